@@ -1,0 +1,68 @@
+import * as field from "./fieldRepairs";
+import type { Reading } from "./schema";
+import * as text from "./textRepairs";
+import type { ProfileName } from "./types";
+import * as whole from "./wholeRepairs";
+
+/** Each list is in order: the first repair that applies wins. */
+export interface Profile {
+  reading: Reading;
+  /** For text that does not parse. Each works on the last one's result. */
+  text: readonly text.TextRepair[];
+  whole: readonly whole.WholeRepair[];
+  drops: readonly field.DropRepair[];
+  fields: readonly field.FieldRepair[];
+  /** Takes the place of `fields` on a state-replacing field. */
+  stateReplacingFields: readonly field.FieldRepair[];
+  /** Repairs may follow one another, and a value that two types could read is refused. */
+  chains: boolean;
+  /** `field-name-case` applies. */
+  renames: boolean;
+}
+
+const STANDARD_FIELDS = [field.jsonArrayParse, field.emptyPlaceholder, field.bareStringWrap];
+
+export const PROFILES: Readonly<Record<ProfileName, Profile>> = {
+  standard: {
+    reading: "plain",
+    text: [],
+    whole: [],
+    drops: [field.nullForOptional],
+    fields: STANDARD_FIELDS,
+    stateReplacingFields: STANDARD_FIELDS,
+    chains: false,
+    renames: false,
+  },
+  extended: {
+    reading: "full",
+    text: [
+      text.codeFence,
+      text.rawControlCharacter,
+      text.trailingComma,
+      text.repeatedObject,
+      text.pythonLiteral,
+    ],
+    whole: [whole.nullArguments, whole.doubleEncoded, whole.argumentsWrapper],
+    drops: [field.nullForOptional, field.blankForOptional],
+    fields: [
+      field.jsonArrayParse,
+      field.plainStringWrap,
+      field.jsonObjectParse,
+      field.pythonLiteral,
+      field.controlCharacterInside,
+      field.nullString,
+      field.booleanString,
+      field.numericString,
+      field.enumCase,
+      field.itemWrapper,
+      field.singleItemWrap,
+    ],
+    stateReplacingFields: [field.jsonArrayParse],
+    chains: true,
+    renames: true,
+  },
+};
+
+export function isProfileName(value: unknown): value is ProfileName {
+  return typeof value === "string" && Object.hasOwn(PROFILES, value);
+}

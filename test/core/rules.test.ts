@@ -1,0 +1,174 @@
+import { describe, expect, test } from "vitest";
+import { prepareParsedToolInput, prepareToolInput } from "../../src/core";
+
+const toolOf = (properties, rest = {}) => ({
+  name: "t",
+  inputSchema: { type: "object", properties, ...rest },
+});
+const list = (items) => ({ type: "array", items });
+const [string, integer, boolean] = ["string", "integer", "boolean"].map((type) => ({ type }));
+const REFUSED = Symbol("refused");
+
+/** What a tool with one field gets for `sent`. */
+function fieldFor(profile, schema, sent, name = "x") {
+  const tool = toolOf(
+    { [name]: schema },
+    { required: [name], $defs: { guarded: { "x-replaces-state": true } } },
+  );
+  const result = prepareToolInput(tool, JSON.stringify({ [name]: sent }), { profile });
+  return result.outcome === "invalid" ? REFUSED : result.input[name];
+}
+
+test.each([
+  ["a guard behind $ref", { ...list(string), $ref: "#/$defs/guarded" }, {}, REFUSED],
+  ["a blank placeholder", list(string), " \n", []],
+  ["a bare string is not trimmed", list(string), " a ", [" a "]],
+  ["items that are numbers by enum", list({ enum: [1, 2] }), "a", REFUSED],
+  ["an item of a list", list(list(integer)), ["[1]"], [[1]]],
+  ["an unknown type", { type: ["string", "dict"] }, 5, 5],
+  ["a dangling $ref", { $ref: "#/nowhere" }, 5, 5],
+  ["a false schema", false, 5, 5],
+  ["a nullable enum", { type: "STRING", enum: ["a"], nullable: true }, null, null],
+])("standard: %s", (_name, schema, sent, expected) => {
+  expect(fieldFor("standard", schema, sent)).toEqual(expected);
+});
+
+test.each([
+  ["a number or a list of strings", { type: ["integer", "array"], items: string }, "5", REFUSED],
+  [
+    "an object or a list of objects",
+    { anyOf: [{ type: "object" }, list({ type: "object" })] },
+    '{"a":1}',
+    REFUSED,
+  ],
+  ["branches that agree", { anyOf: [integer, { type: "number" }] }, "5", 5],
+  [
+    "two members that differ in case",
+    { anyOf: [{ const: "ab" }, { enum: ["AB"] }] },
+    "Ab",
+    REFUSED,
+  ],
+  [
+    "None beside an enum of strings",
+    { anyOf: [{ enum: ["a"] }, { type: "null" }] },
+    "None",
+    REFUSED,
+  ],
+  ["a fraction for an integer", integer, "2.5", REFUSED],
+  ["sixteen digits", { type: "number" }, "1234567890.123456", REFUSED],
+  ["a padded number", integer, " 5", REFUSED],
+  ["a tuple", { type: "array", prefixItems: [integer, boolean] }, ["1", "true"], [1, true]],
+  ["allOf", { allOf: [{ type: "number" }, integer] }, "3", 3],
+  [
+    "an object as a string for a list",
+    list({ properties: { a: integer } }),
+    '{"a":"1"}',
+    [{ a: 1 }],
+  ],
+  ["a list written as an object", list({ type: "object" }), { 0: {}, 1: {} }, REFUSED],
+  ["a wrapped placeholder", list(string), { item: "" }, REFUSED],
+  ["a declared item field", list({ properties: { item: integer } }), { item: 1 }, [{ item: 1 }]],
+  ["a Python string with a quote", list(string), "['a', \"b\"]", REFUSED],
+  ["a raw newline in a list sent as a string", list(string), '["a\nb"]', ["a\nb"]],
+  [
+    "a Python list for a whole state",
+    { ...list(string), "x-replaces-state": true },
+    "['a']",
+    REFUSED,
+  ],
+])("extended: %s", (_name, schema, sent, expected) => {
+  expect(fieldFor("extended", schema, sent)).toEqual(expected);
+});
+
+test.each([
+  ["app/[[id].tsx](http://[id].tsx)", "app/[id].tsx"],
+  ["[a(1).md](https://a(1).md)", "a(1).md"],
+  ["[a](http://a/)", "[a](http://a/)"],
+  ["[](http://)", "[](http://)"],
+])("the path %s runs as %s", (sent, expected) => {
+  expect(fieldFor("standard", { anyOf: [string, { type: "null" }] }, sent, "path")).toBe(expected);
+});
+
+describe("extended, on the whole arguments", () => {
+  const tool = toolOf({ old_text: string, dry_run: boolean }, { required: ["old_text"] });
+  const prepare = (text, options) =>
+    prepareToolInput(tool, text, { profile: "extended", ...options });
+
+  test.each([
+    ["two keys for one required field", '{"oldText":"a","OldText":"b"}'],
+    ["two keys for one optional field", '{"oldText":"a","dryRun":true,"DryRun":false}'],
+    ["a fence that is never closed", '```json\n{"old_text":"a"}'],
+    ["a backslash before a raw newline", '{"old_text":"a\\\nb"}'],
+    ["text after the object", '{"old_text":"a"} done'],
+    ["a wrapper beside another key", '{"input":{"old_text":"a"},"dry_run":true}'],
+  ])("refuses %s", (_name, text) => expect(prepare(text).outcome).toBe("invalid"));
+
+  test("chains repairs and lists them in order", () => {
+    const { input, repairs } = prepare('```\n{"args":{"oldText":"a\tb","dryRun":"true",},}\n```');
+    expect(input).toEqual({ old_text: "a\tb", dry_run: true });
+    expect(repairs.map(({ kind }) => kind)).toEqual([
+      "code-fence",
+      "raw-control-character",
+      "trailing-comma",
+      "arguments-wrapper",
+      "field-name-case",
+      "field-name-case",
+      "boolean-string",
+    ]);
+  });
+
+  test("reads a Python dict", () =>
+    expect(prepare("{'old_text': 'a'}").input).toEqual({ old_text: "a" }));
+
+  test("repairs no text at the token limit", () => {
+    expect(prepare('{"old_text":"a",}', { truncated: true }).reason).toBe("truncated");
+  });
+});
+
+describe("messages", () => {
+  const bullets = (tool, input, profile) =>
+    prepareParsedToolInput(tool, input, { profile }).issues.map((one) => one.problem);
+
+  test("name the field inside the branch that the discriminator picks", () => {
+    const branch = (kind, field) => ({
+      properties: { kind: { const: kind }, [field]: integer },
+      required: ["kind", field],
+    });
+    const tool = toolOf({ x: { oneOf: [branch("a", "one"), branch("b", "two")] } });
+    expect(bullets(tool, { x: { kind: "b", one: 1 } }, "extended")).toEqual([
+      '"x.two" is missing. It is required and must be an integer.',
+    ]);
+  });
+
+  test("never ask for the very value that was refused", () => {
+    expect(bullets(toolOf({ x: { type: "INTEGER", enum: ["1", "2"] } }), { x: "2" })).toEqual([
+      '"x": received the string "2", but it must be one of 1, 2.',
+    ]);
+  });
+
+  test("list twenty unknown fields, cut, and none for an open schema", () => {
+    const input = Object.fromEntries(
+      Array.from({ length: 30 }, (_, at) => [`${at}`.padEnd(70, "k"), 1]),
+    );
+    const message = (rest) =>
+      prepareParsedToolInput(toolOf({ x: string }, { required: ["x"], ...rest }), input).message;
+    expect(message()).toMatch(/^Fields this tool does not accept: ("\w{60}…", ){20}…\.$/m);
+    expect(message({ additionalProperties: string })).not.toContain("does not accept");
+  });
+});
+
+test("__proto__ is a field like any other", () => {
+  const tool = JSON.parse(
+    '{"name":"t","inputSchema":{"properties":{"__proto__":{"type":"array"}}}}',
+  );
+  const { input } = prepareToolInput(tool, '{"__proto__":"[1]"}');
+  expect(JSON.stringify(input)).toBe('{"__proto__":[1]}');
+  expect(Object.getPrototypeOf(input)).toBe(Object.prototype);
+});
+
+test("undefined is no arguments, unless the reply was cut off", () => {
+  expect(prepareParsedToolInput(toolOf({}), undefined)).toEqual({ outcome: "valid", input: {} });
+  expect(prepareParsedToolInput(toolOf({}), undefined, { truncated: true }).reason).toBe(
+    "truncated",
+  );
+});

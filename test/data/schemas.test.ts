@@ -1,0 +1,77 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { prepareToolInput } from "../../src/core";
+import { readJson } from "../support/cases";
+import { DATA } from "./shared";
+
+const SUITE = join(DATA, "json-schema-suite");
+const instances = readdirSync(SUITE)
+  .filter((file) => file.endsWith(".json"))
+  .flatMap((file) =>
+    readJson(SUITE, file).flatMap(({ description, schema, tests }) =>
+      tests.map((one) => ({
+        ...one,
+        schema,
+        title: `${file}: ${description}: ${one.description}`,
+      })),
+    ),
+  );
+
+/** The schema as one required property, with its local `$ref`s rebased. */
+function wrapped(schema) {
+  const rebase = (node, key) => {
+    if (key === "enum" || key === "const" || typeof node !== "object" || node === null) return node;
+    if (Array.isArray(node)) return node.map((item) => rebase(item));
+    if (typeof node.$id === "string") return node;
+    return Object.fromEntries(
+      Object.entries(node).map(([name, child]) => [
+        name,
+        name === "$ref" && /^#(\/|$)/.test(child)
+          ? `#/properties/value${child.slice(1)}`
+          : rebase(child, name),
+      ]),
+    );
+  };
+  const inputSchema = {
+    type: "object",
+    properties: { value: rebase(schema) },
+    required: ["value"],
+  };
+  return { name: "suite", inputSchema };
+}
+
+/** Whether the extended profile reads every keyword as the standard does. `oneOf` is "at least one". */
+function isFollowed(schema) {
+  if (typeof schema === "boolean") return schema;
+  return Object.entries(schema).every(([keyword, value]) => {
+    if (keyword === "properties" || keyword === "$defs")
+      return Object.values(value).every(isFollowed);
+    if (["allOf", "anyOf", "prefixItems"].includes(keyword)) return value.every(isFollowed);
+    if (keyword === "items") return isFollowed(value);
+    if (keyword === "$ref") return value.startsWith("#");
+    return /^(type|required|enum|const|minItems|\$schema|\$comment|description)$/.test(keyword);
+  });
+}
+
+const prepare = ({ schema, data }, profile) =>
+  prepareToolInput(wrapped(schema), JSON.stringify({ value: data }), { profile });
+
+describe("the JSON Schema Test Suite", () => {
+  test.each(["standard", "extended"])("%s leaves every valid instance as it is", (profile) => {
+    expect(instances).toHaveLength(449);
+    for (const instance of instances.filter(({ valid }) => valid)) {
+      expect(prepare(instance, profile), instance.title).toEqual({
+        outcome: "valid",
+        input: { value: instance.data },
+      });
+    }
+  });
+
+  test("extended calls no invalid instance valid, where it follows the whole schema", () => {
+    const invalid = instances.filter(({ valid, schema }) => !valid && isFollowed(schema));
+    expect(invalid.length).toBeGreaterThan(150);
+    const passed = invalid.filter((one) => prepare(one, "extended").outcome === "valid");
+    expect(passed.map(({ title }) => title)).toEqual([]);
+  });
+});
