@@ -1,0 +1,110 @@
+import { execFileSync, spawn } from "node:child_process";
+import { accessSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const ROOT = join(dirname(fileURLToPath(import.meta.url)), "..");
+
+const VERSION = "4.114.0";
+const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "toolmend");
+const PREFIX = join(CACHE, `code-server-${VERSION}`);
+
+export function findOnPath(name) {
+  const endings = process.platform === "win32" ? [".cmd", ".exe"] : [""];
+  const candidates = (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => endings.map((ending) => join(folder, name + ending)));
+  return candidates.find((path) => {
+    try {
+      accessSync(path, constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  });
+}
+
+/** The path of code-server, installed from conda-forge if need be. Undefined if it cannot be had. */
+export function findCodeServer() {
+  const cached = join(PREFIX, "bin", "code-server");
+  const found = findOnPath("code-server") ?? (existsSync(cached) ? cached : undefined);
+  if (found || !findOnPath("micromamba")) return found;
+  console.log(`Installing code-server ${VERSION} in ${PREFIX}`);
+  try {
+    execFileSync(
+      "micromamba",
+      ["create", "-q", "-y", "-p", PREFIX, "-c", "conda-forge", `code-server=${VERSION}`],
+      { stdio: "inherit" },
+    );
+    return cached;
+  } catch {
+    rmSync(PREFIX, { recursive: true, force: true });
+    return undefined;
+  }
+}
+
+/** code-server with all its state in `home`. */
+export function codeServer(binary, home, settings = {}) {
+  mkdirSync(join(home, "User"), { recursive: true });
+  const settingsFile = join(home, "User", "settings.json");
+  if (!existsSync(settingsFile)) writeFileSync(settingsFile, JSON.stringify(settings));
+  // Without --extensions-dir, conda's wrapper joins all the arguments into one.
+  const common = [
+    "--user-data-dir",
+    home,
+    "--extensions-dir",
+    join(home, "extensions"),
+    "--config",
+    join(home, "config.yaml"),
+  ];
+  const env = {
+    ...process.env,
+    PATH: dirname(binary) + delimiter + process.env.PATH,
+    EXTENSIONS_GALLERY: "{}",
+  };
+  // In a VS Code terminal this would hand the command to the running editor.
+  delete env.VSCODE_IPC_HOOK_CLI;
+
+  return {
+    install: (vsix) =>
+      execFileSync(binary, [...common, "--install-extension", vsix, "--force"], {
+        env,
+        stdio: "pipe",
+      }),
+
+    /** Listens on loopback. Resolves with the address and a function that ends it. */
+    start(args, { port = 0, password } = {}) {
+      const fixed = [
+        "--bind-addr",
+        `127.0.0.1:${port}`,
+        "--disable-telemetry",
+        "--disable-update-check",
+      ];
+      const child = spawn(binary, [...common, ...fixed, ...args], {
+        env: password ? { ...env, PASSWORD: password } : env,
+        detached: true,
+        stdio: ["ignore", "pipe", "pipe"],
+      });
+      const stop = () => {
+        process.off("exit", stop);
+        if (child.exitCode === null && child.signalCode === null)
+          process.kill(-child.pid, "SIGKILL");
+      };
+      process.on("exit", stop);
+      return new Promise((resolve, reject) => {
+        let output = "";
+        const read = (chunk) => {
+          output = (output + chunk).slice(-10_000);
+          const origin = /HTTP server listening on (http:\/\/[\d.:]+)/.exec(output)?.[1];
+          if (origin) resolve({ origin, stop });
+        };
+        child.stdout.on("data", read);
+        child.stderr.on("data", read);
+        child
+          .on("error", reject)
+          .on("exit", () => reject(new Error(`code-server ended:\n${output}`)));
+      });
+    },
+  };
+}

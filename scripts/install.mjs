@@ -1,0 +1,20 @@
+// Installs what a bare clone lacks. It may import nothing but Node's own modules.
+import { execSync } from "node:child_process";
+import { lstatSync, mkdirSync, statSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = join(dirname(fileURLToPath(import.meta.url)), "..");
+const modified = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+const stale = modified("node_modules/.package-lock.json") < modified("package-lock.json");
+if (stale || !modified("node_modules/esbuild")) {
+  execSync("npm ci --include=dev --ignore-scripts", { cwd: root, stdio: "inherit" });
+}
+
+// The examples import the library by name, as a user's project does.
+const link = join(root, "examples/node_modules/toolmend");
+if (!lstatSync(link, { throwIfNoEntry: false })) {
+  mkdirSync(dirname(link), { recursive: true });
+  symlinkSync(process.platform === "win32" ? root : "../..", link, "junction");
+}

@@ -1,0 +1,80 @@
+import { equalJson } from "../../core/json";
+import type { ProfileName } from "../../core/types";
+import { type Call, causesOf, verdictUnder } from "../call";
+import { type Advisory, MAX_ADVISORIES, subjectOf } from "./advisory";
+import { adviseOnFields } from "./fields";
+import { FullSchemaCheck } from "./fullSchema";
+import { adviseOnValues } from "./values";
+
+export interface Advice {
+  advisories: Advisory[];
+  /** Set where the other profile would do something else with the call. */
+  otherProfile: { profile: ProfileName; message: string } | undefined;
+}
+
+/** Advises on the calls of one file, so that a note on a schema is given once. */
+export class Adviser {
+  private readonly fullSchema = new FullSchemaCheck();
+  private readonly given = new WeakMap<Call, Advice>();
+
+  adviceOn(call: Call): Advice {
+    const advice = this.given.get(call) ?? {
+      advisories: this.advisoriesOn(call),
+      otherProfile: otherProfileOn(call),
+    };
+    this.given.set(call, advice);
+    return advice;
+  }
+
+  private advisoriesOn(call: Call): Advisory[] {
+    const { verdict, options } = call;
+    const schema = call.definition?.inputSchema;
+    if (!schema || !("input" in verdict)) return [];
+    const broken = this.fullSchema.advise(schema, verdict.input);
+    const passed = adviseOnFields(schema, verdict.input, options.profile).filter(
+      ({ code, path }) =>
+        code !== "unknown-field" || !broken.some((one) => equalJson(one.path, path)),
+    );
+    const placeholders = (verdict.outcome === "repaired" ? verdict.repairs : [])
+      .filter(({ kind }) => kind === "empty-placeholder")
+      .slice(0, MAX_ADVISORIES)
+      .map(
+        ({ path }): Advisory => ({
+          code: "placeholder-list",
+          path,
+          message: `${subjectOf(path)} runs as [], made from a placeholder. If the tool replaces a list with it, that list is wiped.`,
+        }),
+      );
+    return [
+      ...placeholders,
+      ...adviseOnValues(verdict.input, textOf(call)),
+      ...broken,
+      ...passed,
+    ].slice(0, MAX_ADVISORIES);
+  }
+}
+
+/** Parsed input in a log was written again by whoever parsed it, so it has no repeated key to find. */
+function textOf({ sent, record, argumentsAt, case: inFixture }: Call): string | undefined {
+  if (typeof sent === "string") return sent;
+  if (!inFixture || !argumentsAt || sent === undefined) return undefined;
+  const { offset, length } = record.nodeAt(argumentsAt);
+  return record.text.slice(offset, offset + length);
+}
+
+function otherProfileOn(call: Call): Advice["otherProfile"] {
+  const profile = call.options.profile === "standard" ? "extended" : "standard";
+  const { verdict } = call;
+  const other = verdictUnder(call, profile);
+  if (other.outcome === verdict.outcome) {
+    if (
+      other.outcome !== "repaired" ||
+      verdict.outcome !== "repaired" ||
+      equalJson(other.input, verdict.input)
+    )
+      return undefined;
+  }
+  if (other.outcome === "valid") return { profile, message: `${profile} would run this as sent` };
+  const verb = other.outcome === "invalid" ? "refuse" : "repair";
+  return { profile, message: `${profile} would ${verb} this: ${causesOf(other).join(", ")}` };
+}

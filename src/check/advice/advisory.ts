@@ -1,0 +1,23 @@
+import type { Path } from "../../core/json";
+import { fieldName } from "../../core/verdict";
+
+/** Something that will run but deserves a look. It never changes a verdict. */
+export interface Advisory {
+  code:
+    | "schema-keyword"
+    | "schema-not-compiled"
+    | "unchecked-field"
+    | "unknown-field"
+    | "placeholder-list"
+    | "leaked-markup"
+    | "unsafe-integer"
+    | "repeated-key";
+  path: Path;
+  message: string;
+}
+
+export const MAX_ADVISORIES = 20;
+
+export function subjectOf(path: Path): string {
+  return path.length === 0 ? "The input" : `"${fieldName(path)}"`;
+}

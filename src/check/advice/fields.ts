@@ -1,0 +1,80 @@
+import { itemShape } from "../../core/branch";
+import { isObject, type Key, own } from "../../core/json";
+import { ANY, typeOf } from "../../core/jsonTypes";
+import { MAX_DEPTH } from "../../core/limits";
+import { PROFILES } from "../../core/profiles";
+import { type Shape, shapeOf, typesOf } from "../../core/schema";
+import type { ProfileName } from "../../core/types";
+import { type Advisory, MAX_ADVISORIES, subjectOf } from "./advisory";
+
+/** The fields that the core let pass without a look: undeclared, or behind `$ref` or a union. */
+export function adviseOnFields(schema: object, input: object, profile: ProfileName): Advisory[] {
+  const advisories: Advisory[] = [];
+  const noted = new Set<Shape>();
+
+  function visit(shape: Shape, value: unknown, path: Key[]): void {
+    if (advisories.length >= MAX_ADVISORIES || path.length > MAX_DEPTH) return;
+    const keyword = noted.has(shape) ? undefined : keywordNotFollowed(shape, profile);
+    if (keyword) {
+      noted.add(shape);
+      const remedy =
+        profile === "standard" ? "the standard profile does not follow" : "cannot be followed";
+      advisories.push({
+        code: "unchecked-field",
+        path: [...path],
+        message: `${subjectOf(path)} was not checked against its ${keyword}, which ${remedy}.`,
+      });
+    }
+    if (typeof value !== "object" || value === null) return;
+    const [branch, rival] = shape.branches.filter(({ types }) => types & typeOf(value));
+    if (!branch || rival) return;
+    const descend = (child: Shape | undefined, key: Key, item: unknown): void => {
+      path.push(key);
+      if (child) visit(child, item, path);
+      path.pop();
+    };
+    if (!isObject(value)) {
+      for (const [index, item] of (value as unknown[]).entries())
+        descend(itemShape(branch, index), index, item);
+      return;
+    }
+    let declared = 0;
+    for (const { name, shape: child } of branch.properties) {
+      const item = own(value, name);
+      if (item === undefined) continue;
+      declared++;
+      descend(child, name, item);
+    }
+    const keys = Object.keys(value);
+    if (
+      keys.length === declared ||
+      shape.full.branches.some(({ open, types }) => open && types & typeOf(value))
+    )
+      return;
+    const known = new Set(
+      shape.full.branches.flatMap(({ properties }) => properties.map(({ name }) => name)),
+    );
+    for (const key of keys.filter((name) => !known.has(name)).slice(0, MAX_ADVISORIES)) {
+      const at = [...path, key];
+      advisories.push({
+        code: "unknown-field",
+        path: at,
+        message: `${subjectOf(at)} is not in the schema, and passes through to the tool.`,
+      });
+    }
+  }
+
+  visit(shapeOf(schema, PROFILES[profile].reading), input, []);
+  return advisories;
+}
+
+const COMPOSING = ["$ref", "anyOf", "oneOf", "allOf"];
+
+function keywordNotFollowed(shape: Shape, profile: ProfileName): string | undefined {
+  const uses = (keyword: string): boolean =>
+    shape.schemas.some((schema) => schema[keyword] !== undefined);
+  if (profile === "standard") return COMPOSING.find(uses);
+  const saysNothing =
+    typesOf(shape) === ANY && shape.branches.every(({ properties }) => properties.length === 0);
+  return saysNothing && uses("$ref") ? "$ref" : undefined;
+}

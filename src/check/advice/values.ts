@@ -1,0 +1,82 @@
+import { visit } from "jsonc-parser";
+import { type Key, stringEnd } from "../../core/json";
+import { MAX_DEPTH } from "../../core/limits";
+import { nestsTooDeep } from "../../runs/text";
+import { type Advisory, MAX_ADVISORIES, subjectOf } from "./advisory";
+
+const LEAKED_MARKUP =
+  /(<\/(?:\w+:)?(?:parameter|invoke|function|tool_call)>|<\/?arg_(?:key|value)>|<[|｜][^<>]{1,40}[|｜]>|<\/?[|｜]{1,2}DSML[|｜][^<>]{0,60}>)\s*$/;
+
+/** What is suspect in the values themselves, whatever the schema. `text` is how they were written. */
+export function adviseOnValues(input: object, text: string | undefined): Advisory[] {
+  const advisories: Advisory[] = [];
+  const path: Key[] = [];
+  let keys = 0;
+  const advise = (code: Advisory["code"], words: string): void => {
+    if (advisories.length < MAX_ADVISORIES)
+      advisories.push({ code, path: [...path], message: `${subjectOf(path)} ${words}` });
+  };
+
+  function walk(value: unknown): void {
+    if (typeof value === "string") {
+      const tail = value.slice(-120);
+      const tag = tail.includes(">") ? LEAKED_MARKUP.exec(tail)?.[1] : undefined;
+      if (tag)
+        advise(
+          "leaked-markup",
+          `ends in ${tag}, which looks like the model's own template. The tool gets it as sent.`,
+        );
+    } else if (typeof value === "number") {
+      if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+        advise(
+          "unsafe-integer",
+          `is too large for JSON.parse to keep every digit. The tool gets ${value}. Declare it as a string.`,
+        );
+      }
+    } else if (typeof value === "object" && value !== null && path.length < MAX_DEPTH) {
+      for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+        if (typeof key === "string") keys++;
+        path.push(key);
+        walk(child);
+        path.pop();
+      }
+    }
+  }
+
+  walk(input);
+  return text !== undefined && countKeys(text) !== keys
+    ? [...advisories, ...repeatedKeys(text)]
+    : advisories;
+}
+
+/** Outside strings, each colon belongs to a key. */
+function countKeys(text: string): number {
+  let count = 0;
+  for (let at = 0; at < text.length; at++) {
+    if (text[at] === '"') at = stringEnd(text, at);
+    else if (text[at] === ":") count++;
+  }
+  return count;
+}
+
+function repeatedKeys(text: string): Advisory[] {
+  if (nestsTooDeep(text)) return [];
+  const advisories: Advisory[] = [];
+  const open: Set<string>[] = [];
+  visit(text, {
+    onObjectBegin: () => void open.push(new Set()),
+    onObjectEnd: () => void open.pop(),
+    onObjectProperty(key, _offset, _length, _line, _column, parentPath) {
+      if (open.at(-1)?.has(key) && advisories.length < MAX_ADVISORIES) {
+        const path = [...parentPath(), key];
+        advisories.push({
+          code: "repeated-key",
+          path,
+          message: `${subjectOf(path)} is sent more than once. The last value wins.`,
+        });
+      }
+      open.at(-1)?.add(key);
+    },
+  });
+  return advisories;
+}

@@ -1,0 +1,135 @@
+import type { Path } from "../core/json";
+import { judge } from "../core/judge";
+import { unknownTool } from "../core/retryMessage";
+import type { PrepareOptions, ProfileName } from "../core/types";
+import type { Verdict } from "../core/verdict";
+import type { CallShape } from "../providers/shapes";
+import type { Pin } from "./pin";
+import type { JsonRecord, Range } from "./text/record";
+import type { Definition } from "./tools/definition";
+import type { Settings } from "./tools/settings";
+import type { Lookup } from "./tools/surroundings";
+
+/** A call in a file, and what would happen to it. */
+export interface Call extends SentCall {
+  options: PrepareOptions & { profile: ProfileName };
+  definition: Definition | undefined;
+  /** The tools on offer, where the call names none of them. */
+  toolNames: readonly string[] | undefined;
+  verdict: Verdict | Unchecked;
+}
+
+export interface SentCall {
+  record: JsonRecord;
+  /** Of the case, in a fixture. */
+  path: Path;
+  nameAt: Path;
+  /** Undefined where the arguments are not written in one piece. */
+  argumentsAt: Path | undefined;
+  tool: string;
+  model: string | undefined;
+  sent: unknown;
+  truncated: boolean;
+  history: boolean;
+  /** Set in a fixture. */
+  case: { name: string | undefined; pin: Pin | undefined } | undefined;
+}
+
+export interface Unchecked {
+  outcome: "unchecked";
+  why: string;
+}
+
+/** Something to show at a place in a file. */
+export interface Finding {
+  severity: "error" | "warning" | "info";
+  /** Names an entry of docs/repairs.md. */
+  code: string;
+  message: string;
+  range: Range;
+}
+
+/** What a stretch of a file holds. */
+export interface Checked {
+  calls: Call[];
+  /** Findings that belong to no call. Its errors are the file's problems. */
+  notes: Finding[];
+}
+
+export function problemAt(range: Range, message: string): Finding {
+  return { severity: "error", code: "unreadable", message, range };
+}
+
+export function sentCall(shape: CallShape, record: JsonRecord, path: Path): SentCall {
+  return {
+    record,
+    path,
+    nameAt: [...path, ...(shape.nameAt ?? [])],
+    argumentsAt: shape.argumentsAt && [...path, ...shape.argumentsAt],
+    tool: shape.name,
+    model: shape.model,
+    sent: shape.arguments,
+    truncated: shape.truncated === true,
+    history: false,
+    case: undefined,
+  };
+}
+
+/** What a call is checked against. */
+export type Against = Lookup | { toolNames: readonly string[] } | { unusable: string };
+
+export function checkCall(sent: SentCall, against: Against, settings: Settings): Call {
+  const options = {
+    profile: settings.profile ?? "standard",
+    stateReplacing: settings.stateReplacing,
+    truncated: sent.truncated,
+  };
+  const definition = "definition" in against ? against.definition : undefined;
+  const toolNames = "toolNames" in against ? against.toolNames : undefined;
+  return { ...sent, options, definition, toolNames, verdict: verdictOf(sent, against, options) };
+}
+
+function verdictOf(
+  { tool, sent }: SentCall,
+  against: Against,
+  options: PrepareOptions,
+): Call["verdict"] {
+  if ("toolNames" in against) return unknownTool(tool, against.toolNames);
+  if ("unusable" in against) return { outcome: "unchecked", why: against.unusable };
+  if ("definition" in against) {
+    if (against.definition.inputSchema) return judge(against.definition, sent, options);
+    return {
+      outcome: "unchecked",
+      why: "It is a free-text or built-in tool, which has no schema.",
+    };
+  }
+  const verdict = judge({ name: tool }, sent, options);
+  return verdict.outcome === "invalid" ? verdict : { outcome: "unchecked", why: against.unchecked };
+}
+
+/** The verdict under another profile. A call with no schema to go by keeps its own. */
+export function verdictUnder(call: Call, profile: ProfileName): Call["verdict"] {
+  if (profile === call.options.profile || !call.definition?.inputSchema) return call.verdict;
+  return judge(call.definition, call.sent, { ...call.options, profile });
+}
+
+/** The repairs' distinct kinds, or the refusal's reason. */
+export function causesOf(verdict: Call["verdict"]): string[] {
+  if (verdict.outcome === "repaired") return [...new Set(verdict.repairs.map(({ kind }) => kind))];
+  return verdict.outcome === "invalid" ? [verdict.reason] : [];
+}
+
+/** `refused: schema-mismatch` */
+export function describeVerdict(verdict: Call["verdict"]): string {
+  const outcome = {
+    valid: "valid",
+    repaired: "repaired",
+    invalid: "refused",
+    unchecked: "not checked",
+  }[verdict.outcome];
+  return [outcome, causesOf(verdict).join(", ")].filter(Boolean).join(": ");
+}
+
+export function titleOf(call: Call): string {
+  return call.case?.name ?? call.tool;
+}

@@ -1,0 +1,119 @@
+import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import { lineBlocks, NEWLINE } from "../runs/lines";
+import { causeOf } from "../runs/problem";
+import {
+  decode,
+  MAX_DOCUMENT_BYTES,
+  MAX_FIXTURE_BYTES,
+  MAX_LINE_BYTES,
+  overLimit,
+} from "../runs/text";
+import type { Checked } from "./call";
+import { checkText, unreadable } from "./checkText";
+import { isFixture } from "./fixtureName";
+import { type Interest, LogReading } from "./logReading";
+import { isLineFormat, parseLine } from "./text/split";
+import type { Project } from "./tools/project";
+import { Surroundings } from "./tools/surroundings";
+
+export interface Source {
+  /** Absolute. For standard input, a name in the working folder. */
+  path: string;
+  interest: Interest;
+  /** Default: the file at `path`. */
+  stream?: AsyncIterable<Buffer>;
+}
+
+const HEAD_BYTES = 256 * 1024;
+
+/** Checks a file of any size, a batch at a time. A file that cannot be read gives a problem. */
+export async function* checkFile(
+  project: Project,
+  source: Source,
+  onBytes?: (count: number) => void,
+): AsyncGenerator<Checked> {
+  const { path, interest } = source;
+  let chunks: AsyncIterator<Buffer> | undefined;
+  try {
+    const size = source.stream ? 0 : (await stat(path)).size;
+    chunks = (source.stream ?? createReadStream(path, { highWaterMark: HEAD_BYTES }))[
+      Symbol.asyncIterator
+    ]();
+    const head = await readUpTo(chunks, HEAD_BYTES);
+    const all = followedBy(head, chunks, onBytes);
+    if (streamsByLine(path, head))
+      return yield* checkLines(all, new LogReading(new Surroundings(project, path), interest));
+
+    const limit = isFixture(path) ? MAX_FIXTURE_BYTES : MAX_DOCUMENT_BYTES;
+    const bytes = size > limit ? undefined : await readUpTo(all, limit + 1);
+    if (!bytes || bytes.length > limit) throw new Error(overLimit(limit));
+    yield checkText(project, path, decode(bytes), interest);
+  } catch (error) {
+    if (interest === "named" || !/\.(txt|log)$/i.test(path)) yield unreadable(causeOf(error));
+  } finally {
+    await chunks?.return?.();
+  }
+}
+
+function streamsByLine(path: string, head: Buffer): boolean {
+  if (isFixture(path)) return false;
+  // A first line longer than the head is a minified document only if the name says so.
+  const longLine = head.length >= HEAD_BYTES && head.toString("latin1").split("\n", 3).length < 3;
+  return longLine ? !/\.(json|traj|har)$/i.test(path) : isLineFormat(path, head.toString());
+}
+
+async function* checkLines(
+  chunks: AsyncIterable<Buffer>,
+  reading: LogReading,
+): AsyncGenerator<Checked> {
+  let line = 0;
+  for await (const block of lineBlocks(chunks)) {
+    if (block.is === "too-long") reading.skipLine(line++, overLimit(MAX_LINE_BYTES));
+    else {
+      const { bytes } = block;
+      for (let start = 0; start < bytes.length; line++) {
+        const end = block.is === "tail" ? bytes.length : bytes.indexOf(NEWLINE, start);
+        readLine(bytes.subarray(start, end), line, reading);
+        start = end + 1;
+      }
+    }
+    yield reading.take();
+  }
+  yield reading.finish();
+}
+
+function readLine(bytes: Buffer, line: number, reading: LogReading): void {
+  let text: string;
+  try {
+    text = decode(bytes);
+  } catch (error) {
+    reading.skipLine(line, causeOf(error));
+    return;
+  }
+  const parsed = parseLine(text, line);
+  if (parsed) reading.add(parsed, text);
+}
+
+/** Stops at the first chunk that reaches `count` bytes. */
+async function readUpTo(chunks: AsyncIterator<Buffer>, count: number): Promise<Buffer> {
+  const read: Buffer[] = [];
+  for (let length = 0; length < count; ) {
+    const next = await chunks.next();
+    if (next.done) break;
+    read.push(next.value);
+    length += next.value.length;
+  }
+  return Buffer.concat(read);
+}
+
+async function* followedBy(
+  head: Buffer,
+  rest: AsyncIterator<Buffer>,
+  onBytes?: (count: number) => void,
+): AsyncGenerator<Buffer> {
+  for (let next: IteratorResult<Buffer> = { value: head }; !next.done; next = await rest.next()) {
+    onBytes?.(next.value.length);
+    yield next.value;
+  }
+}

@@ -1,0 +1,33 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { disk } from "./workspace";
+
+/** Every bundle is in dist/, beside the docs that ship with it. */
+export function docsPath(page: string): string {
+  return join(__dirname, "..", "docs", page);
+}
+
+const links = new Map<string, string>();
+
+/** An address that opens a page at a heading. An editor follows a line number, but not an anchor. */
+export function docsLink(page: string, heading: string): string {
+  const key = `${page}#${heading}`;
+  const link =
+    links.get(key) ?? `${pathToFileURL(docsPath(page))}#L${lineOfHeading(page, heading)}`;
+  links.set(key, link);
+  return link;
+}
+
+function lineOfHeading(page: string, heading: string): number {
+  const file = disk.read(docsPath(page));
+  const lines = "text" in file ? file.text.split("\n") : [];
+  return (
+    lines.findIndex(
+      (text) => text.startsWith("#") && text.replace(/[#`]/g, "").trim() === heading,
+    ) + 1 || 1
+  );
+}
+
+export function captureGuide(): string {
+  return docsLink("runs.md", "Capturing calls from another harness");
+}

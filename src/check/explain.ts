@@ -1,0 +1,119 @@
+import { cut, parseJson } from "../core/json";
+import type { Change } from "../core/verdict";
+import type { Detail } from "../runs/detailLine";
+import type { Advice } from "./advice/adviser";
+import type { Call } from "./call";
+import { explainCode, HOW_TO_GET_TOOLS } from "./catalog";
+import { describeDrift, pinState } from "./pin";
+import { block, code, plain } from "./text/markdown";
+import { showJson } from "./text/showJson";
+
+const HEADINGS = {
+  valid: "Valid",
+  repaired: "Repaired",
+  invalid: "Refused",
+  unchecked: "Not checked",
+};
+const MAX_REPAIRS = 8;
+
+/** A call's outcome as paragraphs of Markdown, the heading first. */
+export function explainCall(call: Call, { advisories, otherProfile }: Advice): string[] {
+  const { verdict, tool, model, options, history } = call;
+  const pin = pinState(call);
+  const facts = [
+    code(tool),
+    model && code(model),
+    `${options.profile} profile`,
+    history && "history",
+    pin === "holds" && "pin holds",
+  ];
+  const notes = [
+    ...(otherProfile ? [`${otherProfile.message}.`] : []),
+    ...advisories.slice(0, 5).map(({ message }) => message),
+  ];
+  return [
+    [`**${HEADINGS[verdict.outcome]}**`, ...facts].filter(Boolean).join(" · "),
+    ...(pin === "drifted" ? [`**The pin has drifted.** ${plain(describeDrift(call))}`] : []),
+    ...explainVerdict(call),
+    ...(notes.length > 0 ? [notes.map((note) => `- ${plain(note)}`).join("\n")] : []),
+  ];
+}
+
+function explainVerdict({ verdict, definition }: Call): string[] {
+  switch (verdict.outcome) {
+    case "unchecked":
+      return [plain(verdict.why), ...(definition ? [] : [HOW_TO_GET_TOOLS])];
+    case "invalid":
+      return [
+        `${code(verdict.reason)}: the tool does not run. The model gets:`,
+        block(verdict.message, "text"),
+      ];
+    case "valid":
+      return ["The tool gets the input as sent:", inputBlock(verdict.input)];
+    case "repaired": {
+      const more = verdict.repairs.length - MAX_REPAIRS;
+      return [
+        ...verdict.repairs.slice(0, MAX_REPAIRS).flatMap(explainChange),
+        ...(more > 0 ? [`… and ${more} more.`] : []),
+        "The tool gets:",
+        inputBlock(verdict.input),
+      ];
+    }
+  }
+}
+
+function explainChange({ kind, field, before, after }: Change): string[] {
+  const show = (value: unknown): string =>
+    value === undefined ? "(no key)" : cut(showJson(value), 300);
+  return [
+    explainRepair(kind, field),
+    block(`- before: ${show(before)}\n+ after:  ${show(after)}`, "diff"),
+  ];
+}
+
+function explainRepair(kind: string, field: string): string {
+  return `${code(kind)}${field ? ` on ${code(field)}` : ""}: ${plain(explainCode(kind))}`;
+}
+
+/** A hover is short, so a small input stays on one line. */
+function inputBlock(input: object): string {
+  const compact = showJson(input);
+  return block(compact.length <= 160 ? compact : cut(showJson(input, 2), 1500), "json");
+}
+
+/** An event that holds no arguments, in words. `captureGuide` is the address of the page on capturing them. */
+export function explainEvent(
+  { outcome, tool, model, repairs, reason, fields }: Detail,
+  captureGuide: string,
+): string[] {
+  return [
+    `**${HEADINGS[outcome]}** · ${code(tool)} · ${code(model)}`,
+    ...repairs.slice(0, MAX_REPAIRS).map(({ kind, field }) => explainRepair(kind, field)),
+    ...(reason ? [`${code(reason)}: ${plain(explainCode(reason))} The tool did not run.`] : []),
+    ...(fields.length > 0 ? [`Failing fields: ${fields.slice(0, 20).map(code).join(", ")}`] : []),
+    `This event holds no arguments, so there is nothing to preview or save. [How a harness captures them](<${captureGuide}>)`,
+  ];
+}
+
+/** What a preview shows of a call. */
+export type Preview =
+  | { shows: "message"; message: string }
+  | { shows: "diff"; sent: string; repaired: string }
+  | { shows: "nothing"; why: string };
+
+export function previewOf({ verdict, sent }: Call): Preview {
+  if (verdict.outcome === "invalid") return { shows: "message", message: verdict.message };
+  if (verdict.outcome === "unchecked")
+    return { shows: "nothing", why: `This call was not checked. ${verdict.why}` };
+  if (verdict.outcome === "valid")
+    return {
+      shows: "nothing",
+      why: "This call is valid. It runs as sent, and the model gets no retry message.",
+    };
+  const parsed = typeof sent === "string" ? parseJson(sent) : sent;
+  return {
+    shows: "diff",
+    sent: `${parsed === undefined ? sent : showJson(parsed, 2)}\n`,
+    repaired: `${showJson(verdict.input, 2)}\n`,
+  };
+}

@@ -1,0 +1,89 @@
+import type { Path } from "../core/json";
+import type { Adviser } from "./advice/adviser";
+import { subjectOf } from "./advice/advisory";
+import type { Call, Finding } from "./call";
+import { explainCode, HOW_TO_GET_TOOLS } from "./catalog";
+import { describeDrift, pinState } from "./pin";
+import { FieldLocator } from "./text/locate";
+import type { Range } from "./text/record";
+
+const MAX_PER_CALL = 50;
+
+/** A finding whose place costs a tree of its record, and so is worked out only if it is shown. */
+export interface CallFinding extends Omit<Finding, "range"> {
+  locate(): Range;
+}
+
+/** What to show on a call. A pin that holds has been looked at, so it silences all of it. */
+export function findingsOf(call: Call, adviser: Adviser): CallFinding[] {
+  const pin = pinState(call);
+  if (pin === "holds") return [];
+  if (pin === "drifted") {
+    const locate = (): Range => call.record.rangeAt([...call.path, "expect"]);
+    return [{ severity: "error", code: "pin-drifted", message: describeDrift(call), locate }];
+  }
+  const places = placesIn(call);
+  const { advisories, otherProfile } = adviser.adviceOn(call);
+  const findings = verdictFindings(call, places);
+  for (const { code, message, path } of advisories)
+    findings.push({ severity: "info", code, message, locate: places.field(path) });
+  if (otherProfile)
+    findings.push({
+      severity: "info",
+      code: "other-profile",
+      message: `${otherProfile.message}.`,
+      locate: places.name,
+    });
+  return findings;
+}
+
+interface Places {
+  name(): Range;
+  field(path: Path, position?: number): () => Range;
+}
+
+function placesIn({ record, nameAt, argumentsAt, path: callPath }: Call): Places {
+  let locator: FieldLocator | undefined;
+  return {
+    name: () => record.rangeAt(nameAt),
+    field: (path, position) => () => {
+      if (!argumentsAt) return record.rangeAt(callPath);
+      locator ??= new FieldLocator(record, argumentsAt);
+      return position === undefined ? locator.field(path) : locator.from(position);
+    },
+  };
+}
+
+function verdictFindings(call: Call, places: Places): CallFinding[] {
+  const { verdict } = call;
+  switch (verdict.outcome) {
+    case "valid":
+      return [];
+    case "unchecked": {
+      // Most agent logs hold no schemas, so there it is no cause for a warning on every call.
+      const message = `"${call.tool}" was not checked. ${verdict.why}${call.definition ? "" : ` ${HOW_TO_GET_TOOLS}`}`;
+      return [
+        {
+          severity: call.case ? "warning" : "info",
+          code: "unchecked",
+          message,
+          locate: places.name,
+        },
+      ];
+    }
+    case "repaired":
+      return verdict.repairs.slice(0, MAX_PER_CALL).map(({ kind, path }) => ({
+        severity: "warning",
+        code: kind,
+        message: `${subjectOf(path)} is repaired. ${explainCode(kind)}`,
+        locate: places.field(path),
+      }));
+    case "invalid":
+      return verdict.issues.slice(0, MAX_PER_CALL).map(({ problem, path, position }) => ({
+        severity: "error",
+        code: verdict.reason,
+        message: problem,
+        locate: verdict.reason === "unknown-tool" ? places.name : places.field(path, position),
+      }));
+  }
+}

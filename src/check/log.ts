@@ -1,0 +1,116 @@
+import type { JsonObject } from "../core/json";
+import type { Exchange, FoundCall, FoundDefinition } from "../providers/exchange";
+import { Scanner } from "../providers/scanner";
+import { type Site, text } from "../providers/shapes";
+import { ALL_SHAPES } from "../providers/table";
+import { type Against, type Call, type Checked, checkCall, type Finding, sentCall } from "./call";
+import { fingerprint, Recent } from "./fingerprint";
+import { History } from "./history";
+import type { JsonRecord } from "./text/record";
+import { type Definition, toDefinition } from "./tools/definition";
+import { isTextList, readSettings } from "./tools/settings";
+import { type Lookup, type Surroundings, sourceOf } from "./tools/surroundings";
+
+const THIS_FILE = [[sourceOf("this file", [])]];
+
+/** Checks the records of one log, in order. */
+export class LogChecker {
+  private readonly scanner = new Scanner(ALL_SHAPES);
+  private readonly history = new History();
+  private readonly earlierTools = new Map<string, FoundDefinition>();
+  private earlierModel: string | undefined;
+  /** One object for equal schemas, since the core and ajv each compile an object only once. */
+  private readonly schemas = new Recent<object>(1000);
+  private readonly lookups = new Map<string, Lookup>();
+
+  constructor(private readonly around: Surroundings) {}
+
+  /** The last definition of each name in the file so far. */
+  get definitions(): Definition[] {
+    return [...this.earlierTools.values()].map(toDefinition);
+  }
+
+  read(record: JsonRecord, into: Checked): void {
+    for (const exchange of this.scanner.scan(record.value, record)) this.check(exchange, into);
+  }
+
+  end(into: Checked): void {
+    this.check(this.scanner.end(), into);
+  }
+
+  private check(exchange: Exchange, into: Checked): void {
+    // The request's definitions go in last, so that they win over the response's.
+    for (const inResponse of [true, false]) {
+      for (const found of exchange.definitions) {
+        if (found.inResponse === inResponse) this.earlierTools.set(found.shape.name, found);
+      }
+    }
+    for (const found of this.history.newCalls(exchange)) {
+      const call = this.checkFound(found, exchange);
+      if (call) into.calls.push(call);
+    }
+    for (const site of exchange.callTexts) into.notes.push(callTextNote(site));
+    this.earlierModel = exchange.requestModel ?? exchange.otherModel ?? this.earlierModel;
+  }
+
+  private checkFound(
+    { shape, site, message, model }: FoundCall,
+    exchange: Exchange,
+  ): Call | undefined {
+    const { around } = this;
+    const against = shape.captured
+      ? this.lookUpCaptured(shape.name, shape.captured)
+      : this.lookUp(shape.name, exchange);
+    if (shape.plain && !("definition" in against)) return undefined;
+    const sent = sentCall(shape, site.origin as JsonRecord, site.path);
+    const nearest =
+      message === undefined ? (exchange.requestModel ?? model) : (model ?? exchange.requestModel);
+    sent.model = nearest ?? exchange.otherModel ?? this.earlierModel;
+    sent.history = message !== undefined && exchange.hasResponse;
+    const own = shape.captured && readSettings(shape.captured);
+    // A recorder writes settings on a call in full, in place of the run's.
+    const settings = own && !("cause" in own) && own.profile ? own : around.settings;
+    return checkCall(sent, around.unusable ? { unusable: around.unusable } : against, settings);
+  }
+
+  private lookUp(name: string, { definitions }: Exchange): Against {
+    const offered = definitions.filter(({ inResponse }) => !inResponse);
+    if (offered.length > 0 && !definitions.some(({ shape }) => shape.name === name)) {
+      return { toolNames: [...new Set(offered.map(({ shape }) => shape.name))] };
+    }
+    const found = this.earlierTools.get(name);
+    if (!found) return this.lookUpOutside(name, undefined);
+    const definition = toDefinition(found);
+    if (definition.inputSchema) {
+      // A schema's order of properties shows in messages, so this key must not ignore it.
+      const key = fingerprint(JSON.stringify(definition.inputSchema));
+      definition.inputSchema = this.schemas.get(key) ?? definition.inputSchema;
+      this.schemas.set(key, definition.inputSchema);
+    }
+    return { definition };
+  }
+
+  private lookUpCaptured(name: string, { schemaId, toolNames }: JsonObject): Against {
+    if (isTextList(toolNames)) return { toolNames };
+    if (schemaId === null) return { unchecked: "It was recorded without a definition." };
+    return this.lookUpOutside(name, text(schemaId));
+  }
+
+  private lookUpOutside(name: string, schemaId: string | undefined): Lookup {
+    const key = `${schemaId} ${name}`;
+    const lookup = this.lookups.get(key) ?? this.around.find(name, THIS_FILE, schemaId);
+    this.lookups.set(key, lookup);
+    return lookup;
+  }
+}
+
+function callTextNote({ origin, path }: Site): Finding {
+  const message =
+    "This reply wrote a tool call into its text, so no tool ran. The server's tool parser may not match the model.";
+  return {
+    severity: "info",
+    code: "call-in-text",
+    message,
+    range: (origin as JsonRecord).rangeAt(path),
+  };
+}

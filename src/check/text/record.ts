@@ -1,0 +1,90 @@
+import { type Node, parseTree } from "jsonc-parser";
+import { type Position, type Range, TextDocument } from "vscode-languageserver-textdocument";
+import type { Key, Path } from "../../core/json";
+
+export type { Position, Range };
+
+export const JSONC = { allowTrailingComma: true };
+
+/** One JSON value of a file: all of it, or one line. Offsets are worked out only when asked for. */
+export class JsonRecord {
+  private lines: TextDocument | undefined;
+  private oneLine: boolean | undefined;
+
+  /** `text` starts at the beginning of line `firstLine`, counted from 0. */
+  constructor(
+    readonly text: string,
+    readonly value: unknown,
+    readonly firstLine: number,
+    private tree?: Node,
+  ) {}
+
+  /** The node at `path`, or the nearest one above it. */
+  nodeAt(path: Path): Node {
+    this.tree ??= parseTree(this.text, [], JSONC) ?? { type: "null", offset: 0, length: 0 };
+    let node = this.tree;
+    for (const key of path) {
+      const child = childOf(node, key);
+      if (!child) break;
+      node = child;
+    }
+    return node;
+  }
+
+  rangeAt(path: Path): Range {
+    const { offset, length } = this.nodeAt(path);
+    return this.range(offset, offset + length);
+  }
+
+  /** The line on which `path` starts. For a record of one line, that takes no parsing. */
+  lineAt(path: Path): number {
+    return this.isOneLine ? this.firstLine : this.rangeAt(path).start.line;
+  }
+
+  get isOneLine(): boolean {
+    this.oneLine ??= !this.text.includes("\n");
+    return this.oneLine;
+  }
+
+  offsetAt({ line, character }: Position): number {
+    return this.document.offsetAt({ line: line - this.firstLine, character });
+  }
+
+  range(start: number, end: number): Range {
+    return { start: this.positionAt(start), end: this.positionAt(end) };
+  }
+
+  private get document(): TextDocument {
+    this.lines ??= TextDocument.create("", "", 0, this.text);
+    return this.lines;
+  }
+
+  private positionAt(offset: number): Position {
+    const { line, character } = this.document.positionAt(offset);
+    return { line: line + this.firstLine, character };
+  }
+}
+
+/** Of a repeated key the last wins, as in `JSON.parse`. */
+export function childOf(node: Node, key: Key): Node | undefined {
+  if (typeof key === "number") return node.type === "array" ? node.children?.[key] : undefined;
+  if (node.type !== "object") return undefined;
+  return node.children?.findLast((property) => property.children?.[0]?.value === key)
+    ?.children?.[1];
+}
+
+export function lineRange(line: number, length = 0): Range {
+  return { start: { line, character: 0 }, end: { line, character: length } };
+}
+
+export function contains({ start, end }: Range, position: Position): boolean {
+  return !isBefore(position, start) && !isBefore(end, position);
+}
+
+export function overlaps(a: Range, b: Range): boolean {
+  return !isBefore(a.end, b.start) && !isBefore(b.end, a.start);
+}
+
+function isBefore(a: Position, b: Position): boolean {
+  return a.line < b.line || (a.line === b.line && a.character < b.character);
+}

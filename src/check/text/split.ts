@@ -1,0 +1,64 @@
+import { type Parsed, parseRecord } from "./parse";
+
+/** A file's text as records: JSON Lines, a saved event stream, or one or more JSON documents. */
+export function* splitRecords(path: string, text: string): Generator<Parsed> {
+  if (isLineFormat(path, text)) {
+    let line = 0;
+    for (let start = 0; start < text.length; line++) {
+      const end = lineEnd(text, start);
+      const parsed = parseLine(text.slice(start, end), line);
+      if (parsed) yield parsed;
+      start = end + 1;
+    }
+    return;
+  }
+  const whole = parseRecord(text);
+  // `jq .` prints JSON Lines as indented documents, one after another.
+  const documents = whole.error ? text.split(/(?<=\n[}\]]\r?\n)(?=\s*[{[]\r?\n)/) : [];
+  if (documents.length < 2) yield whole;
+  else {
+    let line = 0;
+    for (const document of documents) {
+      yield parseRecord(document, line);
+      line += document.split("\n").length - 1;
+    }
+  }
+}
+
+const STREAM_FIELD = /^(?:event|id|retry)?:/;
+const STREAM_DATA = /^data:/;
+const SNIFFED_LINES = 5;
+
+/** Decides by the first lines, so `head` need not be the whole text. */
+export function isLineFormat(path: string, head: string): boolean {
+  const lines: string[] = [];
+  for (let start = 0; start < head.length && lines.length < SNIFFED_LINES; ) {
+    const end = lineEnd(head, start);
+    const line = head.slice(start, end).trim();
+    if (line !== "") lines.push(line);
+    start = end + 1;
+  }
+  const [first = ""] = lines;
+  if (/\.(jsonl|ndjson)$/i.test(path)) return first !== "{" && first !== "[";
+  if (lines.length < 2) return STREAM_DATA.test(first);
+  const isRecord = (line: string): boolean =>
+    STREAM_DATA.test(line) ||
+    (line.startsWith("{") && line.endsWith("}") && !parseRecord(line).error);
+  return /^[{[/]/.test(first)
+    ? isRecord(first) && lines[1]?.startsWith("{") === true
+    : lines.some(isRecord);
+}
+
+/** Undefined for a line that holds no record: blank, a comment, or a stream's framing. */
+export function parseLine(text: string, line: number): Parsed | undefined {
+  if (text.startsWith("{")) return parseRecord(text, line);
+  // Spaces in place of the prefix keep the columns true.
+  const data = text.replace(STREAM_DATA, "     ");
+  if (STREAM_FIELD.test(text) || /^\s*(\[DONE\]\s*)?$|^\s*\/\//.test(data)) return undefined;
+  return parseRecord(data, line);
+}
+
+function lineEnd(text: string, start: number): number {
+  const end = text.indexOf("\n", start);
+  return end < 0 ? text.length : end;
+}

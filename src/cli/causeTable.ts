@@ -1,0 +1,65 @@
+import { type Call, causesOf } from "../check/call";
+import { pinState } from "../check/pin";
+import { boundedName, UNKNOWN } from "../runs/detailLine";
+import { formatTable, paint } from "./terminal";
+
+// A cut-off needs a higher token limit and a shape error a better schema or prompt, so they stand apart.
+const SECTIONS = {
+  cutOff: "Cut off at the token limit",
+  invalid: "Refused for their shape",
+  repaired: "Repaired (a call counts once for each kind)",
+  unchecked: "Not checked",
+};
+
+interface CauseRow {
+  section: keyof typeof SECTIONS;
+  names: [model: string, tool: string, cause: string];
+  calls: number;
+  history: number;
+}
+
+const MAX_ROWS = 50;
+
+/** Counts the calls that were not valid, by model, tool and cause. A pin that holds is no finding. */
+export class CauseTable {
+  private readonly rows = new Map<string, CauseRow>();
+
+  add(call: Call): void {
+    const { verdict } = call;
+    if (verdict.outcome === "valid" || pinState(call) === "holds") return;
+    for (const cause of verdict.outcome === "unchecked" ? ["no schema"] : causesOf(verdict)) {
+      const names: CauseRow["names"] = [
+        boundedName(call.model ?? UNKNOWN),
+        boundedName(call.tool),
+        cause,
+      ];
+      const key = JSON.stringify(names);
+      const row = this.rows.get(key) ?? {
+        section: cause === "truncated" ? "cutOff" : verdict.outcome,
+        names,
+        calls: 0,
+        history: 0,
+      };
+      row[call.history ? "history" : "calls"]++;
+      this.rows.set(key, row);
+    }
+  }
+
+  sections(): string[] {
+    return Object.entries(SECTIONS).flatMap(([section, title]) => {
+      const rows = [...this.rows.values()]
+        .filter((row) => row.section === section)
+        .sort((a, b) => b.calls - a.calls);
+      if (rows.length === 0) return [];
+      const columns = rows.some(({ history }) => history > 0) ? 5 : 4;
+      const cells = [
+        ["MODEL", "TOOL", "CAUSE", "CALLS", "IN HISTORY"],
+        ...rows.slice(0, MAX_ROWS).map(({ names, calls, history }) => [...names, calls, history]),
+      ];
+      const rest = rows.length > MAX_ROWS ? `  … and ${rows.length - MAX_ROWS} more rows.\n` : "";
+      return [
+        `${paint("bold", title)}\n${formatTable(cells.map((row) => row.slice(0, columns)))}${rest}`,
+      ];
+    });
+  }
+}

@@ -1,0 +1,88 @@
+import { parseArgs } from "node:util";
+import { Adviser } from "../check/advice/adviser";
+import { type Finding, problemAt } from "../check/call";
+import { checkFile, type Source } from "../check/checkFile";
+import { isFixture } from "../check/fixtureName";
+import { pinState } from "../check/pin";
+import { countCall, emptyCounts, problemsOf } from "../check/summary";
+import { lineRange } from "../check/text/record";
+import type { Project } from "../check/tools/project";
+import { updatePins } from "../check/updatePins";
+import { causeOf } from "../runs/problem";
+import { jsonReporter } from "./checkJson";
+import { lineReporter } from "./checkLines";
+import type { Outcome, Reporter } from "./checkReporter";
+import { EXIT, UsageError } from "./command";
+import { INPUT_OPTIONS, projectFrom, sourcesFrom } from "./inputs";
+import { byteProgress, print, progressLine, shownPath } from "./terminal";
+
+export async function check(args: string[]): Promise<number> {
+  const { values, positionals } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: {
+      ...INPUT_OPTIONS,
+      update: { type: "boolean" },
+      format: { type: "string", default: "text" },
+    },
+  });
+  const reporter = reporterFor(values.json ? "json" : values.format);
+  const project = projectFrom(values);
+  const sources = await sourcesFrom(
+    positionals.length > 0 ? positionals : ["."],
+    values["stdin-filename"],
+  );
+  const outcome: Outcome = {
+    summary: { files: 0, ...emptyCounts() },
+    unpinnedRefusals: 0,
+    pinsWritten: 0,
+    problems: [],
+  };
+
+  const progress = progressLine();
+  const onBytes = byteProgress(progress);
+  for (const source of sources) {
+    const file = { path: shownPath(source.path), adviser: new Adviser() };
+    const unwritten = values.update ? update(project, source, outcome) : [];
+    let counts = source.interest === "named" || isFixture(source.path);
+    for await (const batch of checkFile(project, source, onBytes)) {
+      batch.notes.push(...unwritten.splice(0));
+      counts ||= batch.calls.length + batch.notes.length > 0;
+      for (const problem of problemsOf(file.path, batch.notes)) outcome.problems.push(problem);
+      for (const call of batch.calls) {
+        countCall(outcome.summary, call);
+        if (call.verdict.outcome === "invalid" && pinState(call) === "none")
+          outcome.unpinnedRefusals++;
+      }
+      const text = reporter.batch(file, batch);
+      if (text) progress.clear();
+      await print(text);
+    }
+    if (counts) outcome.summary.files++;
+  }
+  progress.clear();
+  await print(reporter.end(outcome));
+  return exitStatus(outcome);
+}
+
+function reporterFor(format: string): Reporter {
+  if (format === "json") return jsonReporter();
+  if (format === "text" || format === "github") return lineReporter(format);
+  throw new UsageError("--format takes text, json or github.");
+}
+
+function update(project: Project, { path, stream }: Source, outcome: Outcome): Finding[] {
+  if (stream || !isFixture(path)) return [];
+  try {
+    outcome.pinsWritten += updatePins(project, path);
+    return [];
+  } catch (error) {
+    return [problemAt(lineRange(0), `Cannot write the pins: ${causeOf(error)}.`)];
+  }
+}
+
+function exitStatus({ summary, problems, unpinnedRefusals }: Outcome): number {
+  if (problems.length > 0) return EXIT.unusable;
+  if (summary.drifted + unpinnedRefusals > 0) return EXIT.failed;
+  return summary.calls > summary.unchecked ? EXIT.ok : EXIT.unusable;
+}

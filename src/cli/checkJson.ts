@@ -1,0 +1,57 @@
+import type { Call } from "../check/call";
+import { pinState } from "../check/pin";
+import { isShallow } from "../check/text/showJson";
+import { fieldName, toPrepared } from "../core/verdict";
+import type { CheckedFile, Reporter } from "./checkReporter";
+import { NOTHING_FOUND } from "./inputs";
+import { jsonText, warn } from "./terminal";
+
+const OPENING = '{"calls":[';
+
+/** `calls` comes first, one a line, since the summary is known only at the end. */
+export function jsonReporter(): Reporter {
+  const notes: object[] = [];
+  let separator = OPENING;
+  return {
+    batch(file, batch) {
+      for (const { severity, range, code, message } of batch.notes) {
+        if (severity === "info")
+          notes.push({ file: file.path, line: range.start.line + 1, code, message });
+      }
+      let text = "";
+      for (const call of batch.calls) {
+        text += `${separator}\n${jsonText(entryFor(file, call))}`;
+        separator = ",";
+      }
+      return text;
+    },
+    end({ summary, problems, pinsWritten }) {
+      if (summary.calls === 0 && problems.length === 0) warn(NOTHING_FOUND);
+      const rest = jsonText({ summary: { ...summary, pinsWritten }, problems, advisories: notes });
+      return `${separator === OPENING ? OPENING : ""}\n],${rest.slice(1)}\n`;
+    },
+  };
+}
+
+function entryFor({ path, adviser }: CheckedFile, call: Call): object {
+  const { verdict } = call;
+  const { advisories, otherProfile } = adviser.adviceOn(call);
+  return {
+    file: path,
+    line: call.record.lineAt(call.path) + 1,
+    name: call.case?.name,
+    tool: call.tool,
+    model: call.model,
+    profile: call.options.profile,
+    ...(verdict.outcome === "unchecked" ? verdict : toPrepared(verdict)),
+    input: "input" in verdict && isShallow(verdict.input) ? verdict.input : undefined,
+    history: call.history,
+    pin: pinState(call),
+    advisories: advisories.map(({ code, path, message }) => ({
+      code,
+      field: fieldName(path),
+      message,
+    })),
+    otherProfile: otherProfile?.message,
+  };
+}

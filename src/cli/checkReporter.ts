@@ -1,0 +1,23 @@
+import type { Adviser } from "../check/advice/adviser";
+import type { Checked } from "../check/call";
+import type { Counts } from "../check/summary";
+import type { Problem } from "../runs/problem";
+
+/** Turns a check into text as it goes, so that a log of any size needs no more memory. */
+export interface Reporter {
+  batch(file: CheckedFile, batch: Checked): string;
+  end(outcome: Outcome): string;
+}
+
+export interface CheckedFile {
+  /** As it is shown. */
+  path: string;
+  adviser: Adviser;
+}
+
+export interface Outcome {
+  summary: Counts & { files: number };
+  unpinnedRefusals: number;
+  pinsWritten: number;
+  problems: Problem[];
+}

@@ -1,0 +1,3 @@
+export const EXIT = { ok: 0, failed: 1, unusable: 2 } as const;
+
+export class UsageError extends Error {}

@@ -1,0 +1,46 @@
+import { resolve } from "node:path";
+import type { Source } from "../check/checkFile";
+import { findFiles } from "../check/findFiles";
+import { Project } from "../check/tools/project";
+import { disk } from "../check/workspace";
+import { isProfileName } from "../core/profiles";
+import { UsageError } from "./command";
+
+/** The options that `check` and `import` share. */
+export const INPUT_OPTIONS = {
+  tools: { type: "string", multiple: true },
+  profile: { type: "string" },
+  json: { type: "boolean" },
+  "stdin-filename": { type: "string" },
+} as const;
+
+export const NOTHING_FOUND =
+  'No tool call was found. A plain {"name", "arguments"} object counts only once its tool is defined, as with --tools.';
+
+export function projectFrom({
+  tools = [],
+  profile,
+}: {
+  tools?: string[];
+  profile?: string;
+}): Project {
+  if (profile !== undefined && !isProfileName(profile))
+    throw new UsageError('--profile takes "standard" or "extended".');
+  const project = new Project(disk, { tools: tools.map((path) => resolve(path)), profile });
+  for (const path of tools) {
+    const loaded = project.toolsFile(resolve(path));
+    if (!Array.isArray(loaded))
+      throw new Error(`Cannot read the tools file ${path}: ${loaded.cause}.`);
+  }
+  return project;
+}
+
+export async function sourcesFrom(
+  paths: readonly string[],
+  stdinName = "(stdin)",
+): Promise<Source[]> {
+  const files = await findFiles(paths.filter((path) => path !== "-").map((path) => resolve(path)));
+  return paths.includes("-")
+    ? [{ path: resolve(stdinName), interest: "named", stream: process.stdin }, ...files]
+    : files;
+}

@@ -1,0 +1,65 @@
+#!/usr/bin/env node
+import { version } from "../../package.json";
+import { causeOf, codeOf } from "../runs/problem";
+import { EXIT, UsageError } from "./command";
+import { print, warn } from "./terminal";
+
+const HELP = `Usage: toolmend <command> [options]
+
+  check [paths]          Check fixtures and logs. Default: this folder. "-" is standard input.
+    --tools FILE           Tool definitions. May be repeated.
+    --profile NAME         standard or extended, where a fixture sets none.
+    --update               Write missing and drifted pins.
+    --json                 The same as --format json.
+    --format NAME          text, json or github.
+    --stdin-filename NAME  Read standard input as if it were this file.
+  stats [paths]          Sum run folders, or folders of them. Default: .local/runs.
+    --json                 Print one JSON document.
+    --html FILE            Write the report as one self-contained page.
+  import <logs>          Replay logs into a new run folder. Takes --tools, --profile and --json.
+    --out FOLDER           Where the run folder goes. Default: .local/runs.
+  tools -- <command>     Start an MCP server and print its tools as a tools file.
+    --timeout SECONDS      How long it may take. Default: 30.
+  lsp --stdio            Run the language server.
+
+Exit status: 0 all is well; 1 a drifted pin or an unpinned refusal; 2 wrong usage, an unreadable
+file, a malformed case, or nothing could be checked.
+`;
+
+/** Loaded on demand, so that one command does not pay for another's libraries. */
+const COMMANDS = new Map<string, () => Promise<(args: string[]) => Promise<number>>>([
+  ["check", async () => (await import("./check")).check],
+  ["stats", async () => (await import("./stats")).stats],
+  ["import", async () => (await import("./import")).importCommand],
+  ["tools", async () => (await import("./tools")).tools],
+  ["lsp", async () => (await import("./lsp")).lsp],
+]);
+
+async function main([name = "", ...args]: string[]): Promise<number> {
+  const own = [name, ...(args.includes("--") ? args.slice(0, args.indexOf("--")) : args)];
+  const wantsHelp = name === "help" || own.includes("--help") || own.includes("-h");
+  if (wantsHelp || name === "--version") {
+    await print(wantsHelp ? HELP : `${version}\n`);
+    return EXIT.ok;
+  }
+  const load = COMMANDS.get(name);
+  if (!load) throw new UsageError(name ? `There is no command "${name}".` : "Name a command.");
+  return (await load())(args);
+}
+
+// A reader such as `head` may stop early. The check is then unfinished, which is not success.
+process.stdout.on("error", (error) => {
+  if (codeOf(error) !== "EPIPE") warn(causeOf(error));
+  process.exit(EXIT.unusable);
+});
+
+main(process.argv.slice(2)).then(
+  (status) => {
+    process.exitCode = status;
+  },
+  (error: unknown) => {
+    const usage = error instanceof UsageError || codeOf(error).startsWith("ERR_PARSE_ARGS");
+    warn(`${causeOf(error)}${usage ? " See `toolmend --help`." : ""}`);
+    process.exitCode = EXIT.unusable;
+  },
+);

@@ -1,0 +1,87 @@
+import { writeFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { plural } from "../core/json";
+import { findRuns, newestFirst, RUNS_FOLDER, readAllEvents } from "../runs/findRuns";
+import { causeOf, type Problem } from "../runs/problem";
+import { reportPage } from "../runs/report/page";
+import type { Run } from "../runs/run";
+import { type Stats, statsOf } from "../runs/stats";
+import { describeTally, groupBy, percent, slicesOf, tally, worstFirst } from "../runs/tally";
+import { EXIT } from "./command";
+import { formatTable, jsonText, paint, print, progressLine, shownPath, warnOf } from "./terminal";
+
+export async function stats(args: string[]): Promise<number> {
+  const { values, positionals } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: { json: { type: "boolean" }, html: { type: "string" } },
+  });
+  const { runs, missing } = await openRuns(positionals.length > 0 ? positionals : [RUNS_FOLDER]);
+  const progress = progressLine();
+  await readAllEvents(runs, (share) =>
+    progress.show(`Reading events: ${Math.floor(share * 100)}%`),
+  );
+  progress.clear();
+
+  const summed = statsOf(runs);
+  const problems = [...missing, ...summed.problems];
+  if (values.json) {
+    const shown = problems.map((problem) => ({ ...problem, file: shownPath(problem.file) }));
+    await print(`${jsonText({ ...summed, problems: shown }, 2)}\n`);
+  } else {
+    if (runs.length > 0) await print(tables(runs, summed));
+    problems.forEach(warnOf);
+  }
+  if (values.html !== undefined && runs.length > 0) {
+    await writeFile(values.html, reportPage(runs, "browser")).catch((error: unknown) => {
+      throw new Error(`Cannot write ${values.html}: ${causeOf(error)}.`);
+    });
+  }
+  return missing.length > 0 || runs.some((run) => run.unreadable) ? EXIT.unusable : EXIT.ok;
+}
+
+async function openRuns(paths: readonly string[]): Promise<{ runs: Run[]; missing: Problem[] }> {
+  const runs = new Map<string, Run>();
+  const missing: Problem[] = [];
+  for (const file of paths.map((path) => resolve(path))) {
+    const found = await findRuns(file).catch(causeOf);
+    if (typeof found === "string")
+      missing.push({ file, line: 1, message: `Cannot read it: ${found}.` });
+    else if (found.length === 0)
+      missing.push({ file, line: 1, message: "It holds no run: no run.json and no events.jsonl." });
+    else for (const run of found) runs.set(run.path, run);
+  }
+  return { runs: [...runs.values()].sort(newestFirst), missing };
+}
+
+function tables(runs: readonly Run[], { totals }: Stats): string {
+  const slices = runs.flatMap(slicesOf);
+  const summary = `${plural(runs.length, "run")}: ${describeTally(tally(slices))}\n`;
+  if (totals.length === 0) return summary;
+  const cells = [...groupBy(slices, ({ model, tool }) => JSON.stringify([model, tool])).values()]
+    .map((own) => ({ model: own[0]?.model ?? "", tool: own[0]?.tool ?? "", ...tally(own) }))
+    .filter(({ refused, repairs }) => refused + repairs > 0)
+    .sort(worstFirst);
+  const calls = formatTable([
+    ["MODEL", "TOOL", "REFUSED", "REPAIRED", "REFUSAL RATE"],
+    ...cells.map(({ model, tool, refused, repaired, rate }) => [
+      model,
+      tool,
+      refused,
+      repaired ?? "?",
+      rate ? `${percent(rate.refused / rate.calls)} of ${rate.calls}` : "-",
+    ]),
+  ]);
+  const rows = formatTable([
+    ["MODEL", "TOOL", "OUTCOME", "KIND", "COUNT"],
+    ...totals.map(({ model, tool, outcome, kind, count }) => [
+      model,
+      tool,
+      outcome,
+      kind ?? "-",
+      count,
+    ]),
+  ]);
+  return `${paint("bold", "Calls")}\n${calls}\n${paint("bold", "toolInputStats (a repaired call counts once for each kind)")}\n${rows}\n${summary}`;
+}

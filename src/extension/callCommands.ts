@@ -1,0 +1,151 @@
+import * as vscode from "vscode";
+import { FIXTURE_GLOB } from "../check/fixtureName";
+import { describeCounts } from "../check/summary";
+import { plural } from "../core/json";
+import { type CallsRef, LOG_LANGUAGE, type ToolRef } from "../protocol";
+import { MIB } from "../runs/text";
+import { isServed, type LanguageServer } from "./client";
+import { capturedCalls } from "./runs/events";
+import type { Node } from "./runs/node";
+import type { Services } from "./services";
+import { activeEditor, asText, inform } from "./ui";
+
+/** A lens passes a reference, the tree a node, a menu its file, and the palette nothing. */
+type Target = CallsRef | Node | vscode.Uri | undefined;
+
+/** VS Code hands no larger document to an extension. */
+const MAX_DOCUMENT_BYTES = 50 * MIB;
+
+export function callCommands(services: Services): Record<string, (...args: never[]) => unknown> {
+  const { server, previews } = services;
+  const wholeFile = (): CallsRef => ({ uri: activeEditor().document.uri.toString() });
+  const forTool =
+    (command: "toolmend.server.newFixture" | "toolmend.server.probe") =>
+    async (given?: ToolRef): Promise<void> => {
+      const tool = given && "name" in given ? given : await pickTool(server);
+      if (tool) await server.run(command, { uri: tool.uri, name: tool.name });
+    };
+  return {
+    "toolmend.previewRetryMessage": async (target: Target) =>
+      previews.showOutcome(await refFor(target)),
+    "toolmend.reviewPin": async (target: Target) => previews.reviewPin(await refFor(target)),
+    "toolmend.acceptPin": (target?: vscode.Uri | { test: vscode.TestItem }) =>
+      acceptPin(services, target),
+    "toolmend.pinOutcome": async () => server.run("toolmend.server.pin", await refFor(undefined)),
+    "toolmend.pinFile": () => server.run("toolmend.server.pin", wholeFile()),
+    "toolmend.createTest": async () =>
+      server.run("toolmend.server.createTests", await refFor(undefined)),
+    "toolmend.createTestsForFile": () => server.run("toolmend.server.createTests", wholeFile()),
+    "toolmend.saveAsFixture": async (target: Target) =>
+      server.run("toolmend.server.saveFixture", await refFor(target)),
+    "toolmend.newFixture": forTool("toolmend.server.newFixture"),
+    "toolmend.probeTool": forTool("toolmend.server.probe"),
+    "toolmend.pickToolsFile": ({ uri }: CallsRef = wholeFile()) => pickToolsFile(server, uri),
+    "toolmend.checkFile": (uri?: vscode.Uri) =>
+      checkFile(server, uri ?? activeEditor().document.uri),
+  };
+}
+
+async function refFor(target: Target): Promise<CallsRef> {
+  if (target && "is" in target) return capturedCalls(target);
+  if (target && !(target instanceof vscode.Uri)) return target;
+  const { document, selection } = activeEditor();
+  return {
+    uri: document.uri.toString(),
+    position: { line: selection.active.line, character: selection.active.character },
+  };
+}
+
+/** From the diff or a failed test, the fixture may not be in view, so it is saved as well. */
+async function acceptPin(
+  { server, previews }: Services,
+  target: vscode.Uri | { test: vscode.TestItem } = activeEditor().document.uri,
+): Promise<void> {
+  const ref = target instanceof vscode.Uri ? await previews.refOf(target) : refOfTest(target.test);
+  if (!ref) throw new Error("The call is no longer in its file.");
+  const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(ref.uri));
+  await server.run("toolmend.server.pin", ref);
+  await document.save();
+  if (target instanceof vscode.Uri) await previews.closeTabsOf(target);
+  else await vscode.commands.executeCommand("testing.reRunLastRun");
+}
+
+function refOfTest({ uri, range }: vscode.TestItem): CallsRef | undefined {
+  return (
+    uri &&
+    range && {
+      uri: uri.toString(),
+      position: { line: range.start.line, character: range.start.character },
+    }
+  );
+}
+
+async function checkFile(server: LanguageServer, uri: vscode.Uri): Promise<void> {
+  if (uri.scheme === "file" && (await vscode.workspace.fs.stat(uri)).size > MAX_DOCUMENT_BYTES) {
+    throw new Error(
+      'VS Code gives an extension no file over 50 MB. Use "Import Log as Run", or `toolmend check`.',
+    );
+  }
+  const { document } = await vscode.window.showTextDocument(uri);
+  if (!isServed(document)) await vscode.languages.setTextDocumentLanguage(document, LOG_LANGUAGE);
+  const counts = await server.request("toolmend/counts", { uri: uri.toString(), named: true });
+  const problems =
+    counts.problems > 0
+      ? ` See the Problems view for ${plural(counts.problems, "problem")} in reading it.`
+      : "";
+  inform(
+    `${counts.calls > 0 ? `Found ${describeCounts(counts)}.` : "No tool call was found, so nothing was checked."}${problems}`,
+  );
+}
+
+async function toolsFilesOfWorkspace(): Promise<vscode.Uri[]> {
+  return vscode.workspace.findFiles(
+    "{**/*tools*.json,**/tools/*.json}",
+    "**/{node_modules,.local}/**",
+    200,
+  );
+}
+
+async function pickTool(server: LanguageServer): Promise<ToolRef | undefined> {
+  const active = vscode.window.activeTextEditor?.document;
+  // A fixture leads to tools files of any name, through its own `tools` or toolmend.json.
+  const fixtures = await vscode.workspace.findFiles(FIXTURE_GLOB, "**/node_modules/**", 20);
+  const uris = [
+    ...(active && isServed(active) ? [active.uri] : []),
+    ...(await toolsFilesOfWorkspace()),
+    ...fixtures,
+  ];
+  const tools = await server.request("toolmend/tools", { uris: [...new Set(uris.map(String))] });
+  if (tools.length === 0)
+    throw new Error("No tool definition was found. Open a tools file and try again.");
+  const items = tools.map((tool) => ({
+    tool,
+    label: asText(tool.name),
+    description: asText(vscode.workspace.asRelativePath(vscode.Uri.parse(tool.uri))),
+    detail: tool.description && asText(tool.description),
+  }));
+  const distinct = new Map(items.map((item) => [`${item.label} ${item.description}`, item]));
+  return (
+    await vscode.window.showQuickPick([...distinct.values()], {
+      placeHolder: "Pick a tool",
+      matchOnDescription: true,
+    })
+  )?.tool;
+}
+
+async function pickToolsFile(server: LanguageServer, uri: string): Promise<void> {
+  const found = (await toolsFilesOfWorkspace()).map((file) => ({
+    label: asText(vscode.workspace.asRelativePath(file)),
+    file,
+  }));
+  const picked = await vscode.window.showQuickPick(
+    [...found, { label: "$(folder-opened) Browse…", file: undefined }],
+    {
+      placeHolder: "Pick the file that defines these tools. It is added to toolmend.json.",
+    },
+  );
+  const file =
+    picked &&
+    (picked.file ?? (await vscode.window.showOpenDialog({ title: "Pick a tools file" }))?.[0]);
+  if (file) await server.run("toolmend.server.useToolsFile", { uri, toolsFile: file.toString() });
+}

@@ -1,0 +1,151 @@
+import * as vscode from "vscode";
+import {
+  ExecuteCommandRequest,
+  LanguageClient,
+  State,
+  TransportKind,
+} from "vscode-languageclient/node";
+import { isFixture } from "../check/fixtureName";
+import {
+  EVENT_SCHEME,
+  type InitializationOptions,
+  LOG_LANGUAGE,
+  type Notifications,
+  type Requests,
+  type ServerCommands,
+} from "../protocol";
+import { mayHoldCalls } from "../providers/table";
+
+const SELECTOR = ["json", "jsonc", "jsonl", LOG_LANGUAGE].flatMap((language) =>
+  ["file", "untitled", EVENT_SCHEME].map((scheme) => ({ scheme, language })),
+);
+
+/** The commands that a hover's links may run. */
+const LINKED_COMMANDS = [
+  "toolmend.previewRetryMessage",
+  "toolmend.reviewPin",
+  "toolmend.server.pin",
+  "toolmend.server.saveFixture",
+  "toolmend.server.createTests",
+];
+
+export function isServed(document: vscode.TextDocument): boolean {
+  return vscode.languages.match(SELECTOR, document) > 0;
+}
+
+/** The language server, started by the first document or request that needs it. */
+export class LanguageServer {
+  private client: LanguageClient | undefined;
+  private starting: Promise<LanguageClient> | undefined;
+  private readonly changed = new vscode.EventEmitter<readonly string[] | "all">();
+  /** Fires with the files whose verdicts may have changed. */
+  readonly onChanged = this.changed.event;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly log: vscode.LogOutputChannel,
+  ) {
+    const consider = (document: vscode.TextDocument): void => {
+      if (!this.starting && isServed(document) && holdsCalls(document)) void this.start();
+    };
+    vscode.workspace.textDocuments.forEach(consider);
+    context.subscriptions.push(
+      vscode.workspace.onDidOpenTextDocument(consider),
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        // A large file is not searched again for every key.
+        if (contentChanges.some(({ text }) => text.length > 1) || document.lineCount < 1000)
+          consider(document);
+      }),
+    );
+  }
+
+  get isStarted(): boolean {
+    return this.starting !== undefined;
+  }
+
+  async request<Method extends keyof Requests>(
+    method: Method,
+    params: Requests[Method][0],
+    token?: vscode.CancellationToken,
+  ): Promise<Requests[Method][1]> {
+    const client = await this.start();
+    return token ? client.sendRequest(method, params, token) : client.sendRequest(method, params);
+  }
+
+  async run<Name extends keyof ServerCommands>(
+    command: Name,
+    argument: ServerCommands[Name],
+  ): Promise<void> {
+    const client = await this.start();
+    await saveGeneratedTests(command);
+    await client.sendRequest(ExecuteCommandRequest.type, { command, arguments: [argument] });
+  }
+
+  async restart(): Promise<void> {
+    if (this.starting) await (await this.starting).restart();
+    else await this.start();
+  }
+
+  async stop(): Promise<void> {
+    await this.client?.dispose();
+  }
+
+  private start(): Promise<LanguageClient> {
+    this.starting ??= this.launch();
+    return this.starting;
+  }
+
+  private async launch(): Promise<LanguageClient> {
+    const client = new LanguageClient(
+      "toolmend",
+      "Toolmend",
+      {
+        module: this.context.asAbsolutePath("dist/cli.cjs"),
+        args: ["lsp"],
+        transport: TransportKind.ipc,
+      },
+      {
+        documentSelector: SELECTOR,
+        outputChannel: this.log,
+        initializationOptions: { hasExtension: true } satisfies InitializationOptions,
+        markdown: { isTrusted: { enabledCommands: LINKED_COMMANDS } },
+        middleware: {
+          async executeCommand(command, args, next) {
+            await saveGeneratedTests(command);
+            return next(command, args);
+          },
+        },
+      },
+    );
+    this.client = client;
+    client.onNotification("toolmend/changed", ({ uris }: Notifications["toolmend/changed"]) =>
+      this.changed.fire(uris),
+    );
+    client.onNotification("toolmend/save", async ({ uri }: Notifications["toolmend/save"]) => {
+      await (await vscode.workspace.openTextDocument(vscode.Uri.parse(uri))).save();
+    });
+    await client.start();
+    // The client restarts a server that crashes. The new one knows nothing of closed fixtures.
+    client.onDidChangeState(
+      ({ newState }) => newState === State.Running && setTimeout(() => this.changed.fire("all")),
+    );
+    return client;
+  }
+}
+
+function holdsCalls(document: vscode.TextDocument): boolean {
+  return (
+    isFixture(document.uri.path) ||
+    document.languageId === LOG_LANGUAGE ||
+    mayHoldCalls(document.getText())
+  );
+}
+
+/** The server appends to a test file on disk, so edits to it must be there first. */
+async function saveGeneratedTests(command: string): Promise<void> {
+  if (command !== "toolmend.server.createTests") return;
+  const dirty = vscode.workspace.textDocuments.filter(
+    ({ isDirty, uri }) => isDirty && /\/toolmend\/[^/]+\.test\.\w+$/.test(uri.path),
+  );
+  await Promise.all(dirty.map((document) => document.save()));
+}

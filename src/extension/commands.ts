@@ -1,0 +1,33 @@
+import * as vscode from "vscode";
+import { causeOf } from "../runs/problem";
+import { callCommands } from "./callCommands";
+import { runCommands } from "./runs/commands";
+import { openSample } from "./sample";
+import type { Services } from "./services";
+import { asText } from "./ui";
+
+export function registerCommands(services: Services): vscode.Disposable[] {
+  const table: Record<string, (...args: never[]) => unknown> = {
+    ...callCommands(services),
+    ...runCommands(services),
+    "toolmend.openSample": () => openSample(services),
+    "toolmend.openWalkthrough": () =>
+      vscode.commands.executeCommand(
+        "workbench.action.openWalkthrough",
+        `${services.context.extension.id}#start`,
+      ),
+    "toolmend.showOutput": () => services.log.show(),
+    "toolmend.restartServer": () => services.server.restart(),
+  };
+  return Object.entries(table).map(([name, run]) =>
+    vscode.commands.registerCommand(name, async (...args: unknown[]) => {
+      try {
+        await run(...(args as never[]));
+      } catch (error) {
+        const cancelled =
+          error instanceof Error && (error.name === "AbortError" || error.name === "Canceled");
+        if (!cancelled) void vscode.window.showErrorMessage(asText(causeOf(error)));
+      }
+    }),
+  );
+}

@@ -1,0 +1,47 @@
+import * as vscode from "vscode";
+import { LanguageServer } from "./client";
+import { registerCommands } from "./commands";
+import { Previews } from "./previews";
+import { EventDocuments } from "./runs/eventDocuments";
+import { RunStore } from "./runs/store";
+import { RunsView } from "./runs/view";
+import { showStatus } from "./status";
+import { PinTests } from "./testing";
+
+/** What the editor tests cannot reach through VS Code's own API. It is no public interface. */
+export interface Internals {
+  server: LanguageServer;
+  runs: RunsView;
+  tests: PinTests;
+  status: vscode.StatusBarItem;
+}
+
+let running: LanguageServer | undefined;
+
+export function activate(context: vscode.ExtensionContext): Internals | undefined {
+  const log = vscode.window.createOutputChannel("Toolmend", { log: true });
+  const server = new LanguageServer(context, log);
+  const store = new RunStore(context, log);
+  const runs = new RunsView(store, server);
+  const previews = new Previews(server);
+  const tests = new PinTests(server);
+  const events = new EventDocuments();
+  const status = showStatus(context, server);
+  context.subscriptions.push(
+    log,
+    store,
+    runs,
+    previews,
+    tests,
+    events,
+    ...registerCommands({ context, log, server, store, runs, previews }),
+  );
+  running = server;
+  return context.extensionMode === vscode.ExtensionMode.Test
+    ? { server, runs, tests, status }
+    : undefined;
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return running?.stop();
+}

@@ -1,0 +1,51 @@
+import * as vscode from "vscode";
+import { isShallow } from "../../check/text/showJson";
+import { parseJson } from "../../core/json";
+import { EVENT_SCHEME } from "../../protocol";
+import { EventLog } from "../../runs/eventLog";
+import { prettyJson } from "../../runs/replaceFile";
+import { MIB } from "../../runs/text";
+import type { RunEvent } from "./node";
+
+/** Checking a larger file as a whole on each append is slow, and VS Code hands over none above 50 MB. */
+const MAX_OPENED_BYTES = 20 * MIB;
+
+/** Goes to an event's line or, in a very large file, opens a copy of that line. */
+export async function openEvent({ run, place: { line, offset, length } }: RunEvent): Promise<void> {
+  if (run.eventBytes <= MAX_OPENED_BYTES) return openLine(run.log.path, line);
+  const uri = vscode.Uri.file(run.log.path).with({
+    scheme: EVENT_SCHEME,
+    query: `${offset}+${length}`,
+    fragment: `L${line}`,
+  });
+  await vscode.window.showTextDocument(
+    await vscode.languages.setTextDocumentLanguage(
+      await vscode.workspace.openTextDocument(uri),
+      "json",
+    ),
+  );
+}
+
+export async function openLine(path: string, line: number): Promise<void> {
+  await vscode.commands.executeCommand("vscode.open", vscode.Uri.file(path), {
+    selection: new vscode.Range(line - 1, 0, line - 1, 0),
+  });
+}
+
+export class EventDocuments implements vscode.TextDocumentContentProvider, vscode.Disposable {
+  private readonly registration = vscode.workspace.registerTextDocumentContentProvider(
+    EVENT_SCHEME,
+    this,
+  );
+
+  dispose(): void {
+    this.registration.dispose();
+  }
+
+  async provideTextDocumentContent({ fsPath, query }: vscode.Uri): Promise<string> {
+    const [offset = 0, length = 0] = query.split("+").map(Number);
+    const [text = ""] = await new EventLog(fsPath).linesAt([{ offset, length }]);
+    const event = parseJson(text);
+    return event !== undefined && isShallow(event) ? prettyJson(event) : text;
+  }
+}

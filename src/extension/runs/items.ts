@@ -1,0 +1,193 @@
+import * as vscode from "vscode";
+import { explainCode } from "../../check/catalog";
+import { plural } from "../../core/json";
+import { repairLabel } from "../../core/verdict";
+import type { Detail } from "../../runs/detailLine";
+import type { Run } from "../../runs/run";
+import { describeTally, slicesOf, type Tally, tally } from "../../runs/tally";
+import { asText } from "../ui";
+import type { Level, Node } from "./node";
+import { sumOf } from "./tree";
+
+const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
+const REFUSED = new vscode.ThemeIcon(
+  "circle-slash",
+  new vscode.ThemeColor("problemsErrorIcon.foreground"),
+);
+const REPAIRED = new vscode.ThemeIcon(
+  "wrench",
+  new vscode.ThemeColor("problemsWarningIcon.foreground"),
+);
+const WARNING = new vscode.ThemeIcon(
+  "warning",
+  new vscode.ThemeColor("problemsWarningIcon.foreground"),
+);
+const LEVEL_ICONS: Record<Level, string> = {
+  step: "list-ordered",
+  worker: "hubot",
+  model: "chip",
+  tool: "tools",
+  kind: "wrench",
+};
+
+interface Look {
+  label: string;
+  description?: string;
+  /** Lines of plain text. */
+  tooltip?: (string | false | undefined)[];
+  icon?: vscode.ThemeIcon;
+  state?: vscode.TreeItemCollapsibleState;
+  context?: string;
+  command?: string;
+}
+
+/** `alone`: the only run on show starts out open. */
+export function itemFor(node: Node, alone: boolean): vscode.TreeItem {
+  const {
+    label,
+    description,
+    tooltip,
+    icon,
+    state = None,
+    context = node.is,
+    command,
+  } = lookOf(node, alone);
+  const item = new vscode.TreeItem(asText(label), state);
+  item.id = node.id;
+  item.description = description && asText(description);
+  item.tooltip = tooltip?.flatMap((line) => (line ? [asText(line)] : [])).join("\n");
+  item.iconPath = icon;
+  item.contextValue = context;
+  item.command = command ? { command, title: "Open", arguments: [node] } : undefined;
+  return item;
+}
+
+function lookOf(node: Node, alone: boolean): Look {
+  switch (node.is) {
+    case "run":
+      return { ...runLook(node.run), state: alone ? Expanded : Collapsed };
+    case "group":
+      return groupLook(node);
+    case "row":
+      return rowLook(node);
+    case "event": {
+      const { place, group, run } = node;
+      const time = place.time === undefined ? [] : [new Date(place.time).toLocaleTimeString()];
+      const where = node.id.startsWith("all\n") ? [run.id] : [];
+      return {
+        label: `line ${place.line}`,
+        description: [...where, describeDetail(group.detail), ...time].join(" · "),
+        icon: new vscode.ThemeIcon(place.captured ? "json" : "note"),
+        context: place.captured ? "event captured" : "event",
+        command: "toolmend.runs.open",
+      };
+    }
+    case "problem": {
+      const { file, line, message } = node.problem;
+      const label = file.endsWith("run.json") ? message : `Line ${line}: ${message}`;
+      return {
+        label,
+        tooltip: [message, `${file}:${line}`],
+        icon: WARNING,
+        command: "toolmend.runs.open",
+      };
+    }
+    case "note":
+      return { label: node.label, icon: new vscode.ThemeIcon("info") };
+    case "more":
+      return {
+        label: "Show more…",
+        description: `${node.left} left`,
+        icon: new vscode.ThemeIcon("ellipsis"),
+        command: "toolmend.runs.open",
+      };
+  }
+}
+
+function runLook(run: Run): Look {
+  const counts = tally(slicesOf(run));
+  const { problems, file, finished } = run;
+  const unread =
+    run.isBehind && !run.hasEvents && counts.refused + counts.repairs === 0 && !counts.rate;
+  const summary = unread ? "events not read yet" : describeTally(counts);
+  const marks = [
+    file?.replay && "replay",
+    file?.finished === false && "unfinished",
+    problems.length > 0 && plural(problems.length, "problem"),
+  ];
+  return {
+    label: run.id,
+    description: [summary, ...marks].filter(Boolean).join(" · "),
+    tooltip: [
+      run.path,
+      `Started ${new Date(run.time).toLocaleString()}`,
+      summary,
+      !file && "There is no readable run.json, so the rows come from the events.",
+      problems[0]?.message,
+    ],
+    icon:
+      problems.length > 0
+        ? WARNING
+        : new vscode.ThemeIcon(file?.replay ? "history" : finished ? "play-circle" : "pulse"),
+  };
+}
+
+function groupLook({ id, level, label, slices }: Extract<Node, { is: "group" }>): Look {
+  const counts = tally(slices);
+  const failing = counts.refused + counts.repairs > 0;
+  const providers =
+    level === "worker" ? [...new Set(slices.flatMap(({ worker }) => worker.provider ?? []))] : [];
+  const summary = slices.length === 0 ? "no worker runs" : describeCounts(counts, level);
+  const opens = level === "step" ? slices.length > 0 : failing;
+  return {
+    label,
+    description: [summary, ...providers].join(" · "),
+    tooltip: [
+      label,
+      summary,
+      ...providers,
+      level === "kind" && counts.repairs > 0 && explainCode(label),
+    ],
+    icon:
+      level === "kind" && counts.refused > 0 ? REFUSED : new vscode.ThemeIcon(LEVEL_ICONS[level]),
+    state: !opens ? None : failing && !id.startsWith("all\n") ? Expanded : Collapsed,
+  };
+}
+
+/** Within one kind, each count is one call. */
+function describeCounts(counts: Tally, level: Level): string {
+  return level === "kind" ? plural(counts.refused + counts.repairs, "call") : describeTally(counts);
+}
+
+function rowLook({ rows }: Extract<Node, { is: "row" }>): Look {
+  const { model, tool, outcome, kind, count } = sumOf(rows);
+  const refused = outcome === "invalid";
+  const ambiguous = rows.some(({ row }) => row.ambiguous);
+  const captured = rows.some(({ row }) =>
+    row.groups.some(({ events }) => events.some((event) => event.captured)),
+  );
+  return {
+    label: tool,
+    description: [
+      `${count} × ${refused ? "refused" : (kind ?? "repaired")}`,
+      model,
+      ambiguous && "events ambiguous",
+    ]
+      .filter(Boolean)
+      .join(" · "),
+    tooltip: [
+      `${plural(count, "call")} of ${model} to ${tool} ${count === 1 ? "was" : "were"} ${refused ? "refused" : "repaired"}.`,
+      kind && `${kind}: ${explainCode(kind)}`,
+      ambiguous &&
+        "The events name no step, and another worker run has the same row. Both list all of them.",
+      rows.some(({ row }) => row.counter === undefined) && "Counted from the events.",
+    ],
+    icon: refused ? REFUSED : REPAIRED,
+    state: Collapsed,
+    context: captured ? "row captured" : "row",
+  };
+}
+
+export function describeDetail({ reason, fields, repairs }: Detail): string {
+  return [reason, [...fields, ...repairs.map(repairLabel)].join(", ")].filter(Boolean).join(": ");
+}

@@ -1,0 +1,36 @@
+import type { EventGroup, EventPlace } from "../../runs/eventIndex";
+import type { Problem } from "../../runs/problem";
+import type { Row } from "../../runs/rows";
+import type { Run } from "../../runs/run";
+import type { Slice } from "../../runs/tally";
+
+export type Grouping = "step" | "model" | "tool" | "repair";
+
+export interface ViewOptions {
+  groupBy: Grouping;
+  acrossRuns: boolean;
+  refusalsOnly: boolean;
+  text: string;
+}
+
+/** What the rows under a node are split by, in order. */
+export type Level = "step" | "worker" | "model" | "tool" | "kind";
+
+/** An item of the runs tree. Its `id` is the same from one refresh to the next. */
+export type Node = { id: string } & (
+  | { is: "run"; run: Run }
+  | { is: "group"; level: Level; label: string; slices: Slice[]; below: readonly Level[] }
+  /** Equal rows of one or more worker runs. */
+  | { is: "row"; rows: { run: Run; row: Row }[] }
+  | ({ is: "event" } & RunEvent)
+  | { is: "problem"; problem: Problem }
+  | { is: "note"; label: string }
+  /** Ends a long list. `list` is the id of its parent. */
+  | { is: "more"; list: string; left: number }
+);
+
+export interface RunEvent {
+  run: Run;
+  group: EventGroup;
+  place: EventPlace;
+}

@@ -1,0 +1,37 @@
+import { basename, dirname, join } from "node:path";
+import * as vscode from "vscode";
+import { RUNS_FOLDER } from "../../runs/findRuns";
+import { EVENTS_FILE, RUN_FILE, Run } from "../../runs/run";
+
+export function workspacePaths(): string[] {
+  return (vscode.workspace.workspaceFolders ?? [])
+    .filter(({ uri }) => uri.scheme === "file")
+    .map(({ uri }) => uri.fsPath);
+}
+
+/** Each workspace folder's `.local/runs`, or the folder itself where it is a run or a folder of runs. */
+export async function usualRoots(): Promise<string[]> {
+  const roots = await Promise.all(
+    workspacePaths().map(async (folder) => {
+      const itself = new Run(folder, "folder");
+      await itself.refresh();
+      const holdsRuns = itself.exists || /^(runs|\.local)$/.test(basename(folder));
+      return [join(folder, RUNS_FOLDER), ...(holdsRuns ? [folder] : [])];
+    }),
+  );
+  return roots.flat();
+}
+
+/** The `.local/runs` of projects inside the workspace. */
+export async function nestedRoots(): Promise<string[]> {
+  const files = await vscode.workspace.findFiles(
+    `*/**/.local/runs/*/{${RUN_FILE},${EVENTS_FILE}}`,
+    "**/node_modules/**",
+    20_000,
+  );
+  return [...new Set(files.map(({ fsPath }) => dirname(dirname(fsPath))))];
+}
+
+export function isInWorkspace(path: string): boolean {
+  return vscode.workspace.getWorkspaceFolder(vscode.Uri.file(path)) !== undefined;
+}

@@ -1,0 +1,190 @@
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { findRuns, inBatches, newestFirst, RUNS_FOLDER } from "../../runs/findRuns";
+import { causeOf } from "../../runs/problem";
+import { EVENTS_FILE, RUN_FILE, type Run } from "../../runs/run";
+import { MIB } from "../../runs/text";
+import { readWithProgress } from "./progress";
+import { isInWorkspace, nestedRoots, usualRoots } from "./roots";
+
+const OPENED_KEY = "openedRunFolders";
+const VISIBLE_POLL_MS = 700;
+const HIDDEN_POLL_MS = 3000;
+/** Each poll looks at the newest runs, and at this many of the others in turn. */
+const POLLED = 50;
+/** Larger events files are read when their run is opened. */
+const EAGER_BYTES = 8 * MIB;
+
+/**
+ * The runs on show, kept current. It polls, since a watcher costs a handle for each of thousands of
+ * folders and misses those that are excluded, remote, or deleted and made again.
+ */
+export class RunStore implements vscode.Disposable {
+  /** Newest first. */
+  runs: readonly Run[] = [];
+  /** Resolves once the first list is there. */
+  readonly ready: Promise<void>;
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onChanged = this.changed.event;
+  private found: string[] = [];
+  private listings = new Map<string, { stamp: string; runs: Run[] }>();
+  /** Runs whose events are kept up to date, whatever their size. */
+  private readonly followed = new WeakSet<Run>();
+  private readonly reading = new Map<Run, Promise<void>>();
+  private polling: Promise<void> = Promise.resolve();
+  private turn = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private visible = false;
+  private searched = false;
+  private disposed = false;
+  private readonly subscription = vscode.workspace.onDidChangeWorkspaceFolders(() => this.rescan());
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly log: vscode.LogOutputChannel,
+  ) {
+    this.ready = this.rescan();
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    clearTimeout(this.timer);
+    this.subscription.dispose();
+  }
+
+  /** The folders that the user opened by hand. */
+  get opened(): string[] {
+    return this.context.workspaceState.get(OPENED_KEY, []);
+  }
+
+  setVisible(visible: boolean): void {
+    this.visible = visible;
+    if (visible) void (this.searched ? this.poll() : this.rescan());
+  }
+
+  /** Adds a run or a folder of runs, and remembers it. Throws if it holds none. */
+  async open(path: string): Promise<void> {
+    const runs = await findRuns(path).catch((error: unknown) => {
+      throw new Error(`Cannot open ${path}: ${causeOf(error)}.`);
+    });
+    if (runs.length === 0)
+      throw new Error(
+        `${path} holds no run: there is no ${RUN_FILE} or ${EVENTS_FILE} in it or in its folders.`,
+      );
+    await this.context.workspaceState.update(OPENED_KEY, [...new Set([...this.opened, path])]);
+    await this.poll();
+  }
+
+  async close(path: string): Promise<void> {
+    await this.context.workspaceState.update(
+      OPENED_KEY,
+      this.opened.filter((one) => one !== path),
+    );
+    await this.poll();
+  }
+
+  /** Looks for run folders afresh. Those of nested projects take a search, which waits for the view. */
+  async rescan(): Promise<void> {
+    this.found = [
+      ...new Set([
+        ...(await usualRoots()),
+        ...(this.searched ? this.found.filter(isInWorkspace) : []),
+      ]),
+    ];
+    this.listings.clear();
+    await this.poll();
+    if (this.visible) {
+      this.searched = true;
+      this.found = [...new Set([...this.found, ...(await nestedRoots())])];
+      await this.poll();
+    }
+    this.log.info(
+      `Runs were looked for in:${[...this.found, ...this.opened].map((path) => `\n  ${path}`).join("")}`,
+    );
+  }
+
+  /** Reads a run's events, however many, and from now on what is appended to them. */
+  follow(run: Run): Promise<void> {
+    this.followed.add(run);
+    if (!run.isBehind) return Promise.resolve();
+    const reading = this.reading.get(run) ?? this.read(run).finally(() => this.reading.delete(run));
+    this.reading.set(run, reading);
+    return reading;
+  }
+
+  /** Tells the view that something else has read events. */
+  touch(): void {
+    this.changed.fire();
+  }
+
+  private async read(run: Run): Promise<void> {
+    if (run.hasEvents || run.eventBytes <= EAGER_BYTES) await run.readEvents();
+    else await readWithProgress([run]).catch(() => this.followed.delete(run));
+    if (this.followed.has(run)) this.changed.fire();
+  }
+
+  private poll(): Promise<void> {
+    clearTimeout(this.timer);
+    this.polling = this.polling
+      .then(() => this.update())
+      .catch((error: unknown) => this.log.error(`Cannot update the runs: ${causeOf(error)}`))
+      .finally(() => {
+        clearTimeout(this.timer);
+        if (!this.disposed)
+          this.timer = setTimeout(
+            () => this.poll(),
+            this.visible ? VISIBLE_POLL_MS : HIDDEN_POLL_MS,
+          );
+      });
+    return this.polling;
+  }
+
+  private async update(): Promise<void> {
+    const known = new Map(this.runs.map((run) => [run.path, run]));
+    const lists = await Promise.all(
+      [...new Set([...this.found, ...this.opened])].map((root) => this.list(root, known)),
+    );
+    const runs = [...new Map(lists.flat().map((run) => [run.path, run])).values()].sort(
+      newestFirst,
+    );
+    const start = (this.turn++ * POLLED) % Math.max(1, runs.length);
+    const polled = runs.filter(
+      (run, at) => at < POLLED || (at >= start && at < start + POLLED) || this.followed.has(run),
+    );
+    const refreshed = await inBatches(polled, (run) => run.refresh());
+
+    const existing = runs.filter((run) => run.exists);
+    const relisted =
+      existing.length !== this.runs.length || existing.some((run, at) => run !== this.runs[at]);
+    this.runs = existing;
+    if (relisted || refreshed.includes(true)) this.changed.fire();
+    for (const [at, run] of polled.entries()) {
+      if (
+        run.isBehind &&
+        (this.followed.has(run) || (at < POLLED && run.eventBytes <= EAGER_BYTES))
+      )
+        this.readSoon(run);
+    }
+  }
+
+  /** After the list has been drawn. */
+  private readSoon(run: Run): void {
+    setTimeout(() => this.follow(run));
+  }
+
+  /** A folder is listed again when it changes, and for a while after, since a new run starts empty. */
+  private async list(root: string, known: ReadonlyMap<string, Run>): Promise<Run[]> {
+    const stats = await Promise.all(
+      [root, join(root, RUNS_FOLDER)].map((path) => stat(path).catch(() => undefined)),
+    );
+    if (!stats[0]) return [];
+    const stamp = stats.map((one) => `${one?.ino} ${one?.mtimeMs}`).join();
+    const settling = stats.some((one) => one && Math.abs(Date.now() - one.mtimeMs) < 10_000);
+    const listing = this.listings.get(root);
+    if (listing?.stamp === stamp && !settling && this.turn % 20 !== 0) return listing.runs;
+    const runs = await findRuns(root, known).catch(() => []);
+    this.listings.set(root, { stamp, runs });
+    return runs;
+  }
+}

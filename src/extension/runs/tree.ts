@@ -1,0 +1,178 @@
+import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
+import type { Run } from "../../runs/run";
+import type { StatsRow } from "../../runs/runFile";
+import { groupBy, type Slice, slicesOf, tally, worstFirst } from "../../runs/tally";
+import type { Grouping, Level, Node, RunEvent, ViewOptions } from "./node";
+
+const LEVELS: Record<Grouping, readonly Level[]> = {
+  step: ["step", "worker"],
+  model: ["model"],
+  tool: ["tool"],
+  repair: ["kind"],
+};
+
+export function topNodes(runs: readonly Run[], options: ViewOptions): Node[] {
+  if (options.acrossRuns)
+    return split(
+      "all",
+      runs.flatMap((run) => shownSlices(run, options)),
+      LEVELS[options.groupBy],
+    );
+  const shown = isFiltered(options)
+    ? runs.filter((run) => shownSlices(run, options).length > 0)
+    : runs;
+  return shown.map((run) => ({ is: "run", id: run.path, run }));
+}
+
+export function childNodes(node: Node, options: ViewOptions): Node[] {
+  if (node.is === "run") return runChildren(node.run, options);
+  if (node.is === "group") return split(node.id, node.slices, node.below);
+  if (node.is !== "row") return [];
+  const events = eventsOf(node).map(
+    (event): Node => ({
+      is: "event",
+      id: `${node.id}\n${event.run.path}:${event.place.line}`,
+      ...event,
+    }),
+  );
+  return events.length > 0
+    ? events
+    : [{ is: "note", id: `${node.id}\nnone`, label: "No event matches this row." }];
+}
+
+/** Run by run, in the order of the file. */
+export function eventsOf({ rows }: Extract<Node, { is: "row" }>): RunEvent[] {
+  return [...groupBy(rows, ({ run }) => run)].flatMap(([run, own]) =>
+    [...new Set(own.flatMap(({ row }) => row.groups))]
+      .flatMap((group) => group.events.map((place) => ({ run, group, place })))
+      .sort((a, b) => a.place.line - b.place.line),
+  );
+}
+
+export function isFiltered({ refusalsOnly, text }: ViewOptions): boolean {
+  return refusalsOnly || text !== "";
+}
+
+function runChildren(run: Run, options: ViewOptions): Node[] {
+  const problems = run.problems.map(
+    (problem, at): Node => ({ is: "problem", id: `${run.path}\nproblem ${at}`, problem }),
+  );
+  const slices = shownSlices(run, options);
+  const groups =
+    options.groupBy === "step" && !isFiltered(options)
+      ? everyStep(run, slices)
+      : split(run.path, slices, LEVELS[options.groupBy]);
+  const empty: Node = {
+    is: "note",
+    id: `${run.path}\nempty`,
+    label: run.isBehind ? "Reading events…" : "No repaired or refused call.",
+  };
+  return [...problems, ...(groups.length > 0 ? groups : [empty])];
+}
+
+/** A step or a worker run with nothing to report is still part of the run. */
+function everyStep(run: Run, slices: readonly Slice[]): Node[] {
+  const quiet = run.workers
+    .filter((worker) => worker.rows.length === 0 && !worker.callCounts?.length)
+    .map(
+      (worker): Slice => ({
+        run,
+        worker,
+        model: "",
+        tool: "",
+        rows: [],
+        calls: worker.callCounts && 0,
+      }),
+    );
+  const byStep = groupBy([...slices, ...quiet], ({ worker }) => worker.step);
+  return [...new Set([...(run.file?.steps ?? []), ...byStep.keys()])].map((step) => ({
+    is: "group",
+    id: `${run.path}\nstep ${step}`,
+    level: "step",
+    label: step,
+    slices: (byStep.get(step) ?? []).sort((a, b) => a.worker.index - b.worker.index),
+    below: ["worker"],
+  }));
+}
+
+function shownSlices(run: Run, options: ViewOptions): Slice[] {
+  const slices = slicesOf(run);
+  if (!isFiltered(options)) return slices;
+  const words = options.text.toLowerCase().split(/\s+/);
+  return slices.flatMap((slice) => {
+    const rows = slice.rows.filter((row) => {
+      if (options.refusalsOnly && row.outcome !== "invalid") return false;
+      const text = searchText(slice, row);
+      return words.every((word) => text.includes(word));
+    });
+    // A rate over some of a slice's rows, or over only the slices that failed, would mislead.
+    return rows.length > 0 ? [{ ...slice, rows, calls: undefined }] : [];
+  });
+}
+
+function searchText({ run, worker }: Slice, { model, tool, outcome, kind, groups }: Row): string {
+  const details = groups.flatMap(({ detail }) => [
+    detail.reason,
+    ...detail.fields,
+    ...detail.repairs.map(({ field }) => field),
+  ]);
+  return [run.id, worker.step, worker.agentId, model, tool, outcome, kind ?? "refused", ...details]
+    .join(" ")
+    .toLowerCase();
+}
+
+function split(
+  parent: string,
+  slices: readonly Slice[],
+  [level, ...below]: readonly Level[],
+): Node[] {
+  if (!level) return rowNodes(parent, slices);
+  const parts =
+    level === "kind"
+      ? slices.flatMap((slice) =>
+          slice.rows.map((row) => ({ ...slice, rows: [row], calls: undefined })),
+        )
+      : slices;
+  const groups = [...groupBy(parts, (slice) => keyOf(slice, level, parent))].map(([key, own]) => ({
+    key,
+    own,
+    counts: tally(own),
+  }));
+  if (level !== "step" && level !== "worker") groups.sort((a, b) => worstFirst(a.counts, b.counts));
+  return groups.map(({ key, own }) => ({
+    is: "group",
+    id: `${parent}\n${level} ${key}`,
+    level,
+    label: level === "worker" ? (own[0]?.worker.agentId ?? key) : key,
+    slices: own,
+    below,
+  }));
+}
+
+function keyOf({ worker, model, tool, rows }: Slice, level: Level, parent: string): string {
+  switch (level) {
+    case "step":
+      return worker.step;
+    case "worker":
+      // Across runs, one agent's worker runs belong together.
+      return parent.startsWith("all\n") ? worker.agentId : `${worker.index} ${worker.agentId}`;
+    case "model":
+      return model;
+    case "tool":
+      return tool;
+    case "kind":
+      return rows[0]?.outcome === "invalid" ? "refused" : (rows[0]?.kind ?? "repaired");
+  }
+}
+
+function rowNodes(parent: string, slices: readonly Slice[]): Node[] {
+  const rows = slices.flatMap(({ run, rows }) => rows.map((row) => ({ run, row })));
+  return [...groupBy(rows, ({ row }) => rowKey(row))]
+    .map(([key, own]) => ({ key, own, sum: sumOf(own) }))
+    .sort((a, b) => refusalsFirst(a.sum, b.sum))
+    .map(({ key, own }) => ({ is: "row", id: `${parent}\n${key}`, rows: own }));
+}
+
+export function sumOf(rows: readonly { row: Row }[]): StatsRow {
+  return sumRows(rows.map(({ row }) => row))[0] as StatsRow;
+}

@@ -1,0 +1,29 @@
+import { cp } from "node:fs/promises";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { RUNS_FOLDER } from "../runs/findRuns";
+import type { Services } from "./services";
+
+/** Copies the examples out of the extension, where they can be edited, and opens them in this window. */
+export async function openSample({ context, store }: Services): Promise<void> {
+  const folder = join(context.globalStorageUri.fsPath, "sample");
+  for (const part of ["package.json", "tools.json", "fixtures", RUNS_FOLDER]) {
+    // The user's edits from an earlier time stay.
+    await cp(context.asAbsolutePath(join("examples", part)), join(folder, part), {
+      recursive: true,
+      force: false,
+    });
+  }
+  await store.open(join(folder, RUNS_FOLDER));
+  await vscode.commands.executeCommand("toolmend.runs.focus");
+  // A walkthrough is a tab with no text editor. It stays in view, since its next steps need the sample.
+  const besideWalkthrough =
+    vscode.window.tabGroups.activeTabGroup.activeTab && !vscode.window.activeTextEditor;
+  await vscode.window.showTextDocument(
+    vscode.Uri.file(join(folder, "fixtures", "start-here.toolcall.json")),
+    {
+      preview: false,
+      viewColumn: besideWalkthrough ? vscode.ViewColumn.Beside : undefined,
+    },
+  );
+}

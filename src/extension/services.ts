@@ -1,0 +1,15 @@
+import type * as vscode from "vscode";
+import type { LanguageServer } from "./client";
+import type { Previews } from "./previews";
+import type { RunStore } from "./runs/store";
+import type { RunsView } from "./runs/view";
+
+/** What commands work with. */
+export interface Services {
+  context: vscode.ExtensionContext;
+  log: vscode.LogOutputChannel;
+  server: LanguageServer;
+  store: RunStore;
+  runs: RunsView;
+  previews: Previews;
+}

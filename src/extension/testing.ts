@@ -1,0 +1,200 @@
+import * as vscode from "vscode";
+import { FIXTURE_GLOB, isFixture } from "../check/fixtureName";
+import type { PinnedCase, Requests } from "../protocol";
+import { causeOf } from "../runs/problem";
+import type { LanguageServer } from "./client";
+import { asText, toRange } from "./ui";
+
+type Pins = Requests["toolmend/pins"][1];
+
+/** Every pinned case as a test in the Test Explorer. */
+export class PinTests implements vscode.Disposable {
+  readonly controller = vscode.tests.createTestController("toolmend", "Toolmend pins");
+  readonly profile: vscode.TestRunProfile;
+  /** Fixtures with no pin have no item yet, but may get one. */
+  private readonly fixtures = new Set<string>();
+  private readonly continuous = new Set<vscode.TestRunRequest>();
+  private readonly timers = new Map<string, NodeJS.Timeout>();
+  private readonly disposable: vscode.Disposable;
+
+  constructor(private readonly server: LanguageServer) {
+    const { controller } = this;
+    controller.refreshHandler = () => this.discover();
+    this.profile = controller.createRunProfile(
+      "Check pins",
+      vscode.TestRunProfileKind.Run,
+      (request, token) => this.handle(request, token),
+      true,
+      undefined,
+      true,
+    );
+    const watcher = vscode.workspace.createFileSystemWatcher(FIXTURE_GLOB);
+    const touched = (uri: vscode.Uri): void => {
+      if (uri.scheme === "file" && isFixture(uri.path) && !uri.path.includes("/node_modules/"))
+        this.schedule(uri.toString());
+    };
+    this.disposable = vscode.Disposable.from(
+      controller,
+      watcher,
+      watcher.onDidCreate(touched),
+      watcher.onDidChange(touched),
+      watcher.onDidDelete(touched),
+      // Deleting or moving a folder gives no event for the files in it.
+      vscode.workspace.onDidDeleteFiles(() => this.discover()),
+      vscode.workspace.onDidRenameFiles(() => this.discover()),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.discover()),
+      server.onChanged((uris) => {
+        for (const uri of uris === "all" ? this.fixtures : uris) touched(vscode.Uri.parse(uri));
+      }),
+    );
+    void this.discover();
+  }
+
+  dispose(): void {
+    for (const timer of this.timers.values()) clearTimeout(timer);
+    this.disposable.dispose();
+  }
+
+  private async discover(): Promise<void> {
+    const open = vscode.workspace.textDocuments
+      .map(({ uri }) => uri)
+      .filter(({ scheme, path }) => scheme === "file" && isFixture(path));
+    const found = new Set(
+      [...(await vscode.workspace.findFiles(FIXTURE_GLOB, "**/node_modules/**")), ...open].map(
+        String,
+      ),
+    );
+    for (const uri of this.fixtures) if (!found.has(uri)) this.forget(uri);
+    for (const uri of found) await this.load(uri);
+  }
+
+  private schedule(uri: string): void {
+    clearTimeout(this.timers.get(uri));
+    const refresh = async (): Promise<void> => {
+      const { file } = (await this.load(uri)) ?? {};
+      if (!file) return;
+      this.controller.invalidateTestResults(file);
+      for (const { include = [file], exclude } of this.continuous) {
+        const affected = include.flatMap((item) =>
+          item.uri?.toString() === uri
+            ? item.parent
+              ? (file.children.get(item.id) ?? [])
+              : file
+            : [],
+        );
+        if (affected.length > 0)
+          await this.run(new vscode.TestRunRequest(affected, exclude, this.profile, true));
+      }
+    };
+    this.timers.set(uri, setTimeout(refresh, 200));
+  }
+
+  private forget(uri: string): undefined {
+    this.fixtures.delete(uri);
+    this.controller.items.delete(uri);
+  }
+
+  /** Brings a fixture's items up to date, and gives each one's verdict. */
+  private async load(
+    id: string,
+  ): Promise<
+    | { file: vscode.TestItem; cases: Map<vscode.TestItem, PinnedCase>; problems: Pins["problems"] }
+    | undefined
+  > {
+    const uri = vscode.Uri.parse(id);
+    if (!(await vscode.workspace.fs.stat(uri).then(Boolean, () => false))) return this.forget(id);
+    this.fixtures.add(id);
+    const start = { line: 0, character: 0 };
+    const { cases: pinned, problems } = await this.server
+      .request("toolmend/pins", { uri: id })
+      .catch(
+        (error: unknown): Pins => ({
+          cases: [],
+          problems: [{ message: causeOf(error), range: { start, end: start } }],
+        }),
+      );
+    const { controller } = this;
+    if (pinned.length + problems.length === 0) return void controller.items.delete(id);
+
+    const file =
+      controller.items.get(id) ??
+      controller.createTestItem(
+        id,
+        asText(vscode.workspace.asRelativePath(uri).replace(/^\/.*\//, "")),
+        uri,
+      );
+    controller.items.add(file);
+    file.error = problems[0] && asText(problems[0].message);
+    const titles = new Map<string, number>();
+    const cases = new Map(
+      pinned.map((one) => {
+        const times = (titles.get(one.title) ?? 0) + 1;
+        titles.set(one.title, times);
+        const caseId = `${asText(one.title)} #${times}`;
+        const item =
+          file.children.get(caseId) ?? controller.createTestItem(caseId, asText(one.title), uri);
+        item.range = toRange(one.range);
+        item.description = one.outcome;
+        return [item, one];
+      }),
+    );
+    file.children.replace([...cases.keys()]);
+    return { file, cases, problems };
+  }
+
+  private async handle(
+    request: vscode.TestRunRequest,
+    token: vscode.CancellationToken,
+  ): Promise<void> {
+    if (request.continuous) {
+      this.continuous.add(request);
+      token.onCancellationRequested(() => this.continuous.delete(request));
+    }
+    await this.run(request);
+  }
+
+  private async run(request: vscode.TestRunRequest): Promise<void> {
+    const run = this.controller.createTestRun(request);
+    const selected = request.include ?? [...this.controller.items].map(([, item]) => item);
+    const isIn = (items: readonly vscode.TestItem[], item: vscode.TestItem): boolean =>
+      items.includes(item) || (item.parent !== undefined && items.includes(item.parent));
+    try {
+      for (const id of new Set(selected.map((item) => (item.parent ?? item).id))) {
+        const loaded = run.token.isCancellationRequested ? undefined : await this.load(id);
+        if (!loaded) continue;
+        const { file, cases, problems } = loaded;
+        const at = (range: Pins["problems"][number]["range"]): vscode.Location =>
+          new vscode.Location(vscode.Uri.parse(id), toRange(range));
+        // A case that cannot be read is no test, so its file must fail in its place.
+        if (problems.length > 0 && selected.includes(file)) {
+          run.errored(
+            file,
+            problems.map(({ message, range }) =>
+              Object.assign(new vscode.TestMessage(asText(message)), { location: at(range) }),
+            ),
+          );
+        }
+        for (const [item, { drift }] of cases) {
+          if (!isIn(selected, item) || isIn(request.exclude ?? [], item)) continue;
+          if (!drift) run.passed(item);
+          else {
+            const message = vscode.TestMessage.diff(
+              asText(drift.message),
+              drift.expected,
+              drift.actual,
+            );
+            run.failed(
+              item,
+              Object.assign(message, {
+                location: at(drift.range),
+                contextValue: "toolmend.drifted",
+              }),
+            );
+          }
+        }
+      }
+    } finally {
+      run.end();
+    }
+  }
+}

@@ -1,0 +1,28 @@
+import * as vscode from "vscode";
+import type { Range } from "../check/text/record";
+import { cut } from "../core/json";
+import { withoutLinks } from "../protocol";
+import { printable } from "../runs/text";
+
+/** A name from a file, for a label or a message: one line, with no link and no `$(icon)`. */
+export function asText(name: string): string {
+  return withoutLinks(printable(cut(name, 500))).replaceAll("$(", "$\u200b(");
+}
+
+export function toRange({ start, end }: Range): vscode.Range {
+  return new vscode.Range(start.line, start.character, end.line, end.character);
+}
+
+export function inform(message: string): void {
+  void vscode.window.showInformationMessage(asText(message));
+}
+
+export function setContext(key: string, value: unknown): void {
+  void vscode.commands.executeCommand("setContext", `toolmend.${key}`, value);
+}
+
+export function activeEditor(): vscode.TextEditor {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) throw new Error("Open a fixture or a log first.");
+  return editor;
+}

@@ -1,0 +1,13 @@
+export { anthropic } from "../providers/anthropic";
+export { bedrock } from "../providers/bedrock";
+export { gemini } from "../providers/gemini";
+export { mcp } from "../providers/mcp";
+export { openaiChat } from "../providers/openaiChat";
+export { openaiResponses } from "../providers/openaiResponses";
+export type { Provider, ToolCall, ToolResult } from "../providers/provider";
+export type { Recorder, RecorderOptions, WorkerRecorder } from "../runs/recorder";
+export { createRecorder } from "../runs/recorder";
+export type { Gate, Hook, ToolPathOptions, ToolUse } from "./admit";
+export type { Dispatch, Tool, ToolContext } from "./dispatcher";
+export { createDispatcher } from "./dispatcher";
+export { readConfig, readToolsFile, writeToolsFile } from "./files";

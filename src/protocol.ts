@@ -1,0 +1,96 @@
+import type { Preview } from "./check/explain";
+import type { Imported } from "./check/importLogs";
+import type { PinState } from "./check/pin";
+import type { Counts } from "./check/summary";
+import type { Position, Range } from "./check/text/record";
+
+// What the extension and the language server say to each other, beyond the standard protocol.
+
+export interface InitializationOptions {
+  /** The client has the extension's own commands, so hovers and lenses may link to them. */
+  hasExtension?: boolean;
+}
+
+/** The language that "Check This File" gives a document whose own the server does not follow. */
+export const LOG_LANGUAGE = "toolmend-log";
+
+/** A read-only copy of one event. Its path is that of the events file. */
+export const EVENT_SCHEME = "toolmend-event";
+
+/** Calls of a file: the one at `position`, or all of them. */
+export interface CallsRef {
+  uri: string;
+  position?: Position;
+  /** Finds the call again after an edit that lost its position. */
+  identity?: CallIdentity;
+  /** Lines of the file to read in its place, as the file may be too large to open. */
+  lines?: { line: number; text: string }[];
+}
+
+export interface CallIdentity {
+  name: string | undefined;
+  index: number;
+  count: number;
+}
+
+export interface CallView {
+  title: string;
+  position: Position;
+  identity: CallIdentity;
+  /** Markdown. */
+  hover: string;
+  preview: Preview;
+  pin: { state: PinState; expected: string; actual: string; canWrite: boolean };
+}
+
+export interface PinnedCase {
+  title: string;
+  outcome: string;
+  range: Range;
+  drift: { message: string; expected: string; actual: string; range: Range } | undefined;
+}
+
+export interface ToolRef {
+  /** The file that defines it. */
+  uri: string;
+  name: string;
+}
+
+/** Each request's parameters and result. */
+export interface Requests {
+  "toolmend/call": [CallsRef, CallView | null];
+  "toolmend/pins": [
+    { uri: string },
+    { cases: PinnedCase[]; problems: { message: string; range: Range }[] },
+  ];
+  /** With `named`, the file is from now on told all its faults, whether or not it holds calls. */
+  "toolmend/counts": [{ uri: string; named?: boolean }, Counts & { problems: number }];
+  "toolmend/tools": [{ uris: string[] }, (ToolRef & { description?: string })[]];
+  "toolmend/import": [{ uris: string[]; runsFolder: string }, Imported];
+}
+
+/** From the server. */
+export interface Notifications {
+  /** The verdicts of these files may have changed. */
+  "toolmend/changed": { uris: string[] };
+  /** The server has edited this file for the user, who is not looking at it. */
+  "toolmend/save": { uri: string };
+}
+
+/** The server's commands and the one argument of each. They work from any editor. */
+export interface ServerCommands {
+  "toolmend.server.createTests": CallsRef;
+  "toolmend.server.pin": CallsRef;
+  "toolmend.server.saveFixture": CallsRef;
+  "toolmend.server.newFixture": ToolRef;
+  "toolmend.server.probe": ToolRef;
+  "toolmend.server.startToolsFile": CallsRef;
+  "toolmend.server.useToolsFile": { uri: string; toolsFile: string };
+  "toolmend.server.setProfile": { uri: string; profile: string };
+  "toolmend.server.markStateReplacing": { uri: string; tool: string; field: string };
+}
+
+/** A notification shows `[text](command:…)` as a link, so a name from a file must not form one. */
+export function withoutLinks(text: string): string {
+  return text.replaceAll("](", "] (");
+}

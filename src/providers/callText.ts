@@ -1,0 +1,32 @@
+import { isObject, parseJson } from "../core/json";
+import { call, type Sighting } from "./shapes";
+
+const CALL_MARKUP =
+  /<(?:\w+:)?tool_call>|<function[= ]|<invoke name=|<\|python_tag\|>|\[TOOL_CALLS\]|<｜(?:DSML｜|tool▁call)/;
+const CALL_JSON =
+  /^\s*\{\s*(?:"type":\s*"function",\s*)?"name":\s*"[^"]{1,200}",\s*"(?:parameters|arguments)"/;
+
+/** Whether a reply's text holds a call that the server failed to parse out of it. */
+export function holdsCallText(content: unknown): boolean {
+  return typeof content === "string" && (CALL_MARKUP.test(content) || CALL_JSON.test(content));
+}
+
+/** Reads the text of a call that Groq rejected: JSON, perhaps broken, or Llama's function tag. */
+export function readFailedGeneration(generation: string): Sighting | undefined {
+  const body = generation.replace(/<\/?tool_call>/g, "").trim();
+  const parsed = parseJson(body);
+  const whole = Array.isArray(parsed) ? parsed[0] : parsed;
+  if (isObject(whole))
+    return call(undefined, whole.name, { arguments: whole.arguments ?? whole.parameters });
+
+  const tagged = /^<function=([\w.-]+)[>= ]?/.exec(body);
+  if (tagged) {
+    const rest = body.slice(tagged[0].length).replace(/>?(<\/function>)?$/, "");
+    return call(undefined, tagged[1], { arguments: rest });
+  }
+  const named = /^\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*/.exec(body);
+  // The last brace closes the call, not its arguments.
+  return named
+    ? call(undefined, named[1], { arguments: body.slice(named[0].length).replace(/\}$/, "") })
+    : undefined;
+}

@@ -1,0 +1,122 @@
+import type { JsonObject, Path } from "../core/json";
+
+/** Recognises one kind of object, wherever it sits in a reply or a log. */
+export interface ShapeReader {
+  /** Keys that the object may have, or `type=value` pairs. It is not read without one of them. */
+  on: readonly string[];
+  /** `key` is the name of the nearest property above the object. */
+  read(node: JsonObject, key: string): Sighting | undefined;
+}
+
+export type Sighting =
+  | { is: "call"; call: CallShape }
+  | { is: "definition"; definition: DefinitionShape }
+  /** A model's reply. `cutOff` says which of its calls the token limit may have cut. */
+  | { is: "reply"; cutOff?: "any" | "last-block" }
+  | { is: "event"; join: () => StreamJoiner; holdsDefinitions?: boolean }
+  /** Text in which a model wrote a call, instead of making one. */
+  | { is: "call-text" }
+  /** A tool's result or a built-in tool's call. Nothing inside it is a call. */
+  | { is: "opaque" };
+
+export interface CallShape {
+  id: string | undefined;
+  name: string;
+  /** A string is the raw text. Anything else is parsed input. */
+  arguments: unknown;
+  /** From the call's object. Absent where the arguments were joined or cut out of other text. */
+  argumentsAt?: Path;
+  nameAt?: Path;
+  truncated?: boolean;
+  model?: string;
+  /** Any `{name, arguments}` has this shape, so it is a call only if its tool is known. */
+  plain?: boolean;
+  /** The call is one of several alternative replies, and not the first. */
+  alternative?: boolean;
+  /** The record that a recorder wrote the call in, with what it was checked against. */
+  captured?: JsonObject;
+}
+
+export interface DefinitionShape {
+  name: string;
+  description?: string;
+  /** Undefined for a free-text or built-in tool. */
+  inputSchema: object | undefined;
+  /** From the definition's object. */
+  schemaAt: Path;
+  /** Tells apart several schemas of one name in a run folder. */
+  schemaId?: string;
+}
+
+/** Where an object was found. */
+export interface Site {
+  /** The log record that holds it, as the caller named that record. */
+  origin: unknown;
+  path: Path;
+}
+
+/** Joins the events of streamed replies. */
+export interface StreamJoiner {
+  /** Returns what this event completes. */
+  push(event: JsonObject, site: () => Site): Joined[];
+  /** Returns what is still open. */
+  end(): Joined[];
+}
+
+export interface Joined {
+  sighting: Sighting | undefined;
+  site: Site;
+}
+
+export function below({ origin, path }: Site, ...keys: Path): Site {
+  return { origin, path: [...path, ...keys] };
+}
+
+export const OPAQUE: Sighting = { is: "opaque" };
+
+export function text(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}
+
+export function call(
+  id: unknown,
+  name: unknown,
+  rest: Omit<CallShape, "id" | "name">,
+): Sighting | undefined {
+  return typeof name === "string"
+    ? { is: "call", call: { id: text(id), name, ...rest } }
+    : undefined;
+}
+
+/** For an API that sends parsed input, where a string is one more layer of encoding. */
+export function parsedInput(input: unknown): unknown {
+  return typeof input === "string" ? JSON.stringify(input) : input;
+}
+
+const NO_PARAMETERS = { type: "object", properties: {} };
+
+/** `holder` has the name. A function that declares no schema takes no arguments. */
+export function definition(
+  holder: JsonObject,
+  schema: unknown,
+  schemaAt: Path,
+): Sighting | undefined {
+  const { name } = holder;
+  if (typeof name !== "string") return undefined;
+  const inputSchema = schema ?? NO_PARAMETERS;
+  return {
+    is: "definition",
+    definition: {
+      name,
+      description: text(holder.description),
+      inputSchema: typeof inputSchema === "object" ? inputSchema : undefined,
+      schemaAt,
+      schemaId: text(holder.schemaId),
+    },
+  };
+}
+
+export function schemaless(name: unknown): Sighting | undefined {
+  if (typeof name !== "string") return undefined;
+  return { is: "definition", definition: { name, inputSchema: undefined, schemaAt: [] } };
+}

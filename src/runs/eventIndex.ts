@@ -1,0 +1,106 @@
+import { parseJson } from "../core/json";
+import type { Detail } from "./detailLine";
+import { bareEvent, detailOfEvent, type EventLine, readEventLine } from "./eventLine";
+import { causeOf } from "./problem";
+import { decode, nestsTooDeep, TOO_DEEP } from "./text";
+
+/** The events of one worker that have the same detail line. */
+export interface EventGroup {
+  detail: Detail;
+  agentId: string | undefined;
+  step: string | undefined;
+  workerRun: number | undefined;
+  events: EventPlace[];
+}
+
+/** Where to find an event again. Its text is not kept. */
+export interface EventPlace {
+  /** Counted from 1. */
+  line: number;
+  offset: number;
+  length: number;
+  time: number | undefined;
+  captured: boolean;
+}
+
+const MAX_PROBLEMS = 100;
+const MARKER = /tool[-_]input[-_]/g;
+const OPENING_BRACE = 0x7b;
+const CLOSING_BRACE = 0x7d;
+
+/** Collects the tool-input events of a file. Only lines that may be one are decoded and parsed. */
+export class EventIndex {
+  readonly groups = new Map<string, EventGroup>();
+  readonly problems: { line: number; message: string }[] = [];
+  /** The line that the next byte belongs to. */
+  line = 1;
+
+  /** `jsonOnly`: a line that is neither JSON nor a detail line is a problem, as it is not in a stderr log. */
+  constructor(private readonly jsonOnly: boolean) {}
+
+  addLines(bytes: Buffer, offset: number): void {
+    // In Latin-1 a character is a byte, and string searches are far cheaper than calls into Buffer.
+    const text = bytes.toString("latin1");
+    const nextMarker = (from: number): number => {
+      MARKER.lastIndex = from;
+      return MARKER.test(text) ? MARKER.lastIndex : Number.POSITIVE_INFINITY;
+    };
+    let marker = nextMarker(0);
+    for (let start = 0; start < text.length; this.line++) {
+      const end = text.indexOf("\n", start);
+      const marked = marker <= end;
+      if (marked) marker = nextMarker(end);
+      if (marked || (this.jsonOnly && !looksWhole(text, start, end))) {
+        const problem = this.addLine(bytes.subarray(start, end), offset + start);
+        if (problem) this.report(problem);
+      }
+      start = end + 1;
+    }
+  }
+
+  /** Returns why the line could not be read, if it could not. */
+  addLine(bytes: Buffer, offset: number): string | undefined {
+    let text: string;
+    try {
+      text = decode(bytes).trim();
+    } catch (error) {
+      return this.jsonOnly ? causeOf(error) : undefined;
+    }
+    if (text === "") return undefined;
+    const isJson = text.startsWith("{");
+    if (isJson && nestsTooDeep(text)) return TOO_DEEP;
+    const parsed = isJson ? parseJson(text) : undefined;
+    const event = isJson
+      ? readEventLine(parsed)
+      : bareEvent(text.slice(Math.max(0, text.search(/\btool_input_/))));
+    const added = event !== undefined && this.add(event, offset, bytes.length);
+    return added || parsed !== undefined || !this.jsonOnly ? undefined : "it is not a JSON object";
+  }
+
+  report(cause: string): void {
+    const { problems, line } = this;
+    if (problems.length < MAX_PROBLEMS)
+      problems.push({ line, message: `This line was skipped: ${cause}.` });
+    else if (problems.length === MAX_PROBLEMS)
+      problems.push({ line, message: "This line and later bad ones were skipped." });
+  }
+
+  private add(event: EventLine, offset: number, length: number): boolean {
+    const { outcome, agentId, step, workerRun, time, captured } = event;
+    const key = JSON.stringify([outcome, agentId, step, workerRun, event.detail]);
+    let group = this.groups.get(key);
+    if (!group) {
+      const detail = detailOfEvent(event);
+      if (!detail) return false;
+      group = { detail, agentId, step, workerRun, events: [] };
+      this.groups.set(key, group);
+    }
+    group.events.push({ line: this.line, offset, length, time, captured });
+    return true;
+  }
+}
+
+function looksWhole(text: string, start: number, end: number): boolean {
+  const last = text[end - 1] === "\r" ? end - 2 : end - 1;
+  return text.charCodeAt(start) === OPENING_BRACE && text.charCodeAt(last) === CLOSING_BRACE;
+}

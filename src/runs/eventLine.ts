@@ -1,0 +1,68 @@
+import { isObject, type JsonObject } from "../core/json";
+import { eventOutcome } from "../providers/harnesses";
+import { text } from "../providers/shapes";
+import { type Detail, type Outcome, parseDetail, UNKNOWN } from "./detailLine";
+import { idOf, readTime } from "./runFile";
+
+/** A tool-input event, with its detail line still as text. */
+export interface EventLine {
+  /** Undefined for a bare detail line, which says its own. */
+  outcome: Outcome | undefined;
+  detail: string;
+  agentId: string | undefined;
+  step: string | undefined;
+  /** The worker run's position in its step. */
+  workerRun: number | undefined;
+  time: number | undefined;
+  /** The event holds the call's arguments. */
+  captured: boolean;
+}
+
+/** Undefined for any other event. Other harnesses' keys sit at the top or one level down. */
+export function readEventLine(line: unknown): EventLine | undefined {
+  const outcome = isObject(line) ? eventOutcome(line) : undefined;
+  if (!isObject(line) || !outcome) return undefined;
+  return {
+    outcome,
+    detail: find(line, "detail") ?? "",
+    agentId: find(line, "agentId"),
+    step: idOf(line.step),
+    workerRun: typeof line.workerRun === "number" ? line.workerRun : undefined,
+    time: readTime(line.ts ?? line.at ?? line.time ?? line.timestamp),
+    captured: isObject(line.call) && "arguments" in line.call,
+  };
+}
+
+export function bareEvent(detail: string): EventLine {
+  return {
+    outcome: undefined,
+    detail,
+    agentId: undefined,
+    step: undefined,
+    workerRun: undefined,
+    time: undefined,
+    captured: false,
+  };
+}
+
+/** An event whose detail cannot be read still counts, under unknown names. */
+export function detailOfEvent({ outcome, detail }: EventLine): Detail | undefined {
+  const parsed = parseDetail(detail);
+  if (!outcome || parsed?.outcome === outcome) return parsed;
+  return {
+    outcome,
+    tool: parsed?.tool ?? UNKNOWN,
+    model: parsed?.model ?? UNKNOWN,
+    repairs: [],
+    reason: undefined,
+    fields: [],
+  };
+}
+
+function find(line: JsonObject, key: string): string | undefined {
+  const top = idOf(line[key]);
+  if (top !== undefined) return top;
+  return Object.values(line)
+    .map((child) => (isObject(child) ? text(child[key]) : undefined))
+    .find(Boolean);
+}

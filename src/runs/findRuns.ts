@@ -1,0 +1,68 @@
+import { readdir, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { EVENTS_FILE, RUN_FILE, Run } from "./run";
+
+export const RUNS_FOLDER = join(".local", "runs");
+
+/**
+ * The runs at `path`: a run folder, a folder of them, a project with `.local/runs`, or a log of
+ * detail lines. No events file is read. `known` holds runs by path, which are reused as they are.
+ * Throws if `path` cannot be read.
+ */
+export async function findRuns(
+  path: string,
+  known: ReadonlyMap<string, Run> = new Map(),
+): Promise<Run[]> {
+  const open = async (at: string, is: "folder" | "log"): Promise<Run[]> => {
+    const run = known.get(at) ?? new Run(at, is);
+    if (!run.exists) await run.refresh();
+    return run.exists ? [run] : [];
+  };
+  if (!(await stat(path)).isDirectory()) {
+    return [RUN_FILE, EVENTS_FILE].includes(basename(path))
+      ? open(dirname(path), "folder")
+      : open(path, "log");
+  }
+  const itself = await open(path, "folder");
+  if (itself.length > 0) return itself;
+
+  const nested = join(path, basename(path) === ".local" ? "runs" : RUNS_FOLDER);
+  const folder = (await stat(nested).catch(() => undefined))?.isDirectory() ? nested : path;
+  const entries = await readdir(folder, { withFileTypes: true });
+  const folders = entries
+    .filter((entry) => !entry.isFile())
+    .map((entry) => join(folder, entry.name));
+  return (await inBatches(folders, (at) => open(at, "folder"))).flat();
+}
+
+export function newestFirst(a: Run, b: Run): number {
+  return b.time - a.time || (a.path < b.path ? 1 : -1);
+}
+
+/** Few enough at once to stay far below the limit on open files. */
+export async function inBatches<Item, Result>(
+  items: readonly Item[],
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (let start = 0; start < items.length; start += 32) {
+    results.push(...(await Promise.all(items.slice(start, start + 32).map(work))));
+  }
+  return results;
+}
+
+/** Reads what is new in the events of `runs`, reporting the share done, from 0 to 1. */
+export async function readAllEvents(
+  runs: readonly Run[],
+  onProgress: (share: number) => void,
+  signal?: AbortSignal,
+): Promise<void> {
+  const behind = runs.filter((run) => run.isBehind);
+  const total = behind.reduce((sum, run) => sum + run.eventBytes, 0);
+  let done = 0;
+  const onBytes = (count: number): void => {
+    done += count;
+    onProgress(Math.min(1, done / total));
+  };
+  await inBatches(behind, (run) => run.readEvents({ signal, onBytes }));
+}

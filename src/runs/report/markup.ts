@@ -1,0 +1,46 @@
+import { printable } from "../text";
+import type { Selection } from "./selection";
+
+/** Text that is known to be HTML. Only `html` makes it, so a name from a run never becomes markup. */
+export class Markup {
+  constructor(readonly source: string) {}
+}
+
+type Part = Markup | string | number | false | undefined | readonly Part[];
+
+export function html(literals: TemplateStringsArray, ...parts: Part[]): Markup {
+  return new Markup(
+    literals.reduce((source, literal, index) => source + render(parts[index - 1]) + literal),
+  );
+}
+
+function render(part: Part): string {
+  if (part instanceof Markup) return part.source;
+  if (part === false || part === undefined) return "";
+  if (typeof part === "object") return part.map(render).join("");
+  return printable(String(part)).replace(
+    /[&<>"']/g,
+    (character) => `&#${character.charCodeAt(0)};`,
+  );
+}
+
+/** A button that leads to the selected events. */
+export function eventsButton(selection: Selection, content: Part, label?: string): Markup {
+  const named = label !== undefined && html` aria-label="${label}"`;
+  return html`<button type="button" data-select="${JSON.stringify(selection)}"${named}>${content}</button>`;
+}
+
+export function section(title: string, note: Part, body: Part): Markup {
+  return html`<section><h2>${title}</h2><p class="note">${note}</p>${body}</section>`;
+}
+
+export function table(headings: readonly string[], rows: readonly Markup[]): Markup {
+  const head = headings.map((heading) => html`<th scope="col">${heading}</th>`);
+  return html`<div class="scroll"><table><thead><tr>${head}</tr></thead><tbody>${rows}</tbody></table></div>`;
+}
+
+/** A bar whose refused part is solid and whose repaired part is hatched. Both are shares of its width. */
+export function bar(refused: number, repaired: number): Markup {
+  const [solid, hatched] = [refused, repaired].map((share) => `${(share * 100).toFixed(1)}%`);
+  return html`<svg class="bar" aria-hidden="true"><rect class="refused" width="${solid}" height="100%"/><rect class="repaired" x="${solid}" width="${hatched}" height="100%"/></svg>`;
+}

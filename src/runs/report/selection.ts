@@ -1,0 +1,39 @@
+import type { Detail } from "../detailLine";
+import type { EventGroup } from "../eventIndex";
+import type { Run } from "../run";
+
+/** What a click in the report asks for. Each key that is there must match. */
+export interface Selection {
+  /** A run's path. */
+  run?: string;
+  model?: string;
+  tool?: string;
+  kind?: string;
+  reason?: string;
+  field?: string;
+}
+
+/** For each key of a selection, the values that select this group. */
+export function facetsOf(run: Run, { detail }: EventGroup): Record<keyof Selection, string[]> {
+  return {
+    run: [run.path],
+    model: [detail.model],
+    tool: [detail.tool],
+    kind: detail.repairs.map(({ kind }) => kind),
+    reason: detail.reason === undefined ? [] : [detail.reason],
+    field: fieldsOf(detail),
+  };
+}
+
+export function isSelected(selection: Selection, run: Run, group: EventGroup): boolean {
+  return Object.entries(facetsOf(run, group)).every(([key, values]) => {
+    const wanted = selection[key as keyof Selection];
+    return wanted === undefined || values.includes(wanted);
+  });
+}
+
+/** The fields that failed as sent. `edits[0].old` and `edits[7].old` are one field. */
+export function fieldsOf({ repairs, fields }: Detail): string[] {
+  const named = [...repairs.map(({ field }) => field), ...fields].filter(Boolean);
+  return [...new Set(named.map((field) => field.replace(/\[\d+\]/g, "[]")))];
+}

@@ -1,0 +1,148 @@
+import { kindsOf, UNKNOWN } from "./detailLine";
+import type { EventGroup } from "./eventIndex";
+import type { StatsRow, WorkerRun } from "./runFile";
+
+export interface Worker extends Omit<WorkerRun, "stats"> {
+  rows: Row[];
+}
+
+/** A row of `toolInputStats` with the events that belong to it. */
+export interface Row extends StatsRow {
+  /** What run.json says. Undefined for a row that only the events show. */
+  counter: number | undefined;
+  groups: EventGroup[];
+  /** Its events name no step, and they match a row of another worker run too. */
+  ambiguous: boolean;
+}
+
+export interface Matched {
+  workers: Worker[];
+  /** One line for each row whose counter and events differ. */
+  differences: string[];
+}
+
+export const NO_STEP = "(no step)";
+
+/**
+ * Matches events to run.json's rows, by agent, model, tool and kind, and by step where they name one.
+ * Events that match no row get rows of their own. While a run is `live` its counters may lag, so
+ * the larger number stands.
+ */
+export function matchRows(
+  runs: readonly WorkerRun[],
+  groups: readonly EventGroup[],
+  live: boolean,
+): Matched {
+  const workers: Worker[] = [];
+  const byKey = new Map<string, { worker: Worker; row: Row }[]>();
+  const addRow = (worker: Worker, stats: StatsRow, counter: number | undefined): Row => {
+    const row = { ...stats, counter, groups: [], ambiguous: false };
+    worker.rows.push(row);
+    const key = rowKey(stats);
+    byKey.set(key, byKey.get(key) ?? []);
+    byKey.get(key)?.push({ worker, row });
+    return row;
+  };
+  for (const { stats, ...run } of runs) {
+    const worker = { ...run, rows: [] };
+    workers.push(worker);
+    for (const row of sumRows(stats)) addRow(worker, row, row.count);
+  }
+
+  for (const group of groups) {
+    const { model, tool, outcome } = group.detail;
+    for (const kind of kindsOf(group.detail)) {
+      const stats = { model, tool, outcome, kind, count: 0 };
+      const rows = (byKey.get(rowKey(stats)) ?? [])
+        .filter(({ worker }) => mayBeOf(worker, group))
+        .map(({ row }) => row);
+      if (rows.length === 0) rows.push(addRow(workerFor(workers, group), stats, undefined));
+      for (const row of rows) {
+        row.groups.push(group);
+        row.ambiguous ||= rows.length > 1;
+      }
+    }
+  }
+
+  const differences = [...byKey.values()].flatMap((entries) =>
+    differencesOf(entries.map(({ row }) => row)),
+  );
+  for (const worker of workers) {
+    for (const row of worker.rows) {
+      if (row.counter === undefined || (live && !row.ambiguous))
+        row.count = Math.max(row.count, eventCount(row.groups));
+    }
+    worker.rows.sort(refusalsFirst);
+  }
+  return { workers, differences };
+}
+
+export function eventCount(groups: Iterable<EventGroup>): number {
+  let count = 0;
+  for (const { events } of groups) count += events.length;
+  return count;
+}
+
+/** One row for each model, tool, outcome and kind. */
+export function sumRows(rows: Iterable<StatsRow>): StatsRow[] {
+  const sums = new Map<string, StatsRow>();
+  for (const { model, tool, outcome, kind, count } of rows) {
+    const key = rowKey({ model, tool, outcome, kind });
+    sums.set(key, { model, tool, outcome, kind, count: count + (sums.get(key)?.count ?? 0) });
+  }
+  return [...sums.values()];
+}
+
+export function refusalsFirst(a: StatsRow, b: StatsRow): number {
+  return Number(b.outcome === "invalid") - Number(a.outcome === "invalid") || b.count - a.count;
+}
+
+export function rowKey({ model, tool, outcome, kind }: Omit<StatsRow, "count">): string {
+  return JSON.stringify([model, tool, outcome, kind]);
+}
+
+function mayBeOf(worker: Worker, { agentId, step, workerRun }: EventGroup): boolean {
+  return (
+    (agentId ?? worker.agentId) === worker.agentId &&
+    (step ?? worker.step) === worker.step &&
+    (workerRun ?? worker.index) === worker.index
+  );
+}
+
+function workerFor(workers: Worker[], group: EventGroup): Worker {
+  const candidates = workers.filter((worker) => mayBeOf(worker, group));
+  const ofModel = candidates.filter(({ provider }) => provider?.endsWith(`:${group.detail.model}`));
+  const [only] = candidates.length === 1 ? candidates : ofModel.length === 1 ? ofModel : [];
+  if (only && (group.agentId !== undefined || only.agentId === UNKNOWN)) return only;
+
+  const { step = NO_STEP, agentId = UNKNOWN, workerRun: index = 0 } = group;
+  const known = candidates.find((worker) => worker.step === step && worker.agentId === agentId);
+  const worker = known ?? {
+    step,
+    index,
+    agentId,
+    provider: undefined,
+    history: false,
+    callCounts: undefined,
+    rows: [],
+  };
+  if (!known) workers.push(worker);
+  return worker;
+}
+
+/** Rows that share their events can only be compared together. */
+function differencesOf(rows: Row[]): string[] {
+  const sets = [
+    rows.filter((row) => row.ambiguous),
+    ...rows.filter((row) => !row.ambiguous).map((row) => [row]),
+  ];
+  return sets.flatMap((set) => {
+    const counted = set.reduce((sum, row) => sum + (row.counter ?? 0), 0);
+    const events = eventCount(new Set(set.flatMap((row) => row.groups)));
+    const [row] = set;
+    if (!row || counted === events) return [];
+    return [
+      `${row.model} ${row.tool} ${row.kind ?? row.outcome}: ${counted} in run.json, ${events} in the events`,
+    ];
+  });
+}

@@ -1,0 +1,155 @@
+import { isObject, type JsonObject, listOf, parseJson } from "../core/json";
+import { jsonError } from "../core/jsonError";
+import { text } from "../providers/shapes";
+import { type Outcome, UNKNOWN } from "./detailLine";
+import { nestsTooDeep, TOO_DEEP } from "./text";
+
+export const FORMAT_VERSION = 1;
+
+/** A row of `toolInputStats`. */
+export interface StatsRow {
+  model: string;
+  tool: string;
+  outcome: Outcome;
+  kind?: string;
+  count: number;
+}
+
+export interface CallCount {
+  model: string;
+  tool: string;
+  count: number;
+}
+
+export interface WorkerRun {
+  step: string;
+  /** Its position among the step's worker runs. */
+  index: number;
+  agentId: string;
+  provider: string | undefined;
+  /** Its calls were replayed from requests' history, so they stay out of rates. */
+  history: boolean;
+  stats: StatsRow[];
+  callCounts: CallCount[] | undefined;
+}
+
+export interface RunFile {
+  runId: string | undefined;
+  createdAt: number | undefined;
+  /** Undefined where the harness does not say. */
+  finished: boolean | undefined;
+  replay: boolean;
+  steps: string[];
+  workers: WorkerRun[];
+}
+
+export interface ParsedRunFile {
+  file: RunFile | undefined;
+  problems: { line: number; message: string }[];
+}
+
+/** Everything in run.json is optional, and unknown fields are ignored. */
+export function parseRunFile(source: string): ParsedRunFile {
+  if (nestsTooDeep(source)) return unreadable(1, `cannot be read: ${TOO_DEEP}`);
+  const run = parseJson(source);
+  if (run === undefined) {
+    const { position, description } = jsonError(source);
+    const cause = position === source.length ? "is cut off" : "is not valid JSON";
+    return unreadable(source.slice(0, position).split("\n").length, `${cause}: ${description}`);
+  }
+  if (!isObject(run)) return unreadable(1, "is not a JSON object");
+
+  const problems: ParsedRunFile["problems"] = [];
+  const report = (message: string): unknown =>
+    problems.push({ line: 1, message: `run.json ${message}.` });
+  if (typeof run.formatVersion === "number" && run.formatVersion > FORMAT_VERSION) {
+    report(`has format version ${run.formatVersion}, so a newer Toolmend may show more of it`);
+  }
+  const steps = listOf(run.steps).filter(isObject);
+  const names = stepNames(steps);
+  const workers = steps.flatMap((step, at) =>
+    listOf(step.workerRuns)
+      .filter(isObject)
+      .map((worker, index) => readWorker(worker, names[at] ?? UNKNOWN, index, report)),
+  );
+  const file = {
+    runId: text(run.runId),
+    createdAt: readTime(run.createdAt) ?? readTime(run.updatedAt),
+    finished: isFinished(run),
+    replay: run.replay === true,
+    steps: names,
+    workers,
+  };
+  return { file, problems };
+}
+
+/** Milliseconds, from a date string, seconds or milliseconds. */
+export function readTime(value: unknown): number | undefined {
+  const number = typeof value === "string" && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value;
+  // 1e11 is the year 5138 in seconds, and 1973 in milliseconds.
+  const given = typeof number === "number" && number < 1e11 ? number * 1000 : number;
+  const time =
+    typeof given === "number" || typeof given === "string" ? new Date(given).getTime() : Number.NaN;
+  return Number.isNaN(time) ? undefined : time;
+}
+
+export function idOf(value: unknown): string | undefined {
+  return typeof value === "number" ? String(value) : text(value);
+}
+
+function unreadable(line: number, cause: string): ParsedRunFile {
+  return { file: undefined, problems: [{ line, message: `run.json ${cause}.` }] };
+}
+
+function isFinished(run: JsonObject): boolean | undefined {
+  if (run.finishedAt) return true;
+  if (run.formatVersion !== undefined) return false;
+  const status = text(run.status) ?? "";
+  if (/^(completed?|done|finished|succeeded|success|failed|cancell?ed)$/i.test(status)) return true;
+  return /^(running|pending|in.progress)$/i.test(status) ? false : undefined;
+}
+
+/** A step that runs twice keeps a name of its own each time. */
+function stepNames(steps: JsonObject[]): string[] {
+  const seen = new Map<string, number>();
+  return steps.map((step, index) => {
+    const name = idOf(step.id) ?? idOf(step.stepId) ?? text(step.name) ?? `step ${index + 1}`;
+    const times = (seen.get(name) ?? 0) + 1;
+    seen.set(name, times);
+    return times === 1 ? name : `${name} (${times})`;
+  });
+}
+
+function readWorker(
+  worker: JsonObject,
+  step: string,
+  index: number,
+  report: (message: string) => void,
+): WorkerRun {
+  const agentId = idOf(worker.agentId) ?? UNKNOWN;
+  const provider = text(worker.provider);
+  const readCount = (row: unknown): CallCount | undefined => {
+    if (!isObject(row) || !Number.isSafeInteger(row.count ?? 1) || Number(row.count) < 0)
+      return undefined;
+    const model = text(row.model) ?? provider?.slice(provider.indexOf(":") + 1) ?? UNKNOWN;
+    return { model, tool: text(row.tool) ?? UNKNOWN, count: Number(row.count ?? 1) };
+  };
+  const stats = listOf(worker.toolInputStats).flatMap((row): StatsRow[] => {
+    const counted = readCount(row);
+    const { outcome, kind } = isObject(row) ? row : ({} as JsonObject);
+    if (counted && (outcome === "repaired" || outcome === "invalid")) {
+      const { model, tool, count } = counted;
+      return [
+        { model, tool, outcome, kind: outcome === "repaired" ? text(kind) : undefined, count },
+      ];
+    }
+    report(
+      `has a toolInputStats row of "${agentId}" with no count, or an outcome other than repaired or invalid`,
+    );
+    return [];
+  });
+  const callCounts = Array.isArray(worker.toolCallCounts)
+    ? worker.toolCallCounts.flatMap((row) => readCount(row) ?? [])
+    : undefined;
+  return { step, index, agentId, provider, history: worker.history === true, stats, callCounts };
+}

@@ -1,0 +1,71 @@
+import { stringEnd } from "../core/json";
+
+export const MIB = 2 ** 20;
+export const MAX_FIXTURE_BYTES = 32 * MIB;
+export const MAX_DOCUMENT_BYTES = 128 * MIB;
+export const MAX_LINE_BYTES = 64 * MIB;
+export const MAX_NESTING = 512;
+
+const UTF8 = new TextDecoder("utf-8", { fatal: true });
+
+/** Drops a byte-order mark, and throws on bytes that are not UTF-8. */
+export function decode(bytes: Uint8Array): string {
+  return UTF8.decode(bytes);
+}
+
+export function overLimit(bytes: number): string {
+  return `it is larger than the limit of ${bytes / MIB} MiB`;
+}
+
+export const TOO_DEEP = `it is nested deeper than the limit of ${MAX_NESTING} levels`;
+
+/** Parsers recurse or allocate for each level, so this comes before any of them. */
+export function nestsTooDeep(text: string): boolean {
+  let depth = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = stringEnd(text, at);
+    else if (code === SLASH) at = commentEnd(text, at);
+    else if ((code | BRACKET_TO_BRACE) === OPENING_BRACE) {
+      if (++depth > MAX_NESTING) return true;
+    } else if ((code | BRACKET_TO_BRACE) === CLOSING_BRACE && depth > 0) depth--;
+  }
+  return false;
+}
+
+const QUOTE = 0x22;
+const SLASH = 0x2f;
+const OPENING_BRACE = 0x7b;
+const CLOSING_BRACE = 0x7d;
+const BRACKET_TO_BRACE = 0x20;
+
+function commentEnd(text: string, slash: number): number {
+  const closer = text[slash + 1] === "/" ? "\n" : text[slash + 1] === "*" ? "*/" : undefined;
+  if (closer === undefined) return slash;
+  const end = text.indexOf(closer, slash + 2);
+  return end < 0 ? text.length : end + closer.length - 1;
+}
+
+/** Control and direction characters as visible escapes, so that a name stays on its own line. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
+    (character) =>
+      SHORT_ESCAPES.get(character) ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+const SHORT_ESCAPES = new Map([
+  ["\n", "\\n"],
+  ["\r", "\\r"],
+  ["\t", "\\t"],
+]);
+
+/** One path segment that is safe on every system, whatever `name` holds. */
+export function fileNameFor(name: string, fallback: string): string {
+  const safe = [...name.replace(/[^\p{L}\p{M}\p{N}_.-]+/gu, "-").replace(/^[.-]+/, "")]
+    .slice(0, 50)
+    .join("")
+    .replace(/[.-]+$/, "");
+  return /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(safe) ? `_${safe}` : safe || fallback;
+}

@@ -1,0 +1,59 @@
+import type { Command } from "vscode-languageserver";
+import type { Call } from "../check/call";
+import { isTestable } from "../check/generate/regressionTest";
+import { pinState } from "../check/pin";
+import type { CallsRef, ServerCommands } from "../protocol";
+import { type CheckedFile, rangeOf } from "./file";
+
+// What can be done with a call. Hovers, lenses and quick fixes each offer some of these.
+
+export function serverCommand<Name extends keyof ServerCommands>(
+  title: string,
+  command: Name,
+  argument: ServerCommands[Name],
+): Command {
+  return { title, command, arguments: [argument] };
+}
+
+export function refTo({ uri }: CheckedFile, call: Call): CallsRef {
+  return { uri, position: rangeOf(call).start };
+}
+
+/** Needs the extension. */
+export function previewAction(file: CheckedFile, call: Call): Command | undefined {
+  const { outcome } = call.verdict;
+  if (outcome !== "invalid" && outcome !== "repaired") return undefined;
+  const title = outcome === "invalid" ? "Preview Retry Message" : "Preview Repair";
+  return { title, command: "toolmend.previewRetryMessage", arguments: [refTo(file, call)] };
+}
+
+/** Needs the extension. */
+export function reviewAction(file: CheckedFile, call: Call): Command | undefined {
+  if (pinState(call) !== "drifted") return undefined;
+  return {
+    title: "Review drifted pin",
+    command: "toolmend.reviewPin",
+    arguments: [refTo(file, call)],
+  };
+}
+
+export function canPin(file: CheckedFile, call: Call): boolean {
+  return file.editable && call.verdict.outcome !== "unchecked" && pinState(call) !== "holds";
+}
+
+export function pinAction(file: CheckedFile, call: Call): Command | undefined {
+  if (!canPin(file, call) || pinState(call) !== "none") return undefined;
+  return serverCommand("Pin outcome", "toolmend.server.pin", refTo(file, call));
+}
+
+export function testAction(file: CheckedFile, call: Call): Command | undefined {
+  return isTestable(call)
+    ? serverCommand("Create regression test", "toolmend.server.createTests", refTo(file, call))
+    : undefined;
+}
+
+export function saveAction(file: CheckedFile, call: Call): Command | undefined {
+  return call.case
+    ? undefined
+    : serverCommand("Save as Fixture", "toolmend.server.saveFixture", refTo(file, call));
+}

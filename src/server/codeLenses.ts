@@ -1,0 +1,64 @@
+import type { CodeLens, Command } from "vscode-languageserver";
+import { type Call, describeVerdict } from "../check/call";
+import { isFixture } from "../check/fixtureName";
+import { pinState } from "../check/pin";
+import { pinAction, previewAction, reviewAction, saveAction, serverCommand } from "./actions";
+import { type CheckedFile, rangeOf } from "./file";
+import type { Session } from "./session";
+
+const MAX_LENSED = 2000;
+const ICONS = {
+  valid: "$(check)",
+  repaired: "$(wrench)",
+  invalid: "$(circle-slash)",
+  unchecked: "$(question)",
+};
+
+export function codeLenses(session: Session, uri: string): CodeLens[] {
+  const file = session.fileAt(uri);
+  if (!file) return [];
+  if (file.calls.length === 0) return toolLenses(file);
+  const { hasExtension } = session.client;
+  const actions = hasExtension
+    ? [previewAction, reviewAction, pinAction, saveAction]
+    : [pinAction, saveAction];
+  return file.calls
+    .filter(
+      ({ case: inFixture, verdict }) =>
+        inFixture || verdict.outcome === "repaired" || verdict.outcome === "invalid",
+    )
+    .slice(0, MAX_LENSED)
+    .flatMap((call) => {
+      const { start } = rangeOf(call);
+      const commands = [
+        outcomeLabel(call, hasExtension),
+        ...actions.flatMap((action) => action(file, call) ?? []),
+      ];
+      return commands.map((command) => ({ range: { start, end: start }, command }));
+    });
+}
+
+function outcomeLabel(call: Call, withIcon: boolean): Command {
+  const pin = { none: "", holds: " · pin holds", drifted: " · pin drifted" }[pinState(call)];
+  return {
+    title: `${withIcon ? `${ICONS[call.verdict.outcome]} ` : ""}${describeVerdict(call.verdict)}${pin}`,
+    command: "",
+  };
+}
+
+/** Only a file named for tools gets them: a manifest or an API description may hold the same shapes. */
+function toolLenses(file: CheckedFile): CodeLens[] {
+  if (isFixture(file.path) || !/tools[^\\/]*([\\/][^\\/]+)?\.json$/i.test(file.path)) return [];
+  return file
+    .tools()
+    .filter(({ inputSchema }) => inputSchema)
+    .flatMap(({ name, record, path }) => {
+      const { start } = record.rangeAt(path);
+      const tool = { uri: file.uri, name };
+      const commands = [
+        serverCommand("Probe this tool", "toolmend.server.probe", tool),
+        serverCommand("New Fixture", "toolmend.server.newFixture", tool),
+      ];
+      return commands.map((command) => ({ range: { start, end: start }, command }));
+    });
+}

@@ -1,0 +1,128 @@
+import { basename } from "node:path";
+import { originIn, saveAsFixture, writeCases } from "../check/generate/fixtures";
+import { type Home, homeOf } from "../check/generate/home";
+import { type ProbeCase, probeCases, wellFormedCase } from "../check/generate/probe";
+import { HOW_TO_INSTALL, isTestable, writeRegressionTests } from "../check/generate/regressionTest";
+import { pinEdits } from "../check/pin";
+import { plural } from "../core/json";
+import type { CallsRef, ServerCommands, ToolRef } from "../protocol";
+import { causeOf } from "../runs/problem";
+import { show, tell } from "./client";
+import { markStateReplacing, setProfile, startToolsFile, useToolsFile } from "./configCommands";
+import { resolveCalls, toolsOf } from "./resolve";
+import type { Session } from "./session";
+import { pathOf } from "./uris";
+
+const COMMANDS: {
+  [Name in keyof ServerCommands]: (
+    session: Session,
+    argument: ServerCommands[Name],
+  ) => Promise<void>;
+} = {
+  "toolmend.server.createTests": createTests,
+  "toolmend.server.pin": pin,
+  "toolmend.server.saveFixture": saveFixture,
+  "toolmend.server.newFixture": (session, tool) =>
+    fixtureFor(session, tool, "", (schema) => [wellFormedCase(schema)]),
+  "toolmend.server.probe": (session, tool) => fixtureFor(session, tool, "-probe", probeCases),
+  "toolmend.server.startToolsFile": startToolsFile,
+  "toolmend.server.useToolsFile": useToolsFile,
+  "toolmend.server.setProfile": setProfile,
+  "toolmend.server.markStateReplacing": markStateReplacing,
+};
+
+export const COMMAND_NAMES = Object.keys(COMMANDS);
+
+export async function runCommand(session: Session, name: string, argument: unknown): Promise<void> {
+  try {
+    await COMMANDS[name as keyof ServerCommands](session, argument as never);
+  } catch (error) {
+    const path = error instanceof Error && "path" in error ? `Cannot write ${error.path}: ` : "";
+    tell(session, "Error", `${path}${causeOf(error)}`);
+  }
+}
+
+async function createTests(session: Session, ref: CallsRef): Promise<void> {
+  const { file, calls } = resolveCalls(session, ref);
+  const testable = calls.filter(isTestable);
+  if (testable.length === 0)
+    throw new Error("There is no call with a tool definition here, so there is nothing to test.");
+  const { path, line, added, lacksLibrary } = writeRegressionTests(
+    homeFor(session, file.path),
+    file.path,
+    testable,
+  );
+  await show(session, path, line);
+  if (added === 0)
+    tell(
+      session,
+      "Info",
+      `${basename(path)} already has ${testable.length === 1 ? "this test" : "these tests"}.`,
+    );
+  if (testable.length < calls.length)
+    tell(
+      session,
+      "Warning",
+      `Left out: ${plural(calls.length - testable.length, "call")} with no tool definition.`,
+    );
+  if (lacksLibrary)
+    tell(
+      session,
+      "Warning",
+      `The test needs the toolmend library, which this project has not installed. ${HOW_TO_INSTALL}`,
+    );
+}
+
+async function pin(session: Session, ref: CallsRef): Promise<void> {
+  const { file, calls } = resolveCalls(session, ref);
+  if (!file.editable) throw new Error("Pins are written only into a fixture with no syntax error.");
+  const edits = calls.flatMap(pinEdits);
+  const unchecked = calls.filter(({ verdict }) => verdict.outcome === "unchecked").length;
+  if (edits.length > 0)
+    await session.connection.workspace.applyEdit({
+      label: "Pin outcome",
+      edit: { changes: { [file.uri]: edits } },
+    });
+  if (unchecked > 0)
+    tell(
+      session,
+      "Warning",
+      `${plural(unchecked, "call")} could not be checked, and so not be pinned.`,
+    );
+  else if (edits.length === 0) tell(session, "Info", "There is no pin to write.");
+}
+
+async function saveFixture(session: Session, ref: CallsRef): Promise<void> {
+  const { file, calls, lineOf } = resolveCalls(session, ref);
+  if (calls.length === 0) throw new Error("There is no call with arguments here.");
+  await show(
+    session,
+    saveAsFixture(homeFor(session, file.path), calls, (call) => originIn(file.path, lineOf(call))),
+  );
+}
+
+async function fixtureFor(
+  session: Session,
+  { uri, name }: ToolRef,
+  suffix: string,
+  casesFor: (schema: object | undefined) => ProbeCase[],
+): Promise<void> {
+  const tool = toolsOf(session, uri).find((one) => one.name === name);
+  if (!tool) throw new Error(`${basename(pathOf(uri))} does not define "${name}".`);
+  // A run folder's tools file goes away with the run.
+  const toolsFile = tool.schemaId === undefined ? tool.file : undefined;
+  await show(
+    session,
+    writeCases(
+      homeFor(session, pathOf(uri)),
+      `${name}${suffix}`,
+      tool,
+      toolsFile,
+      casesFor(tool.inputSchema),
+    ),
+  );
+}
+
+function homeFor(session: Session, path: string): Home {
+  return homeOf(session.project.workspace, path, session.folders);
+}

@@ -1,0 +1,99 @@
+import { findNodeAtOffset, type Node } from "jsonc-parser";
+import { type CompletionItem, CompletionItemKind } from "vscode-languageserver";
+import { isFixture } from "../check/fixtureName";
+import { childOf, type JsonRecord, type Position } from "../check/text/record";
+import { splitRecords } from "../check/text/split";
+import { describeExpected } from "../core/wording";
+import { text as nonEmpty } from "../providers/shapes";
+import { type Cursor, cursorIn, shapesAt } from "./cursor";
+import { type CheckedFile, callAt } from "./file";
+
+/** Reads the case under the cursor itself, since a half-typed one is not among the file's calls. */
+export function completions(
+  file: CheckedFile | undefined,
+  position: Position,
+): CompletionItem[] | null {
+  if (!file || !isFixture(file.path)) return null;
+  const record = [...splitRecords(file.path, file.text)].findLast(
+    (one) => one.record && one.record.firstLine <= position.line,
+  )?.record;
+  if (!record) return null;
+  const offset = record.offsetAt(position);
+  const call = callAt(file, position);
+  if (call?.argumentsAt && call.definition && call.record.text === record.text) {
+    const cursor = cursorIn(record.text, record.nodeAt(call.argumentsAt), offset);
+    if (cursor) return argumentItems(record, cursor, call.definition.inputSchema);
+  }
+
+  const holder = caseAround(findNodeAtOffset(record.nodeAt([]), offset));
+  const tool = holder && childOf(holder, "tool");
+  if (!holder || tool?.type !== "string") return null;
+  if (tool.offset < offset && offset < tool.offset + tool.length)
+    return toolItems(file, record, tool);
+  const sent = childOf(holder, "arguments");
+  const cursor = sent && cursorIn(record.text, sent, offset);
+  return cursor
+    ? argumentItems(
+        record,
+        cursor,
+        file.tools().find(({ name }) => name === tool.value)?.inputSchema,
+      )
+    : null;
+}
+
+/** The outermost, since arguments may have a field named `tool`. */
+function caseAround(node: Node | undefined): Node | undefined {
+  return node && (caseAround(node.parent) ?? (childOf(node, "tool") && node));
+}
+
+function toolItems(
+  file: CheckedFile,
+  record: JsonRecord,
+  { offset, length }: Node,
+): CompletionItem[] {
+  return file.tools().map(({ name, description }) => ({
+    label: name,
+    kind: CompletionItemKind.Function,
+    documentation: description,
+    filterText: JSON.stringify(name),
+    textEdit: { range: record.range(offset, offset + length), newText: JSON.stringify(name) },
+  }));
+}
+
+function argumentItems(
+  record: JsonRecord,
+  cursor: Cursor,
+  inputSchema: object | undefined,
+): CompletionItem[] {
+  const { path, atKey, start, end, escaped, hasColon } = cursor;
+  const inserting = (json: string): Pick<CompletionItem, "filterText" | "textEdit"> => {
+    const newText = escaped ? JSON.stringify(json).slice(1, -1) : json;
+    return { filterText: newText, textEdit: { range: record.range(start, end), newText } };
+  };
+  const branches = shapesAt(inputSchema, atKey ? path.slice(0, -1) : path).flatMap(
+    (shape) => shape.branches,
+  );
+  const items = atKey
+    ? branches
+        .flatMap((branch) => branch.properties)
+        .map(
+          ({ name, shape, required }): CompletionItem => ({
+            label: name,
+            kind: CompletionItemKind.Field,
+            detail: `${describeExpected(shape)}, ${required ? "required" : "optional"}`,
+            documentation: nonEmpty(shape.schemas[0]?.description),
+            sortText: `${required ? 0 : 1}${name}`,
+            ...inserting(`${JSON.stringify(name)}${hasColon ? "" : escaped ? ":" : ": "}`),
+          }),
+        )
+    : branches
+        .flatMap((branch) => branch.members ?? [])
+        .map(
+          (member): CompletionItem => ({
+            label: JSON.stringify(member),
+            kind: CompletionItemKind.EnumMember,
+            ...inserting(JSON.stringify(member)),
+          }),
+        );
+  return [...new Map(items.map((item) => [item.label, item])).values()];
+}

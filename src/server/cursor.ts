@@ -1,0 +1,64 @@
+import { getLocation, type Node } from "jsonc-parser";
+import { valueIndex, writtenOffset } from "../check/text/escapedString";
+import { itemShape } from "../core/branch";
+import type { Path } from "../core/json";
+import { type Shape, shapeOf } from "../core/schema";
+import { nestsTooDeep } from "../runs/text";
+
+/** A place inside a call's arguments, which may be half typed. */
+export interface Cursor {
+  /** At a key, the last step is that key as far as it is typed. */
+  path: Path;
+  atKey: boolean;
+  /** The key or value being typed, as offsets in the record's text. */
+  start: number;
+  end: number;
+  /** The arguments are raw text in a string, so what is inserted must be escaped. */
+  escaped: boolean;
+  /** The key already has its colon. */
+  hasColon: boolean;
+}
+
+export function cursorIn(text: string, argumentsNode: Node, offset: number): Cursor | undefined {
+  const { offset: base, length, type, value } = argumentsNode;
+  if (offset <= base || offset >= base + length) return undefined;
+  const escaped = type === "string";
+  const inner = escaped ? String(value) : text.slice(base, base + length);
+  if (nestsTooDeep(inner)) return undefined;
+  const index = escaped ? valueIndex(text, base, offset) : offset - base;
+  const { path, isAtPropertyKey, previousNode: token } = getLocation(inner, index);
+
+  const inToken = token && token.offset < index && index <= token.offset + token.length;
+  const start = inToken
+    ? token.offset
+    : index - (/\w*$/.exec(inner.slice(Math.max(0, index - 100), index))?.[0].length ?? 0);
+  // A string that is not closed yet runs on over what follows it.
+  const closed = inToken && /^"[^"{}[\],:]*"$/.test(inner.slice(start, start + token.length));
+  const end = closed ? start + token.length : index;
+  const written = (at: number): number => (escaped ? writtenOffset(text, base, at) : base + at);
+  return {
+    path,
+    atKey: isAtPropertyKey,
+    start: written(start),
+    end: written(end),
+    escaped,
+    hasColon: /^\s*:/.test(inner.slice(end, end + 20)),
+  };
+}
+
+/** What the schema says at `path`, through `$ref` and every branch of a union. */
+export function shapesAt(inputSchema: unknown, path: Path): Shape[] {
+  let shapes = [shapeOf(inputSchema, "full")];
+  for (const key of path) {
+    const next = shapes
+      .flatMap((shape) => shape.branches)
+      .flatMap(
+        (branch) =>
+          (typeof key === "number"
+            ? itemShape(branch, key)
+            : branch.properties.find(({ name }) => name === key)?.shape) ?? [],
+      );
+    shapes = [...new Set(next)];
+  }
+  return shapes;
+}

@@ -1,0 +1,43 @@
+import { Adviser } from "../check/advice/adviser";
+import type { Call } from "../check/call";
+import { type CheckedText, checkText } from "../check/checkText";
+import type { Interest } from "../check/logReading";
+import { overlaps, type Position, type Range } from "../check/text/record";
+import type { Project } from "../check/tools/project";
+import { pathOf } from "./uris";
+
+/** One version of a document, checked. Every feature is a function of this. */
+export interface CheckedFile extends CheckedText {
+  uri: string;
+  path: string;
+  text: string;
+  adviser: Adviser;
+}
+
+export function checkDocument(
+  project: Project,
+  uri: string,
+  text: string,
+  interest: Interest,
+): CheckedFile {
+  const path = pathOf(uri);
+  return { ...checkText(project, path, text, interest), uri, path, text, adviser: new Adviser() };
+}
+
+export function callAt(file: CheckedFile | undefined, position: Position): Call | undefined {
+  return callsIn(file, { start: position, end: position })[0];
+}
+
+export function callsIn(file: CheckedFile | undefined, range: Range): Call[] {
+  return (file?.calls ?? []).filter(({ record, path }) => {
+    // Ruling out other lines first spares building a tree for every record of a log.
+    const elsewhere =
+      record.firstLine > range.end.line ||
+      (record.isOneLine && record.firstLine < range.start.line);
+    return !elsewhere && overlaps(record.rangeAt(path), range);
+  });
+}
+
+export function rangeOf({ record, path }: Call): Range {
+  return record.rangeAt(path);
+}

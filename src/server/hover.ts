@@ -1,0 +1,58 @@
+import { type Command, type Hover, MarkupKind } from "vscode-languageserver";
+import type { Call } from "../check/call";
+import { captureGuide } from "../check/docs";
+import { explainCall, explainEvent } from "../check/explain";
+import type { Position } from "../check/text/record";
+import { parseLine } from "../check/text/split";
+import { EVENT_SCHEME } from "../protocol";
+import { detailOfEvent, readEventLine } from "../runs/eventLine";
+import { pinAction, previewAction, reviewAction, saveAction, testAction } from "./actions";
+import { type CheckedFile, callAt, rangeOf } from "./file";
+import type { Session } from "./session";
+
+export function hoverAt(session: Session, uri: string, position: Position): Hover | null {
+  const file = session.fileAt(uri);
+  if (!file) return null;
+  const call = callAt(file, position);
+  const paragraphs = call
+    ? explainWithLinks(file, call, session.client.hasExtension)
+    : explainEventAt(session, file, position);
+  if (!paragraphs) return null;
+  // A range of many lines would put the hover above the whole case, far from the pointer.
+  const range = call && rangeOf(call);
+  const contents = { kind: MarkupKind.Markdown, value: paragraphs.join("\n\n") };
+  return range && range.start.line === range.end.line ? { contents, range } : { contents };
+}
+
+function explainWithLinks(file: CheckedFile, call: Call, hasExtension: boolean): string[] {
+  const [heading = "", ...body] = explainCall(call, file.adviser.adviceOn(call));
+  const actions = hasExtension
+    ? [previewAction, reviewAction, pinAction, saveAction, testAction]
+    : [];
+  const links = actions.flatMap((action) => action(file, call) ?? []).map(link);
+  // The links come first, since a long hover scrolls.
+  return [heading, ...(links.length > 0 ? [links.join(" · ")] : []), ...body];
+}
+
+function link({ title, command, arguments: args }: Command): string {
+  // VS Code decodes the query twice, and a bracket would end the link.
+  const json = JSON.stringify(args).replace(
+    /[%()]/g,
+    (character) => `\\u00${character.charCodeAt(0).toString(16)}`,
+  );
+  return `[${title}](command:${command}?${encodeURIComponent(json)})`;
+}
+
+function explainEventAt(
+  session: Session,
+  { uri, text }: CheckedFile,
+  { line }: Position,
+): string[] | undefined {
+  const range = { start: { line, character: 0 }, end: { line: line + 1, character: 0 } };
+  const source = uri.startsWith(`${EVENT_SCHEME}:`)
+    ? text
+    : (session.documents.get(uri)?.getText(range) ?? "");
+  const event = readEventLine(parseLine(source, line)?.record?.value);
+  const detail = event && detailOfEvent(event);
+  return detail && explainEvent(detail, captureGuide());
+}

@@ -1,0 +1,98 @@
+import type { CancellationToken } from "vscode-languageserver";
+import { type Call, describeVerdict, titleOf } from "../check/call";
+import { explainCall, previewOf } from "../check/explain";
+import { findFiles } from "../check/findFiles";
+import { importLogs } from "../check/importLogs";
+import { describeDrift, pinDiff, pinState } from "../check/pin";
+import { countCall, emptyCounts } from "../check/summary";
+import type { CallView, PinnedCase, Requests } from "../protocol";
+import { canPin } from "./actions";
+import { type CheckedFile, rangeOf } from "./file";
+import { resolveCalls, toolsOf } from "./resolve";
+import type { Session } from "./session";
+import { pathOf, uriOf } from "./uris";
+
+type Handlers = {
+  [Method in keyof Requests]: (
+    session: Session,
+    params: Requests[Method][0],
+    token: CancellationToken,
+  ) => Requests[Method][1] | Promise<Requests[Method][1]>;
+};
+
+const HANDLERS: Handlers = {
+  "toolmend/call"(session, ref) {
+    const {
+      file,
+      calls: [call],
+    } = resolveCalls(session, ref);
+    return call ? viewOf(file, call) : null;
+  },
+  "toolmend/pins"(session, { uri }) {
+    const { calls, notes } = session.read(uri);
+    return {
+      cases: calls.filter((call) => call.case?.pin).map(pinnedCase),
+      problems: notes.filter(({ severity }) => severity === "error"),
+    };
+  },
+  "toolmend/counts"(session, { uri, named }) {
+    if (named) session.markNamed(uri);
+    const { calls = [], notes = [] } = session.fileAt(uri) ?? {};
+    const counts = emptyCounts();
+    for (const call of calls) countCall(counts, call);
+    return { ...counts, problems: notes.filter(({ severity }) => severity === "error").length };
+  },
+  "toolmend/tools": (session, { uris }) =>
+    uris.flatMap((uri) =>
+      toolsOf(session, uri).map(({ name, description, file }) => ({
+        uri: file ? uriOf(file) : uri,
+        name,
+        description,
+      })),
+    ),
+  async "toolmend/import"(session, { uris, runsFolder }, token) {
+    const cancel = new AbortController();
+    token.onCancellationRequested(() => cancel.abort());
+    return importLogs(session.project, await findFiles(uris.map(pathOf)), {
+      runsFolder,
+      signal: cancel.signal,
+    });
+  },
+};
+
+export function answerRequests(session: Session): void {
+  for (const [method, handler] of Object.entries(HANDLERS)) {
+    session.connection.onRequest<unknown, unknown>(
+      method,
+      (params: unknown, token: CancellationToken) => handler(session, params as never, token),
+    );
+  }
+}
+
+function viewOf(file: CheckedFile, call: Call): CallView {
+  return {
+    title: titleOf(call),
+    position: rangeOf(call).start,
+    identity: { name: call.case?.name, index: file.calls.indexOf(call), count: file.calls.length },
+    hover: explainCall(call, file.adviser.adviceOn(call)).join("\n\n"),
+    preview: previewOf(call),
+    pin: { state: pinState(call), ...pinDiff(call), canWrite: canPin(file, call) },
+  };
+}
+
+function pinnedCase(call: Call): PinnedCase {
+  const drift =
+    pinState(call) === "drifted"
+      ? {
+          message: describeDrift(call),
+          ...pinDiff(call),
+          range: call.record.rangeAt([...call.path, "expect"]),
+        }
+      : undefined;
+  return {
+    title: titleOf(call),
+    outcome: describeVerdict(call.verdict),
+    range: rangeOf(call),
+    drift,
+  };
+}

@@ -1,0 +1,51 @@
+import type { Call } from "../check/call";
+import { isFixture } from "../check/fixtureName";
+import type { Definition } from "../check/tools/definition";
+import type { CallIdentity, CallsRef } from "../protocol";
+import { type CheckedFile, callAt, checkDocument } from "./file";
+import type { Session } from "./session";
+import { pathOf } from "./uris";
+
+export interface Resolved {
+  file: CheckedFile;
+  calls: Call[];
+  /** A call's line in the real file, counted from 1. */
+  lineOf(call: Call): number;
+}
+
+/** The calls that the client means. Throws if their file cannot be read. */
+export function resolveCalls(
+  session: Session,
+  { uri, position, identity, lines }: CallsRef,
+): Resolved {
+  if (lines) {
+    const file = checkDocument(
+      session.project,
+      uri,
+      lines.map(({ text }) => `${text}\n`).join(""),
+      "named",
+    );
+    return { file, calls: file.calls, lineOf: ({ record }) => lines[record.firstLine]?.line ?? 1 };
+  }
+  const file = session.read(uri);
+  const one = (position && callAt(file, position)) ?? (identity && findAgain(file.calls, identity));
+  return {
+    file,
+    calls: one ? [one] : position || identity ? [] : file.calls,
+    // A copy of one event says in its fragment which line it was.
+    lineOf: ({ record, path }) => Number(/#L(\d+)$/.exec(uri)?.[1] ?? record.lineAt(path) + 1),
+  };
+}
+
+function findAgain(calls: readonly Call[], { name, index, count }: CallIdentity): Call | undefined {
+  const named = calls.filter((call) => name !== undefined && call.case?.name === name);
+  // With a case added or removed, the same index would be some other call.
+  return named.length === 1 ? named[0] : calls.length === count ? calls[index] : undefined;
+}
+
+/** The tools that a file defines or, for a fixture, can name. */
+export function toolsOf(session: Session, uri: string): Definition[] {
+  const path = pathOf(uri);
+  const loaded = isFixture(path) ? session.read(uri).tools() : session.project.toolsFile(path);
+  return Array.isArray(loaded) ? loaded.filter(({ inputSchema }) => inputSchema) : [];
+}

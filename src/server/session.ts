@@ -1,0 +1,114 @@
+import { basename } from "node:path";
+import {
+  type ClientCapabilities,
+  type Connection,
+  Emitter,
+  TextDocuments,
+} from "vscode-languageserver";
+import { TextDocument } from "vscode-languageserver-textdocument";
+import { isFixture } from "../check/fixtureName";
+import { Project } from "../check/tools/project";
+import { disk } from "../check/workspace";
+import { LOG_LANGUAGE } from "../protocol";
+import { mayHoldCalls } from "../providers/table";
+import { type CheckedFile, checkDocument } from "./file";
+import { isFileUri, pathOf } from "./uris";
+
+const DEFINITION_HINT =
+  /"(inputSchema|input_schema|toolSpec|functionDeclarations|function_declarations|parameters)"/;
+
+/** The open documents, their verdicts, and which files each verdict depends on. */
+export class Session {
+  readonly documents = new TextDocuments(TextDocument);
+  readonly project = new Project({ read: (path) => this.bufferAt(path) ?? disk.read(path) });
+  client: { capabilities: ClientCapabilities; hasExtension: boolean } = {
+    capabilities: {},
+    hasExtension: false,
+  };
+  folderUris: string[] = [];
+
+  private readonly checked = new Map<string, CheckedFile | undefined>();
+  /** Kept for closed fixtures too, since the Test Explorer shows them. */
+  private readonly dependencies = new Map<string, ReadonlySet<string>>();
+  private readonly named = new Set<string>();
+  private readonly openPaths = new Map<string, string>();
+  private readonly stale = new Emitter<string[]>();
+  private readonly consulted = new Emitter<ReadonlySet<string>>();
+  /** Fires with the documents whose verdicts must be worked out again. */
+  readonly onStale = this.stale.event;
+  readonly onConsulted = this.consulted.event;
+
+  constructor(readonly connection: Connection) {
+    this.documents.onDidChangeContent(({ document: { uri } }) => {
+      if (isFileUri(uri)) this.openPaths.set(pathOf(uri), uri);
+      this.changed(uri);
+    });
+    this.documents.onDidClose(({ document: { uri } }) => {
+      if (isFileUri(uri)) this.openPaths.delete(pathOf(uri));
+      this.named.delete(uri);
+      this.changed(uri);
+    });
+  }
+
+  get folders(): string[] {
+    return this.folderUris.filter(isFileUri).map(pathOf);
+  }
+
+  /** An open document. Undefined for one that plainly has nothing to do with tools. */
+  fileAt(uri: string): CheckedFile | undefined {
+    const document = this.documents.get(uri);
+    if (!document) return undefined;
+    if (!this.checked.has(uri)) {
+      const text = document.getText();
+      const named =
+        this.named.has(uri) || document.languageId === LOG_LANGUAGE || isFixture(pathOf(uri));
+      const relevant = named || mayHoldCalls(text) || DEFINITION_HINT.test(text);
+      this.checked.set(uri, relevant ? this.check(uri, text, named) : undefined);
+    }
+    return this.checked.get(uri);
+  }
+
+  /** Any file, open or not. Throws if it cannot be read. */
+  read(uri: string): CheckedFile {
+    const open = this.fileAt(uri);
+    if (open) return open;
+    const file = this.project.workspace.read(pathOf(uri));
+    if (!("text" in file)) throw new Error(`Cannot read ${basename(pathOf(uri))}: ${file.cause}.`);
+    return this.check(uri, file.text, true);
+  }
+
+  markNamed(uri: string): void {
+    this.named.add(uri);
+    this.changed(uri);
+  }
+
+  /** A file has changed, in a buffer or on disk. */
+  changed(uri: string): void {
+    const path = pathOf(uri);
+    const dependents = [...this.dependencies]
+      .filter(([, paths]) => paths.has(path))
+      .map(([dependent]) => dependent);
+    const uris = [...new Set([uri, ...dependents])];
+    for (const one of uris) this.checked.delete(one);
+    this.stale.fire(uris);
+  }
+
+  private check(uri: string, text: string, named: boolean): CheckedFile {
+    const file = checkDocument(this.project, uri, text, named ? "named" : "found");
+    const { consulted } = file.around;
+    if (file.calls.length > 0 && this.dependencies.get(uri)?.size !== consulted.size) {
+      const paths = [...consulted];
+      this.connection.console.log(
+        `For ${file.path}, tools and settings were looked for in:\n${paths.map((path) => `  ${path}`).join("\n")}`,
+      );
+    }
+    this.dependencies.set(uri, consulted);
+    if (named || file.calls.length > 0) this.consulted.fire(consulted);
+    return file;
+  }
+
+  private bufferAt(path: string): { text: string } | undefined {
+    const document = this.documents.get(this.openPaths.get(path) ?? "");
+    return document && { text: document.getText() };
+  }
+}

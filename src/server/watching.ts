@@ -1,0 +1,54 @@
+import { existsSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { DidChangeWatchedFilesNotification, type GlobPattern } from "vscode-languageserver";
+import { CONFIG_FILE } from "../check/tools/settings";
+import { TOOLS_FILE } from "../check/tools/surroundings";
+import { isInside } from "../check/workspace";
+import type { Session } from "./session";
+import { uriOf } from "./uris";
+
+/** Asks the client to report changes to the files that verdicts depend on, and to no others. */
+export function watchConsultedFiles(session: Session): void {
+  const { connection } = session;
+  const { workspaceFolders, didChangeWatchedFiles } = session.client.capabilities.workspace ?? {};
+  if (workspaceFolders) {
+    connection.workspace.onDidChangeWorkspaceFolders(({ added, removed }) => {
+      const kept = session.folderUris.filter(
+        (uri) => !removed.some((folder) => folder.uri === uri),
+      );
+      session.folderUris = [...kept, ...added.map(({ uri }) => uri)];
+    });
+  }
+  connection.onDidChangeWatchedFiles(({ changes }) => {
+    for (const { uri } of changes) session.changed(uri);
+  });
+  if (!didChangeWatchedFiles?.dynamicRegistration) return;
+
+  const watch = (globPattern: GlobPattern): void => {
+    connection.client
+      .register(DidChangeWatchedFilesNotification.type, { watchers: [{ globPattern }] })
+      .catch((error: unknown) => connection.console.warn(`Cannot watch for changes: ${error}`));
+  };
+  watch(`**/{${TOOLS_FILE},${CONFIG_FILE}}`);
+
+  const watched = new Set<string>();
+  session.onConsulted((paths) => {
+    for (const path of paths) {
+      const name = basename(path);
+      // The usual names are watched above, and tried in every folder up to the root.
+      const usual = name === TOOLS_FILE || name === CONFIG_FILE;
+      if (
+        watched.has(path) ||
+        (usual && (session.folders.some((folder) => isInside(folder, path)) || !existsSync(path)))
+      )
+        continue;
+      watched.add(path);
+      const pattern = name.replace(/[[\]{}*?]/g, "?");
+      watch(
+        didChangeWatchedFiles.relativePatternSupport
+          ? { baseUri: uriOf(dirname(path)), pattern }
+          : `**/${pattern}`,
+      );
+    }
+  });
+}
