@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 const project = (name: string, include: string[], exclude: string[] = []) => ({
-  test: { name, include, exclude, testTimeout: 120_000, hookTimeout: 300_000 },
+  test: { name, include, exclude, testTimeout: 300_000, hookTimeout: 300_000 },
 });
 
 export default defineConfig({

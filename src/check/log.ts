@@ -106,7 +106,7 @@ export class LogChecker {
 
 function callTextNote({ origin, path }: Site): Finding {
   const message =
-    "This reply wrote a tool call into its text, so no tool ran. The server's tool parser may not match the model.";
+    "This reply has a tool call left in its text, where no tool runs it. The server's tool parser may not match the model.";
   return {
     severity: "info",
     code: "call-in-text",

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { causeOf } from "../runs/problem";
 import { callCommands } from "./callCommands";
 import { runCommands } from "./runs/commands";
-import { openSample } from "./sample";
+import { openSample, openWalkthrough } from "./sample";
 import type { Services } from "./services";
 import { asText } from "./ui";
 
@@ -11,11 +11,7 @@ export function registerCommands(services: Services): vscode.Disposable[] {
     ...callCommands(services),
     ...runCommands(services),
     "toolmend.openSample": () => openSample(services),
-    "toolmend.openWalkthrough": () =>
-      vscode.commands.executeCommand(
-        "workbench.action.openWalkthrough",
-        `${services.context.extension.id}#start`,
-      ),
+    "toolmend.openWalkthrough": () => openWalkthrough(services),
     "toolmend.showOutput": () => services.log.show(),
     "toolmend.restartServer": () => services.server.restart(),
   };

@@ -104,6 +104,8 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
   private async viewAt(ref: CallsRef): Promise<CallView> {
     const view = await this.server.request("toolmend/call", ref);
     if (!view) throw new Error("Put the cursor on a tool call first.");
+    // The hover whose link was clicked would cover the preview. Older editors lack this command.
+    vscode.commands.executeCommand("editor.action.hideHover").then(undefined, () => undefined);
     return view;
   }
 

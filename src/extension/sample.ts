@@ -1,5 +1,6 @@
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { RUNS_FOLDER } from "../runs/findRuns";
 import type { Services } from "./services";
@@ -26,4 +27,16 @@ export async function openSample({ context, store }: Services): Promise<void> {
       viewColumn: besideWalkthrough ? vscode.ViewColumn.Beside : undefined,
     },
   );
+}
+
+export async function openWalkthrough({ context }: Services): Promise<void> {
+  // VS Code registers walkthroughs only once it is asked for one, and meanwhile shows its own.
+  for (let attempt = 0; attempt < 3; attempt++) {
+    await vscode.commands.executeCommand(
+      "workbench.action.openWalkthrough",
+      `${context.extension.id}#start`,
+    );
+    await sleep(300);
+    if (vscode.window.tabGroups.activeTabGroup.activeTab?.label.includes("Toolmend")) return;
+  }
 }

@@ -2,9 +2,9 @@ import { isObject, parseJson } from "../core/json";
 import { call, type Sighting } from "./shapes";
 
 const CALL_MARKUP =
-  /<(?:\w+:)?tool_call>|<function[= ]|<invoke name=|<\|python_tag\|>|\[TOOL_CALLS\]|<｜(?:DSML｜|tool▁call)/;
+  /<(?:\w+:)?tool_call>|<function[= ]|<invoke name=|\[TOOL_CALLS\]|<｜(?:DSML｜|tool▁call)/;
 const CALL_JSON =
-  /^\s*\{\s*(?:"type":\s*"function",\s*)?"name":\s*"[^"]{1,200}",\s*"(?:parameters|arguments)"/;
+  /^\s*(?:<\|python_tag\|>)?\{\s*(?:"type":\s*"function"|"name":\s*"[^"]{1,200}",\s*"(?:parameters|arguments))/;
 
 /** Whether a reply's text holds a call that the server failed to parse out of it. */
 export function holdsCallText(content: unknown): boolean {

@@ -40,11 +40,10 @@ export const chatShapes: readonly ShapeReader[] = [
   },
   {
     on: ["role"],
-    read({ role, content, tool_calls }) {
+    read({ role, content }) {
       if (role === "tool" || role === "function") return OPAQUE;
-      const leaked =
-        role === "assistant" && listOf(tool_calls).length === 0 && holdsCallText(content);
-      return leaked ? { is: "call-text" } : undefined;
+
+      return role === "assistant" && holdsCallText(content) ? { is: "call-text" } : undefined;
     },
   },
   {

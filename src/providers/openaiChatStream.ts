@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf } from "../core/json";
+import { isObject, type JsonObject, listOf, valueAt } from "../core/json";
 import { holdsCallText } from "./callText";
 import { below, call, type Joined, type Site, type StreamJoiner, text } from "./shapes";
 
@@ -40,8 +40,8 @@ export function joinChatStream(): StreamJoiner {
     const index = choice.index ?? 0;
     const known =
       open.findLast((one) => one.index === index && one.replyId === chunk.id) ??
-      // Some gateways give every chunk an id of its own. A new reply starts with its role.
-      (delta.role ? undefined : open.findLast((one) => one.index === index));
+      // Some gateways give every chunk an id of its own.
+      (startsReply(delta) ? undefined : open.findLast((one) => one.index === index));
     if (known) return known;
     const started = {
       replyId: chunk.id,
@@ -80,6 +80,13 @@ export function joinChatStream(): StreamJoiner {
   };
 }
 
+function startsReply({ role, tool_calls }: JsonObject): boolean {
+  const parts = listOf(tool_calls);
+  return parts.length > 0
+    ? parts.some((part) => text(valueAt(part, ["function", "name"])))
+    : Boolean(role);
+}
+
 /** Real deltas lack `index`, reuse it for the next call, and send `id: ""` or `name: ""` later. */
 function addPart(calls: OpenCall[], part: JsonObject, site: () => Site): void {
   const { name, arguments: piece } = isObject(part.function) ? part.function : ({} as JsonObject);
@@ -103,9 +110,7 @@ function addPart(calls: OpenCall[], part: JsonObject, site: () => Site): void {
 }
 
 function finish({ calls, content, index, model, site }: OpenChoice, truncated: boolean): Joined[] {
-  if (calls.length === 0)
-    return holdsCallText(content) ? [{ sighting: { is: "call-text" }, site }] : [];
-  return calls.map((one) => ({
+  const joined = calls.map((one) => ({
     sighting: call(one.id, one.name, {
       arguments: one.arguments,
       truncated,
@@ -114,4 +119,5 @@ function finish({ calls, content, index, model, site }: OpenChoice, truncated: b
     }),
     site: one.site,
   }));
+  return holdsCallText(content) ? [...joined, { sighting: { is: "call-text" }, site }] : joined;
 }

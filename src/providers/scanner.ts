@@ -112,7 +112,8 @@ export class Scanner {
       context = { ...context, inEvent: true };
     } else if (sighting) {
       if (sighting.is !== "opaque") keep(sighting, this.site(), context);
-      return;
+      // A message may make a call and write one into its text as well.
+      if (sighting.is !== "call-text") return;
     }
 
     const model = modelOf(node);

@@ -83,7 +83,7 @@ export function describeTally({ refused, repaired, repairs, rate }: Tally): stri
     repairs > 0 &&
       (repaired === undefined ? `${plural(repairs, "repair")} by kind` : `${repaired} repaired`),
   ].filter(Boolean);
-  if (!rate) return parts.join(" · ") || "none repaired or refused";
+  if (!rate) return parts.join(" · ") || "no repair or refusal recorded";
   if (parts.length === 0) return `${plural(rate.calls, "call")}, all valid`;
   return `${parts.join(" · ")} · ${percent(rate.refused / rate.calls)} of ${plural(rate.calls, "call")} refused`;
 }

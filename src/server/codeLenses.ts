@@ -41,7 +41,7 @@ export function codeLenses(session: Session, uri: string): CodeLens[] {
 function outcomeLabel(call: Call, withIcon: boolean): Command {
   const pin = { none: "", holds: " · pin holds", drifted: " · pin drifted" }[pinState(call)];
   return {
-    title: `${withIcon ? `${ICONS[call.verdict.outcome]} ` : ""}${describeVerdict(call.verdict)}${pin}`,
+    title: `${withIcon ? `${ICONS[call.verdict.outcome]}\u00a0` : ""}${describeVerdict(call.verdict)}${pin}`,
     command: "",
   };
 }

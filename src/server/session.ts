@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import {
   type ClientCapabilities,
@@ -109,6 +110,7 @@ export class Session {
 
   private bufferAt(path: string): { text: string } | undefined {
     const document = this.documents.get(this.openPaths.get(path) ?? "");
-    return document && { text: document.getText() };
+    // An editor keeps the buffer of a deleted file, which the agent and CI no longer see.
+    return document && existsSync(path) ? { text: document.getText() } : undefined;
   }
 }

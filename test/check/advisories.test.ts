@@ -1,0 +1,123 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { EXPLANATIONS } from "../../src/check/catalog";
+import { ROOT } from "../support/cases";
+import { scratch } from "../support/scratch";
+
+function advise(properties, texts, rest = {}) {
+  const tools = [{ name: "t", inputSchema: { type: "object", properties, ...rest.schema } }];
+  const cases = texts.map((text) => ({ tool: "t", arguments: text }));
+  const { calls, status } = scratch({
+    "a.toolcall.json": { tools, cases, profile: rest.profile },
+  }).json("check");
+  expect(status).toBe(0);
+  return calls.map(({ advisories }) =>
+    advisories.map(({ code, field }) => `${code} ${field}`.trim()),
+  );
+}
+
+const string = { type: "string" };
+
+test.each([
+  ["a bound", { a: { type: "integer", maximum: 1 } }, '{"a":2}', ["schema-keyword a"]],
+  [
+    "a pattern in a list",
+    { a: { items: { pattern: "^x" } } },
+    '{"a":["x","y"]}',
+    ["schema-keyword a[1]"],
+  ],
+  ["an unknown field", { a: string }, '{"b":1}', ["unknown-field b"]],
+  [
+    "a forbidden field, once",
+    { a: string },
+    '{"b":1}',
+    ["schema-keyword b"],
+    { schema: { additionalProperties: false } },
+  ],
+  ["nothing for an open object", { a: { type: "object" } }, '{"a":{"b":1}}', []],
+  ["a union", { a: { anyOf: [string, { type: "null" }] } }, '{"a":"x"}', ["unchecked-field a"]],
+  [
+    "a bound in a union",
+    { a: { anyOf: [{ maxLength: 1, ...string }, { type: "null" }] } },
+    '{"a":"xx"}',
+    ["schema-keyword a"],
+    { profile: "extended" },
+  ],
+  [
+    "a remote $ref",
+    { a: { $ref: "other.json" } },
+    '{"a":1}',
+    ["schema-not-compiled", "unchecked-field a"],
+    { profile: "extended" },
+  ],
+  ["a placeholder", { a: { type: "array" } }, '{"a":""}', ["placeholder-list a"]],
+  [
+    "an integer that rounds",
+    { a: {} },
+    '{"a":[9007199254740991,9007199254740993]}',
+    ["unsafe-integer a[1]"],
+  ],
+  ["a repeated key", { a: {} }, '{"a":{"b":":","b":2}}', ["repeated-key a.b"]],
+  [
+    "nothing for markup inside a value",
+    { a: string },
+    '{"a":"</parameter> is a tag, as is <b>"}',
+    [],
+  ],
+])("advises on %s", (_name, properties, text, expected, rest) => {
+  expect(advise(properties, [text], rest)).toEqual([expected]);
+});
+
+test("advises on each kind of leaked markup", () => {
+  const tails = [
+    "</parameter>\n",
+    "<|im_end|>",
+    "<｜tool▁call▁end｜>",
+    "</｜DSML｜parameter>",
+    "</arg_value>",
+  ];
+  expect(
+    advise(
+      { a: string },
+      tails.map((tail) => JSON.stringify({ a: `ls${tail}` })),
+    ),
+  ).toEqual(tails.map(() => ["leaked-markup a"]));
+});
+
+test("a schema that ajv cannot compile gives one note", () => {
+  expect(advise({ a: { type: "STRING" } }, ['{"a":"x"}', '{"a":"y"}'])).toEqual([
+    ["schema-not-compiled"],
+    [],
+  ]);
+});
+
+test("a pattern that would backtrack for years gives one note", () => {
+  const texts = Array(500).fill(JSON.stringify({ a: `${"a".repeat(60)}!` }));
+  expect(advise({ a: { pattern: "^(a+)+$" } }, texts).flat()).toEqual(["schema-not-compiled"]);
+});
+
+test("every code has an entry in the docs, and every repair and refusal an example fixture", () => {
+  const page = readFileSync(join(ROOT, "docs/repairs.md"), "utf8");
+  const { calls } = scratch().json("check", join(ROOT, "examples/fixtures"));
+  const shown = new Set(
+    calls.flatMap((call) => [
+      call.reason,
+      ...(call.repairs ?? []).map(({ kind }) => kind),
+      ...call.advisories.map(({ code }) => code),
+    ]),
+  );
+  shown.delete(undefined);
+  expect([...EXPLANATIONS.keys()].filter((code) => !shown.has(code))).toEqual([]);
+  const others = [
+    "schema-not-compiled",
+    "call-in-text",
+    "other-profile",
+    "pin-drifted",
+    "unchecked",
+    "unreadable",
+    "too-many",
+  ];
+  expect([...shown, ...others].filter((code) => !page.includes(`\n### ${code}\n`))).toEqual([]);
+  expect(calls.filter(({ pin }) => pin === "drifted")).toEqual([]);
+});

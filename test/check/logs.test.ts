@@ -1,0 +1,269 @@
+import { describe, expect, test } from "vitest";
+import { lines, scratch } from "../support/scratch";
+import {
+  chatChunk,
+  chatMessage,
+  chatReply,
+  chatRequest,
+  chatTool,
+  RUN_BASH,
+} from "../support/shapes";
+
+const GOOD = '{"command":"ls"}';
+const SENT = { command: "ls", timeout_ms: null };
+const { name, inputSchema } = RUN_BASH;
+
+/** One line for each call of a log. */
+function check(content, files = {}, fileName = "log.jsonl") {
+  const { calls, problems } = scratch({ [fileName]: content, ...files }).json("check", fileName);
+  return [
+    ...calls.map((call) =>
+      [call.line, call.model, call.reason ?? call.outcome, call.history && "history"]
+        .filter(Boolean)
+        .join(" "),
+    ),
+    ...problems.map(({ line, message }) => `${line} ${message}`),
+  ];
+}
+
+test("every provider's call is found at any depth, and checked against that provider's definition", () => {
+  const records = [
+    [
+      { type: "function", name, parameters: inputSchema },
+      { type: "function_call", call_id: "1", name, arguments: JSON.stringify(SENT) },
+    ],
+    [
+      { type: "custom", name, input_schema: inputSchema },
+      { type: "tool_use", id: "1", name, input: SENT },
+    ],
+    [
+      { toolSpec: { name, inputSchema: { json: inputSchema } } },
+      { toolUse: { toolUseId: "1", name, input: SENT } },
+    ],
+    [
+      { functionDeclarations: [{ name, parametersJsonSchema: inputSchema }] },
+      { functionCall: { name, args: SENT } },
+    ],
+    [
+      { function_declarations: [{ name, parameters: inputSchema }] },
+      { function_call: { name, args: SENT } },
+    ],
+    [RUN_BASH, { method: "tools/call", params: { name, arguments: SENT } }],
+    [RUN_BASH, { type: "tool-call", toolCallId: "1", toolName: name, input: SENT }],
+    [RUN_BASH, { type: "toolCall", name, arguments: SENT }],
+    [RUN_BASH, { type: "tool", tool: name, callID: "1", state: { input: SENT } }],
+    [
+      { name, parameters: inputSchema },
+      { tool: name, arguments: SENT },
+    ],
+    [chatTool(RUN_BASH), { function: { name, arguments: SENT } }],
+  ];
+  for (const [at, [definition, call]] of records.entries()) {
+    expect(
+      check(lines({ out: { deep: [[call]] }, in: { tools: [definition] } })),
+      `record ${at}`,
+    ).toEqual(["1 repaired"]);
+  }
+});
+
+test("nothing inside arguments, schemas, results or a tool choice is a call", () => {
+  const decoy = { type: "tool_use", id: "9", name: "decoy", input: {} };
+  const request = {
+    ...chatRequest(
+      { role: "tool", content: [decoy] },
+      { role: "user", content: [{ type: "tool_result", content: [decoy] }] },
+    ),
+    tools: [chatTool({ name, inputSchema: { ...inputSchema, examples: [decoy] } })],
+    tool_choice: { type: "function", function: { name } },
+  };
+  expect(
+    check(
+      lines(
+        { request, response: chatReply({ command: "ls", decoy }) },
+        { name: "undefined", arguments: "{" },
+      ),
+    ),
+  ).toEqual(["1 glm valid"]);
+});
+
+test("a name that the request lacks is unknown, one with no definition unchecked, broken JSON invalid", () => {
+  const builtIn = { ...chatRequest(), tools: [{ type: "bash_20250124", name: "bash" }] };
+  const log = lines(
+    chatReply(GOOD),
+    chatReply("{"),
+    { request: chatRequest(), response: chatReply(GOOD, "stop", "bash") },
+    { request: builtIn, response: chatReply(GOOD, "stop", "bash") },
+    chatReply("{}"),
+  );
+  expect(check(log)).toEqual([
+    "1 served-as unchecked",
+    "2 served-as invalid-json",
+    "3 glm unknown-tool",
+    "4 glm unchecked",
+    "5 served-as schema-mismatch",
+  ]);
+});
+
+describe("history", () => {
+  const quoted = (sent) => chatMessage([name, sent]);
+
+  test("is counted once, and a call that a model makes twice, twice", () => {
+    const log = lines(
+      { request: chatRequest(), response: chatReply('{"command":"a","timeout_ms":1}') },
+      {
+        request: chatRequest(quoted('{ "timeout_ms": 1, "command": "a" }'), quoted("{}")),
+        response: chatReply(GOOD),
+      },
+      { request: chatRequest(quoted("{}")), response: chatReply(GOOD) },
+    );
+    expect(check(log)).toEqual([
+      "1 glm valid",
+      "2 glm schema-mismatch history",
+      "2 glm valid",
+      "3 glm valid",
+    ]);
+  });
+
+  test("among requests alone is what an earlier request began", () => {
+    const other = {
+      ...chatRequest(),
+      messages: [{ role: "user", content: "another task" }, quoted(GOOD)],
+    };
+    expect(
+      check(lines(chatRequest(quoted(GOOD)), chatRequest(quoted(GOOD), quoted(GOOD)), other)),
+    ).toEqual(["1 glm valid", "2 glm valid", "3 glm valid"]);
+  });
+
+  test("is not counted again where requests and responses have lines of their own", () => {
+    expect(check(lines(chatRequest(), chatReply(GOOD), chatRequest(quoted(GOOD))))).toEqual([
+      "2 served-as valid",
+    ]);
+  });
+
+  test("keeps to its own record inside one document", () => {
+    const second = {
+      request: { ...chatRequest(quoted(GOOD)), model: "qwen" },
+      response: chatReply("{}"),
+    };
+    const entries = [{ response: chatReply(GOOD), request: chatRequest() }, second];
+    expect(check(JSON.stringify({ entries }), {}, "log.json")).toEqual([
+      "1 glm valid",
+      "1 qwen schema-mismatch",
+    ]);
+  });
+});
+
+test("agents' transcripts name their model beside or before their calls", () => {
+  const log = lines(
+    { type: "turn_context", payload: { model: "gpt" } },
+    { type: "response_item", payload: { type: "function_call", name, arguments: GOOD } },
+    {
+      message: {
+        model: "claude",
+        content: [{ type: "tool_use", name, input: { __unparsedToolInput: { raw: '{"a' } } }],
+      },
+    },
+    {
+      messages: ["one", "two"].map((modelID) => ({
+        info: { modelID },
+        parts: [{ type: "tool", tool: name, callID: "1", state: { input: SENT } }],
+      })),
+    },
+  );
+  expect(check(log, { "tools.json": [RUN_BASH] })).toEqual([
+    "2 gpt valid",
+    "3 claude invalid-json",
+    "4 one repaired",
+    "4 two repaired",
+  ]);
+});
+
+test("Groq's rejected text is a call, whole, broken or tagged", () => {
+  const texts = [
+    `{"name":"${name}","arguments":{}}`,
+    `{"name": "${name}", "arguments": {"command": ls}}`,
+    `<function=${name}>${GOOD}</function>`,
+    "Sorry.",
+  ];
+  const log = lines(
+    ...texts.map((text) => ({
+      request: chatRequest(),
+      response: { error: { failed_generation: text } },
+    })),
+  );
+  expect(check(log)).toEqual(["1 glm schema-mismatch", "2 glm invalid-json", "3 glm valid"]);
+});
+
+test("call text left in a reply is an advisory, and no call", () => {
+  const response = {
+    choices: [{ message: { role: "assistant", content: `<tool_call>${GOOD}</tool_call>` } }],
+  };
+  const { calls, advisories } = scratch({ "a.json": { request: chatRequest(), response } }).json(
+    "check",
+  );
+  expect([calls, advisories.map(({ code }) => code)]).toEqual([[], ["call-in-text"]]);
+});
+
+test("two streams that interleave are joined apart", () => {
+  const start = (id) => ({
+    ...chatChunk({ index: 0, id, function: { name, arguments: "" } }, null, id),
+    model: id,
+  });
+  const more = (id, text, finish) =>
+    chatChunk({ index: 0, function: { arguments: text } }, finish, id);
+  const log = lines(
+    start("a"),
+    start("b"),
+    more("a", '{"command"'),
+    more("b", "{"),
+    more("a", ':"ls"}', "tool_calls"),
+    more("b", '"', "length"),
+  );
+  expect(check(log, { "tools.json": [RUN_BASH] })).toEqual(["1 a valid", "2 b truncated"]);
+});
+
+describe("a log as people save it", () => {
+  const records = [
+    { request: chatRequest(), response: chatReply("{}") },
+    { request: chatRequest(), response: chatReply('{"command":"列出 🙂"}') },
+  ];
+  const clean = lines(...records);
+
+  test.each([
+    ["a byte-order mark and CRLF", `\ufeff${clean.replaceAll("\n", "\r\n")}`, "a b.jsonl"],
+    ["blank lines and no final newline", `\n \n${clean.replace("\n", "\n\n").trim()}`, "log.jsonl"],
+    [
+      "indented documents",
+      records.map((record) => `${JSON.stringify(record, null, 4)}\n`).join(""),
+      "log.jsonl",
+    ],
+    ["one list", JSON.stringify(records, null, "\t"), "log.jsonl"],
+    ["lines under another name", clean, "журнал.json"],
+    [
+      "an event stream",
+      records
+        .map((record) => `event: x\r\ndata:${JSON.stringify(record)}\r\n\r\n`)
+        .join(": ping\r\n"),
+      "log.txt",
+    ],
+  ])("reads the same with %s", (_name, content, fileName) => {
+    expect(check(content, {}, fileName).map((line) => line.replace(/^\d+ /, ""))).toEqual([
+      "glm schema-mismatch",
+      "glm valid",
+    ]);
+  });
+
+  test("has each bad line named, and the rest read", () => {
+    const content = Buffer.concat([
+      Buffer.from('{"cut\n'),
+      Buffer.from([0xe9, 0x0a]),
+      Buffer.from(clean),
+    ]);
+    expect(check(content)).toEqual([
+      "3 glm schema-mismatch",
+      "4 glm valid",
+      expect.stringMatching(/^1 .*cut off/),
+      expect.stringMatching(/^2 .*not UTF-8/),
+    ]);
+  });
+});

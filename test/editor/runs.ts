@@ -1,0 +1,208 @@
+import assert from "node:assert/strict";
+import { appendFileSync, cpSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { createRecorder } from "toolmend/loop";
+import * as vscode from "vscode";
+import { prepareToolInput } from "../../src/core";
+import { TOOLS, toolNamed } from "../support/cases";
+import {
+  AGENT,
+  activeFile,
+  closeEditors,
+  command,
+  eventually,
+  hover,
+  internals,
+  node,
+  OUTSIDE,
+  preview,
+  quickFix,
+  write,
+} from "./editor";
+
+const RUNS = join(AGENT, ".local/runs");
+let runs;
+
+const text = (one) =>
+  [runs.getTreeItem(one).label, runs.getTreeItem(one).description].filter(Boolean).join(": ");
+
+/** The node that a path of labels leads to. */
+function find(...labels) {
+  return eventually(async () => {
+    let found;
+    for (const label of labels) {
+      const children = await runs.getChildren(found);
+      found = children.find((child) => text(child).startsWith(label));
+      assert.ok(found, `no "${label}" in ${children.map(text)}`);
+    }
+    return found;
+  });
+}
+
+async function outline(parent, indent = "") {
+  const lines = [];
+  for (const child of await runs.getChildren(parent)) {
+    lines.push(
+      indent + text(child),
+      ...(child.is === "row" ? [] : await outline(child, `${indent}  `)),
+    );
+  }
+  return lines;
+}
+
+function startRun(runId, runsFolder = RUNS) {
+  const run = createRecorder({ runsFolder, runId });
+  const worker = run.worker({ step: "build", agentId: "coder", model: "glm" });
+  const send = (name, sent) =>
+    worker.record({ name, arguments: sent }, prepareToolInput(toolNamed(name), sent), {
+      tools: TOOLS,
+    });
+  return { ...run, send };
+}
+
+describe("the runs view", () => {
+  before(async () => {
+    ({ runs } = await internals());
+    await command("toolmend.runs.focus");
+  });
+  afterEach(closeEditors);
+
+  it("finds another harness's run, refusals first, and goes to an event's line", async () => {
+    await eventually(async () =>
+      assert.deepEqual(await outline(), [
+        "run-7f3a: 2 refused · 4 repaired",
+        "  plan: no worker runs",
+        "  build: 1 refused · 4 repaired",
+        "    coder: 1 refused · 4 repaired · deepseek:deepseek-v4-flash",
+        "      write_file: 1 × refused · deepseek-v4-flash",
+        "      todo_write: 2 × json-array-parse · deepseek-v4-flash",
+        "      run_bash: 1 × null-for-optional · deepseek-v4-flash",
+        "      grep: 1 × bare-string-wrap · deepseek-v4-flash",
+        "      grep: 1 × markdown-autolink-path · deepseek-v4-flash",
+        "    reviewer: no repair or refusal recorded · anthropic:claude-sonnet-4-5",
+        "  fix: 1 refused",
+        "    coder: 1 refused · zai:glm-5.2",
+        "      todo_write: 1 × refused · glm-5.2",
+      ]),
+    );
+    const event = await find("run-7f3a", "fix", "coder", "todo_write", "line 9");
+    await command("toolmend.runs.open", event);
+    const events = await activeFile(/run-7f3a\/events\.jsonl$/);
+    assert.equal(vscode.window.activeTextEditor.selection.active.line, 8);
+    const { tooltip } = await runs.resolveTreeItem(runs.getTreeItem(event), event);
+    assert.match(tooltip.value, /holds no arguments.*docs\/runs\.md#L(?!1>)\d+/);
+    assert.equal(await hover(events, "glm-5.2"), tooltip.value);
+  });
+
+  it("shows a run growing, and then going away", async () => {
+    const run = startRun("live");
+    run.send("run_bash", '{"command":"ls","timeout_ms":null}');
+    const { id } = await find("live: 1 repaired", "build", "coder", "run_bash: 1 ×");
+    run.send("run_bash", '{"command":"pwd","timeout_ms":null}');
+    run.send("todo_write", '{"todos":{}}');
+    appendFileSync(join(run.folder, "events.jsonl"), '{"type":"worker:tool-input-inv');
+    assert.equal(
+      (
+        await find(
+          "live: 1 refused · 2 repaired · 33% of 3 calls refused · unfinished",
+          "build",
+          "coder",
+          "run_bash: 2 ×",
+        )
+      ).id,
+      id,
+    );
+    await eventually(() => assert.equal(runs.view.badge.value, 3));
+    assert.match(text((await runs.getChildren())[0]), /^live/);
+    rmSync(run.folder, { recursive: true });
+    await eventually(async () =>
+      assert.deepEqual([(await runs.getChildren()).length, runs.view.badge.value], [1, 2]),
+    );
+  });
+
+  it("takes an event to a preview, a fixture and a passing test", async () => {
+    const run = startRun("captured");
+    for (const sent of ['{"todos":{}}', '{"todos":""}', '{"todos":{}}'])
+      run.send("todo_write", sent);
+    run.finish();
+    const event = await find("captured", "build", "coder", "todo_write", "line 2");
+    const { message } = prepareToolInput(toolNamed("todo_write"), '{"todos":""}');
+    assert.ok(
+      (await runs.resolveTreeItem(runs.getTreeItem(event), event)).tooltip.value.includes(message),
+    );
+    await command("toolmend.previewRetryMessage", event);
+    assert.equal((await preview("message")).getText(), message);
+
+    await command("toolmend.saveAsFixture", await find("captured", "build", "coder", "todo_write"));
+    const fixture = await activeFile(/todo_write-schema-mismatch\.toolcall\.json$/);
+    const { cases, tools } = JSON.parse(fixture.getText());
+    assert.deepEqual(
+      cases.map(({ origin, model }) => `${model} ${origin}`),
+      ["glm captured/events.jsonl:1", "glm captured/events.jsonl:2"],
+    );
+    assert.deepEqual(tools, [toolNamed("todo_write")]);
+    await quickFix(fixture, '"arguments"', "Create regression test");
+    assert.match(
+      node(["--test-reporter=tap", (await activeFile(/\.test\.js$/)).fileName]).stdout,
+      /# pass 1\n# fail 0/,
+    );
+  });
+
+  it("groups across runs, and filters", async () => {
+    await command("toolmend.runs.groupBy", { groupBy: "tool", acrossRuns: true });
+    await command("toolmend.runs.showRefusals");
+    assert.deepEqual((await runs.getChildren()).map(text), [
+      "todo_write: 4 refused",
+      "write_file: 1 refused",
+    ]);
+    await command("toolmend.runs.clearFilters");
+    await command("toolmend.runs.groupBy", { groupBy: "repair", acrossRuns: false });
+    await command("toolmend.runs.filter", "GLOBS bare");
+    assert.deepEqual(await outline(), [
+      "run-7f3a: 2 refused · 4 repaired",
+      "  bare-string-wrap: 1 call",
+      "    grep: 1 × bare-string-wrap · deepseek-v4-flash",
+    ]);
+    await command("toolmend.runs.clearFilters");
+    await command("toolmend.runs.groupBy", { groupBy: "model", acrossRuns: true });
+    assert.deepEqual((await runs.getChildren()).map(text), [
+      "glm: 3 refused · 100% of 3 calls refused",
+      "deepseek-v4-flash: 1 refused · 4 repaired",
+      "glm-5.2: 1 refused",
+    ]);
+    await command("toolmend.runs.groupBy", { groupBy: "step", acrossRuns: false });
+  });
+
+  it("opens a folder outside the workspace, and shows the events of a run whose run.json is cut off", async () => {
+    const folder = join(OUTSIDE, "cut-off");
+    cpSync(join(RUNS, "run-7f3a"), folder, { recursive: true });
+    write(join(folder, "run.json"), readFileSync(join(folder, "run.json"), "utf8").slice(0, 300));
+    await command("toolmend.openRunFolder", vscode.Uri.file(folder));
+    await find("cut-off: 2 refused · 4 repaired · 1 problem", "run.json is cut off");
+    await find("cut-off", "(no step)", "coder", "write_file", "line 6");
+    await command("toolmend.closeRunFolder");
+  });
+
+  it("opens an event of a file that VS Code will not hand over", async () => {
+    const run = startRun("large", OUTSIDE);
+    appendFileSync(
+      join(run.folder, "events.jsonl"),
+      `${JSON.stringify({ type: "output", detail: "x".repeat(1000) })}\n`.repeat(60_000),
+    );
+    run.send("grep", '{"pattern":"x","globs":"*.ts"}');
+    await command("toolmend.openRunFolder", vscode.Uri.file(run.folder));
+    await command(
+      "toolmend.runs.open",
+      await find("large", "build", "coder", "grep", "line 60001"),
+    );
+    assert.match(await hover(await activeFile(/large\/events\.jsonl$/), "*.ts"), /^\*\*Repaired/);
+    await command("toolmend.closeRunFolder");
+  });
+
+  it("opens the report", async () => {
+    await command("toolmend.showReport");
+    await eventually(() =>
+      assert.equal(vscode.window.tabGroups.activeTabGroup.activeTab.label, "Report: 2 runs"),
+    );
+  });
+});

@@ -1,0 +1,161 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { prepareToolInput } from "../../src/core";
+import { createDispatcher, createRecorder } from "../../src/loop";
+import { findRuns } from "../../src/runs/findRuns";
+import { CASES, ROOT, readJson, readJsonLines, TOOLS, toolNamed } from "../support/cases";
+import { runs } from "../support/generators";
+import { scratch } from "../support/scratch";
+
+const tools = TOOLS.map((tool) => ({ ...tool, run: () => "ok" }));
+
+test("a recorded run agrees with itself, answers jq and grep, and replays", async () => {
+  const folder = scratch();
+  const run = createRecorder({ runsFolder: folder.root, runId: "a" });
+  const changed = [{ name: "run_bash", inputSchema: { required: ["cmd"] }, run: () => "ok" }];
+  const workers = [
+    [
+      { step: "plan", agentId: "lead" },
+      { tools, stateReplacing: { grep: ["globs"] } },
+    ],
+    [
+      { step: "build", agentId: "coder", provider: "zai", model: "glm" },
+      { tools, profile: "extended" },
+    ],
+    [{ step: "build", agentId: "coder", provider: "zai", model: "glm" }, { tools: changed }],
+  ];
+  const { cases } = readJson(CASES, "standard.toolcall.json");
+  const results = [];
+  for (const [names, options] of workers) {
+    const dispatch = createDispatcher({ ...options, recorder: run.worker(names) });
+    results.push(
+      ...(await Promise.all(
+        cases.map((one) => dispatch({ ...one, name: one.tool, model: "qwen" })),
+      )),
+    );
+  }
+  run.finish();
+
+  const events = readJsonLines(run.folder, "events.jsonl");
+  expect(events.flatMap(({ message }) => message ?? [])).toEqual(
+    results.filter(({ isError }) => isError).map(({ content }) => content),
+  );
+  const replayed = folder.json("check", "a/events.jsonl").calls;
+  expect(replayed.map(({ outcome, message }) => [`worker:tool-input-${outcome}`, message])).toEqual(
+    events.map(({ type, message }) => [type, message]),
+  );
+
+  const stats = folder.json("stats", "a");
+  expect([stats.problems, stats.events.invalid + stats.events.repaired]).toEqual([
+    [],
+    events.length,
+  ]);
+  expect(folder.run("grep", ["-c", "tool-input", "a/events.jsonl"]).stdout).toBe(
+    `${events.length}\n`,
+  );
+  const workerRuns = readJson(run.folder, "run.json").steps.flatMap((step) => step.workerRuns);
+  expect(
+    workerRuns.map(({ toolCallCounts }) =>
+      toolCallCounts.reduce((sum, { count }) => sum + count, 0),
+    ),
+  ).toEqual([63, 63, 63]);
+  expect(workerRuns[1].provider).toBe("zai:glm");
+  const modes = readdirSync(run.folder).map((name) => [
+    name,
+    statSync(join(run.folder, name)).mode & 0o777,
+  ]);
+  expect(modes).toEqual(
+    ["events.jsonl", "run.json", "toolmend.json", "tools.json"].map((name) => [name, 0o600]),
+  );
+});
+
+test("arguments are left out when capture is off, or past 256 KiB", () => {
+  for (const [capture, size] of [
+    [false, 1],
+    [true, 256 * 1024],
+  ]) {
+    const run = createRecorder({ runsFolder: scratch().root, capture });
+    const sent = JSON.stringify({ command: ["secret".padEnd(size, "x")] });
+    run
+      .worker({ agentId: "a" })
+      .record(
+        { name: "run_bash", arguments: sent },
+        prepareToolInput(toolNamed("run_bash"), sent),
+        { tools },
+      );
+    expect(readJsonLines(run.folder, "events.jsonl").map(Object.keys)).toEqual([
+      ["ts", "type", "step", "agentId", "workerRun", "detail"],
+    ]);
+  }
+});
+
+test("a run id cannot leave the runs folder or overwrite a run", () => {
+  const folder = scratch();
+  for (const runId of ["a", "a", "../a", "/tmp/b", "..\\c"])
+    createRecorder({ runsFolder: folder.path("runs"), runId });
+  expect([readdirSync(folder.root), readdirSync(folder.path("runs"))]).toEqual([
+    ["runs"],
+    ["a", "a-2", "a-3", "c", "tmp-b"],
+  ]);
+});
+
+/** Makes repaired calls, and prints a dot after each one has returned. */
+const AGENT = `const { createDispatcher, createRecorder } = require(${JSON.stringify(join(ROOT, "dist/loop.cjs"))});
+  const [runsFolder, runId, count] = process.argv.slice(2);
+  const recorder = createRecorder({ runsFolder, runId }).worker({ agentId: "a", model: "m" });
+  const dispatch = createDispatcher({ recorder, tools: [{ name: "t", inputSchema: { properties: { a: { type: "array" } } }, run: () => "." }] });
+  (async () => {
+    for (let call = 0; call < count; call++) {
+      require("node:fs").writeSync(1, (await dispatch({ name: "t", arguments: { a: "x".repeat(call * 97 % 9000 + 1) } })).content);
+    }
+  })();`;
+
+test.each([
+  ["an unwritable folder", "agent.cjs/runs", "unlimited"],
+  ["a disk that fills up", "runs", "8"],
+])("%s warns once and fails no call", (_name, runsFolder, blocks) => {
+  const folder = scratch({ "agent.cjs": AGENT });
+  const { stdout, stderr } = folder.run("bash", [
+    "-c",
+    `ulimit -f ${blocks}; exec "$0" agent.cjs ${runsFolder} a 40`,
+    process.execPath,
+  ]);
+  expect(stdout).toBe(".".repeat(40));
+  expect(stderr.match(/cannot record/g)).toHaveLength(1);
+  expect(stderr).toContain("\ntool_input_repaired:t model=m repairs=bare-string-wrap@a\n");
+});
+
+test("killed at 200 random moments, each run opens with every event whose call had returned", async () => {
+  const folder = scratch({ "agent.cjs": AGENT });
+  const killAfter = async (delay, runId) => {
+    const child = spawn(process.execPath, ["agent.cjs", "runs", runId, "1e9"], {
+      cwd: folder.root,
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    let returned = 0;
+    await once(
+      child.stdout.on("data", (dots) => {
+        returned += dots.length;
+      }),
+      "data",
+    );
+    await sleep(delay);
+    child.kill("SIGKILL");
+    await once(child, "close");
+    const [run] = await findRuns(folder.path(`runs/${runId}`));
+    await run.readEvents();
+    expect([run.problems, run.file.finished]).toEqual([[], false]);
+    expect(run.workers[0].rows[0].groups[0].events.length - returned).toBeOneOf([0, 1]);
+  };
+  const delays = fc.sample(fc.nat(25), { ...runs(1), numRuns: 200 });
+  await Promise.all(
+    [0, 1].map(async (lane) => {
+      for (let at = lane; at < delays.length; at += 2) await killAfter(delays[at], `run-${at}`);
+    }),
+  );
+});

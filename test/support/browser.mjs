@@ -1,0 +1,38 @@
+import { execSync } from "node:child_process";
+import { chromium } from "playwright-core";
+import { findOnPath } from "../../scripts/codeServer.mjs";
+
+const locate = () =>
+  ["chromium", "chromium-browser", "google-chrome"].map(findOnPath).find(Boolean);
+
+/** The path of a Chromium, which is installed from Debian's packages when running as root. */
+export function findChromium() {
+  if (!locate() && process.getuid?.() === 0 && findOnPath("apt-get")) {
+    execSync("apt-get update -qq && apt-get install -y -qq chromium", { stdio: "inherit" });
+  }
+  return locate();
+}
+
+export function launchBrowser(executablePath = findChromium()) {
+  if (!executablePath) throw new Error("Install Chromium, as `chromium` on PATH.");
+  return chromium.launch({
+    executablePath,
+    args: [
+      "--disable-background-networking",
+      "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
+    ],
+  });
+}
+
+/** Autosave would hide an edit that was left unsaved. */
+export const EDITOR_SETTINGS = {
+  "files.autoSave": "off",
+  "workbench.startupEditor": "none",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "chat.disableAIFeatures": true,
+  "editor.minimap.enabled": false,
+  "git.enabled": false,
+  "extensions.ignoreRecommendations": true,
+  "typescript.disableAutomaticTypeAcquisition": true,
+  "json.schemaDownload.enable": false,
+};

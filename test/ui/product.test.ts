@@ -1,0 +1,189 @@
+import { cpSync, existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { CASES, ROOT } from "../support/cases";
+import { scratch } from "../support/scratch";
+import { openWorkbench, VSIX } from "./workbench";
+
+const poll = (read) => expect.poll(read, { timeout: 30_000 });
+
+function project() {
+  const folder = scratch();
+  for (const part of ["package.json", "tools.json", "fixtures"])
+    cpSync(join(ROOT, "examples", part), folder.path(`agent/${part}`), { recursive: true });
+  for (const number of [1, 2, 3, 4, 5]) {
+    cpSync(
+      join(ROOT, `examples/.local/runs/sample-${number}`),
+      folder.path(`agent/.local/runs/sample-${number}`),
+      { recursive: true },
+    );
+  }
+  cpSync(join(CASES, "foreign-run"), folder.path("agent/elsewhere"), { recursive: true });
+  return folder;
+}
+
+test("the VSIX is under 1.5 MB, even with its pictures", () => {
+  expect(statSync(VSIX).size).toBeLessThan(1.5e6);
+});
+
+test.each([
+  ["dark", "Default Dark Modern"],
+  ["light", "Default Light Modern"],
+])("the three uses, in a %s theme", async (shade, theme) => {
+  const folder = project();
+  const ui = await openWorkbench({ folder: folder.path("agent") }, { theme });
+
+  await ui.row("elsewhere").click({ button: "right" });
+  await ui.visible(".monaco-menu .action-item", "Open Run Folder").click({ delay: 300 });
+  await poll(() => ui.row("run-7f3a").innerText()).toContain("2 refused · 4 repaired");
+  await ui.widenSideBar();
+  await ui.row("run-7f3a").click();
+  await ui.row("run_bash").click();
+  await ui.row("line 3").click();
+  await poll(() => ui.visible(".statusbar").innerText()).toContain("Ln 3");
+  await ui.screenshot(`runs-${shade}`);
+
+  await ui.openFile("start-here.toolcall.json");
+  await ui.lens("Pin outcome").waitFor();
+  expect(await (await ui.hover("a list sent as")).innerText()).toMatch(
+    /Repaired.*json-array-parse.*before.*after.*The tool gets/s,
+  );
+  await ui.screenshot(`hover-${shade}`);
+  await ui.page.keyboard.press("Escape");
+  await (await ui.hover("a placeholder must")).getByText("Preview Retry Message").click();
+  await ui.visible(".view-line", 'Error: tool "todo_write" was not run').waitFor();
+  await ui.screenshot(`preview-${shade}`);
+
+  await ui.quickFix("a placeholder must", "Create regression test");
+  await ui.toast("npm install --save-dev").waitFor();
+  await ui.visible(".tab.active", "start-here.test.js").waitFor();
+  await ui.screenshot(`test-${shade}`);
+  folder.link("toolmend");
+  expect(
+    folder.node(["--test-reporter=tap", "agent/test/toolmend/start-here.test.js"]).stdout,
+  ).toContain("# pass 1\n# fail 0");
+
+  await ui.page.reload();
+  await poll(() => ui.row("run-7f3a").innerText()).toContain("2 refused");
+});
+
+test("the walkthrough leads from an empty view to an accepted pin", async () => {
+  const ui = await openWorkbench({ folder: scratch().root });
+  const step = (title) => ui.visible(".getting-started-step", title);
+  await ui.showRuns();
+  await ui.visible(".welcome-view-content .monaco-button", "Open Run Folder").waitFor();
+  await ui.screenshot("empty-view");
+  await ui.visible(".welcome-view-content a", "walkthrough").click();
+  await step("Open the sample").getByRole("button", { name: "Open Sample" }).click();
+  await ui.row("sample-5").waitFor();
+  await ui.lens("Preview Retry Message").click();
+  await ui.visible(".view-line", "was not run").waitFor();
+  await ui.screenshot("walkthrough");
+
+  await ui.lens("Pin outcome").click();
+  await ui.visible(".codelens-decoration", "pin holds").waitFor();
+  await ui.visible(".codicon-testing-run-icon").waitFor();
+  await ui.screenshot("pin");
+  await ui.page.mouse.dblclick(...(await ui.pointAt("TODO")));
+  await ui.page.keyboard.type("FIXME");
+  await ui.visible(".codelens-decoration", "pin drifted").waitFor();
+  await ui.command("Test: Run All Tests");
+  await ui.visible(".codicon-testing-failed-icon").waitFor();
+  await ui.screenshot("failed-test");
+  await ui.lens("Review drifted pin").click();
+  await ui.visible(".monaco-diff-editor .view-line", "FIXME").waitFor();
+  await ui.screenshot("drift");
+  await ui.toast("Is the new outcome right?").getByRole("button", { name: "Accept" }).click();
+  await ui.visible(".codelens-decoration", "pin holds").waitFor();
+  await ui.screenshot("accepted");
+});
+
+test("a live run keeps its expansion and selection, and the report leads to events in every theme", async () => {
+  const folder = project();
+  const ui = await openWorkbench({ folder: folder.path("agent/.local/runs/sample-5") });
+  await ui.showRuns();
+  await ui.widenSideBar();
+  await ui.row("list_files").click();
+  await ui.row("line 5").waitFor();
+  const events = "agent/.local/runs/sample-5/events.jsonl";
+  folder.write(events, folder.read(events) + folder.read(events));
+  await ui.row("line 14").waitFor();
+  await ui.row("counters and the events disagree").waitFor();
+  expect(await ui.row("list_files").getAttribute("class")).toContain("selected");
+  await ui.row("line 5").hover();
+  await ui.visible(".monaco-hover", "The tool gets").waitFor();
+  await ui.screenshot("event-hover");
+  folder.write(events, folder.read(events).slice(0, folder.read(events).length / 2));
+
+  await ui.command("Toolmend: Open Run Folder");
+  await ui
+    .visible(".quick-input-widget", "Open Run Folder")
+    .locator("input[type=text]")
+    .fill(`${folder.path("agent/.local/runs")}/`);
+  await ui.visible(".quick-input-list .monaco-list-row", "sample-1").waitFor();
+  await ui.page.getByRole("button", { name: "OK", exact: true }).click();
+  await ui.row("sample-1").waitFor();
+  await ui.command("Toolmend: Show Report");
+  await ui.report().getByText("Which model breaks which tool").waitFor();
+  await ui.screenshot("report-dark");
+  for (const [name, theme] of [
+    ["light", "Light Modern"],
+    ["high-contrast", "Dark High Contrast"],
+  ]) {
+    await ui.setTheme(theme);
+    await ui.report().locator(`body.vscode-${name}`).waitFor();
+    await ui
+      .report()
+      .getByText(name === "light" ? "Fields that fail most" : "Trend across runs")
+      .scrollIntoViewIfNeeded();
+    await ui.screenshot(`report-${name}`);
+  }
+  await ui.report().getByRole("button", { name: "unknown-tool" }).press("Enter");
+  await ui.pick("sample-3", "create_file");
+  await ui.visible(".tab.active", "events.jsonl").waitFor();
+});
+
+test("everything works in Restricted Mode, in two roots", async () => {
+  const folder = project();
+  const pinned = { tool: "count", arguments: '{"n":"x"}', expect: { outcome: "valid" } };
+  folder.write("second/tools.json", [
+    {
+      name: "count",
+      inputSchema: { properties: { n: { type: "integer" }, unit: { enum: ["metres"] } } },
+    },
+  ]);
+  folder.write("second/count.toolcall.json", pinned);
+  const workspace = folder.write("both.code-workspace", {
+    folders: [{ path: "agent" }, { path: "second" }],
+  });
+  const ui = await openWorkbench({ workspace }, { trusted: false });
+  await ui.visible(".statusbar-item", "Restricted Mode").waitFor();
+  await ui.showRuns();
+  await ui.row("sample-5").waitFor();
+
+  await ui.openFile("count.toolcall.json");
+  expect(await (await ui.hover("arguments")).innerText()).toContain("The pin has drifted");
+  await ui.page.keyboard.press("Escape");
+  await ui.visible(".codicon-testing-run-icon").waitFor();
+  await ui.lens("Review drifted pin").click();
+  await ui.visible(".monaco-diff-editor .view-line", "schema-mismatch").waitFor();
+  await ui.screenshot("restricted");
+  await ui.visible('.editor-actions a[aria-label^="Accept New Outcome"]').click();
+  await poll(() => JSON.parse(folder.read("second/count.toolcall.json")).expect.outcome).toBe(
+    "invalid",
+  );
+  await ui.quickFix("arguments", "Create regression test");
+  await ui.toast("npm install").waitFor();
+  expect(existsSync(folder.path("second/test/toolmend/count.test.mjs"))).toBe(true);
+
+  await ui.command("Toolmend: Probe a Tool");
+  await ui.pick("count");
+  await ui.visible(".codelens-decoration", "null-for-optional").waitFor();
+  await ui.page.mouse.click(...(await ui.pointAt('"{}"')));
+  await ui.page.keyboard.press("End");
+  await ui.page.keyboard.press("ArrowLeft");
+  await ui.page.keyboard.press("ArrowLeft");
+  await ui.page.keyboard.press("Control+Space");
+  await ui.visible(".suggest-widget .monaco-list-row", "unit").waitFor();
+  await ui.screenshot("completion");
+});

@@ -1,0 +1,126 @@
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { codeServer, findCodeServer } from "../../scripts/codeServer.mjs";
+import { EDITOR_SETTINGS, launchBrowser } from "../support/browser.mjs";
+import { ROOT, readJson } from "../support/cases";
+import { scratch } from "../support/scratch";
+
+export const VSIX = join(ROOT, `toolmend-${readJson(ROOT, "package.json").version}.vsix`);
+
+/** code-server with the VSIX installed, driven by mouse and keyboard. `opens` is its address's query. */
+export async function openWorkbench(opens, { theme = "Default Dark Modern", trusted = true } = {}) {
+  const binary = findCodeServer();
+  if (!binary) throw new Error("Install code-server, or micromamba to install it.");
+  const settings = {
+    ...EDITOR_SETTINGS,
+    "workbench.colorTheme": theme,
+    "security.workspace.trust.startupPrompt": "never",
+    "search.followSymlinks": false,
+    "breadcrumbs.enabled": false,
+  };
+  const editor = codeServer(binary, scratch().root, settings);
+  editor.install(VSIX);
+  const { origin, stop } = await editor.start([
+    "--auth",
+    "none",
+    ...(trusted ? ["--disable-workspace-trust"] : []),
+  ]);
+  const browser = await launchBrowser();
+  const page = await browser.newPage({ viewport: { width: 1560, height: 860 } });
+  page.setDefaultTimeout(30_000);
+  const screenshot = async (name) => {
+    await page.waitForTimeout(600);
+    await page.screenshot({ path: join(ROOT, "out/screenshots", `${name}.png`) });
+  };
+  onTestFinished(async ({ task }) => {
+    if (task.result.state === "fail")
+      await screenshot(`failed-${task.name.replace(/\W+/g, "-").slice(0, 40)}`);
+    await browser.close();
+    stop();
+  });
+  await page.goto(
+    `${origin}/?${Object.entries(opens)
+      .map(([key, path]) => `${key}=${encodeURIComponent(path)}`)
+      .join("&")}`,
+  );
+  const activity = page.locator('.activitybar a[aria-label^="Toolmend"]').first();
+  await activity.waitFor({ timeout: 120_000 });
+
+  const visible = (selector, hasText) =>
+    page.locator(selector, { hasText }).filter({ visible: true }).first();
+  const pick = async (typed, label = typed) => {
+    await visible(".quick-input-widget input").waitFor();
+    await page.keyboard.type(typed);
+    await visible(".quick-input-list .monaco-list-row", label).click();
+  };
+  /** The middle of `text` in an editor. */
+  const pointAt = async (text) => {
+    const line = await visible(".editor-group-container .view-line", text).elementHandle();
+    return line.evaluate((element, wanted) => {
+      const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+      let offset =
+        element.textContent.replaceAll("\u00a0", " ").indexOf(wanted) + (wanted.length >> 1);
+      while (walker.nextNode() && offset >= walker.currentNode.length)
+        offset -= walker.currentNode.length;
+      const range = document.createRange();
+      range.setStart(walker.currentNode, offset);
+      range.setEnd(walker.currentNode, offset + 1);
+      const { x, y, width, height } = range.getBoundingClientRect();
+      return [x + width / 2, y + height / 2];
+    }, text);
+  };
+
+  return {
+    page,
+    visible,
+    pick,
+    pointAt,
+    screenshot,
+    async widenSideBar() {
+      const { x, width } = await visible(".part.sidebar").boundingBox();
+      await page.mouse.move(x + width, 700);
+      await page.mouse.down();
+      await page.mouse.move(x + width + 130, 700, { steps: 4 });
+      await page.mouse.up();
+    },
+    showRuns: () => activity.click(),
+    row: (text) => visible(".sidebar .monaco-list-row", text),
+    lens: (text) => visible(".codelens-decoration a", text),
+    toast: (text) => visible(".notification-toast", text),
+    async command(title) {
+      await page.keyboard.press("F1");
+      await pick(title);
+    },
+    async openFile(name) {
+      await page.keyboard.press("F1");
+      await visible(".quick-input-widget input").fill("");
+      await pick(name);
+      await visible(".tab.active", name).waitFor();
+    },
+    async hover(text) {
+      const [x, y] = await pointAt(text);
+      await page.mouse.move(x - 3, y);
+      await page.mouse.move(x, y, { steps: 3 });
+      const hover = visible(".monaco-hover", "profile");
+      await hover.waitFor();
+      return hover;
+    },
+    async quickFix(text, title) {
+      await page.mouse.click(...(await pointAt(text)));
+      await page.waitForTimeout(500);
+      await page.keyboard.press("Control+.");
+      await visible(".action-widget .monaco-list-row", title).waitFor();
+      while (
+        !(await visible(".action-widget .monaco-list-row.focused").innerText()).includes(title)
+      )
+        await page.keyboard.press("ArrowDown");
+      await page.keyboard.press("Enter");
+    },
+    async setTheme(name) {
+      await this.command("Preferences: Color Theme");
+      await visible(".quick-input-list .monaco-list-row", "Light Modern").waitFor();
+      await pick(name);
+    },
+    report: () => page.frameLocator("iframe.webview.ready").last().frameLocator("#active-frame"),
+  };
+}
