@@ -1,0 +1,130 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { prepareToolInput } from "toolmend";
+import { ROOT } from "../../scripts/codeServer.mjs";
+import { interleaved, internals, printRatio, timed, timedAsync } from "./measure.mjs";
+
+const { tools } = JSON.parse(readFileSync(`${ROOT}/test/cases/tools.json`, "utf8"));
+const named = (name) => tools.find((tool) => tool.name === name);
+
+const todos = Array.from({ length: 5 }, (_, at) => ({
+  content: `Write the tests for step ${at}`,
+  status: "pending",
+}));
+const source = 'export function add(a, b) {\n  return a + b; // "sum"\n}\n';
+const edit = {
+  path: "src/core/toolInputRepair.ts",
+  edits: [
+    {
+      old_string: "const limit = 10;",
+      new_string: "const limit = 20; // was too low",
+      replace_all: false,
+    },
+  ],
+};
+
+export async function core() {
+  for (const [work, name, input, outcome, times, limit] of [
+    ["A valid 150-byte call, against JSON.parse", "multi_edit", edit, "valid", 20_000, 1.5],
+    [
+      "A valid 100 KB call",
+      "write_file",
+      { path: "a.js", content: source.repeat(1670) },
+      "valid",
+      100,
+      1.05,
+    ],
+    [
+      "Five todos as a string, repaired",
+      "todo_write",
+      { todos: JSON.stringify(todos) },
+      "repaired",
+      5000,
+      3.5,
+    ],
+    [
+      "A refusal with its message",
+      "write_file",
+      { file_path: "src/notes.md", content: "Remember to add the tests." },
+      "invalid",
+      10_000,
+      5,
+    ],
+  ]) {
+    // Through a buffer, as text from a socket is: one flat string.
+    const [tool, text] = [named(name), Buffer.from(JSON.stringify(input)).toString()];
+    assert.equal(prepareToolInput(tool, text).outcome, outcome);
+    printRatio(
+      work,
+      await interleaved(
+        41,
+        timed(times, () => prepareToolInput(tool, text)),
+        timed(times, () => JSON.parse(text)),
+      ),
+      limit,
+    );
+  }
+}
+
+export async function firstVerdict() {
+  const fresh = (statement) => () => {
+    const program = `const tool = ${JSON.stringify(named("multi_edit"))}, text = ${JSON.stringify(JSON.stringify(edit))};
+      const start = performance.now(); if (!(${statement})) process.exit(1); console.log(performance.now() - start);`;
+    return Number(
+      execFileSync(process.execPath, ["--input-type=module", "-e", program], {
+        cwd: ROOT,
+        env: { NO_COLOR: "1" },
+      }),
+    );
+  };
+  const ours = fresh('(await import("toolmend")).prepareToolInput(tool, text).outcome === "valid"');
+  const ajv = fresh(
+    'new (await import("ajv")).default().compile(tool.inputSchema)(JSON.parse(text))',
+  );
+  printRatio("Import and a first verdict, against ajv", await interleaved(15, ours, ajv), 0.25);
+}
+
+/** The conformance cases over and over: a third of them pinned, the rest with their diagnostics. */
+export function fixtureText(count) {
+  const { cases } = JSON.parse(readFileSync(`${ROOT}/test/cases/standard.toolcall.json`, "utf8"));
+  const many = Array.from({ length: count }, (_, at) => ({
+    ...cases[at % cases.length],
+    name: `case ${at}`,
+    ...(at % 3 ? { expect: undefined } : {}),
+  }));
+  return JSON.stringify({ tools: `${ROOT}/test/cases/tools.json`, cases: many }, null, 2);
+}
+
+export async function keystroke() {
+  const { checkDocument, diagnosticsOf, Project, disk, getLanguageService, TextDocument } =
+    await internals(`
+    export { checkDocument } from "./src/server/file";
+    export { diagnosticsOf } from "./src/server/diagnostics";
+    export { Project } from "./src/check/tools/project";
+    export { disk } from "./src/check/workspace";
+    export { getLanguageService, TextDocument } from "vscode-json-languageservice";`);
+  const uri = "file:///bench/a.toolcall.json";
+  const schema = JSON.parse(readFileSync(`${ROOT}/media/schemas/fixture.schema.json`, "utf8"));
+  const service = getLanguageService({});
+  service.configure({
+    allowComments: true,
+    schemas: [{ uri: "fixture", fileMatch: ["*.toolcall.json"], schema }],
+  });
+  const project = new Project(disk);
+  const clean = fixtureText(1000);
+  let key = 0;
+  const typed = () => Buffer.from(clean.replace("case 500", `case ${key++}`)).toString();
+  const ours = () => diagnosticsOf(checkDocument(project, uri, typed(), "named"));
+  const theirs = () => {
+    const document = TextDocument.create(uri, "jsonc", key, typed());
+    return service.doValidation(document, service.parseJSONDocument(document));
+  };
+  assert.ok(ours().length > 500);
+  assert.deepEqual(await theirs(), []);
+  printRatio(
+    "A keystroke in 1,000 cases, against the JSON service",
+    await interleaved(101, timedAsync(ours), timedAsync(theirs)),
+    1.5,
+  );
+}

@@ -1,0 +1,243 @@
+import {
+  closeSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  rmSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import { openaiChat } from "toolmend/loop";
+import { scratchTools } from "../../examples/agent/tools.mjs";
+import { fixtureText } from "./calls.mjs";
+import { interleaved, internals, printRatio, printRow, run, toolmend } from "./measure.mjs";
+
+const scratch = mkdtempSync(join(tmpdir(), "toolmend-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+function generate(name, bytes, recordAt) {
+  const path = join(scratch, name);
+  mkdirSync(join(path, ".."), { recursive: true });
+  const file = openSync(path, "w");
+  for (let at = 0, written = 0; written < bytes; ) {
+    written += writeSync(
+      file,
+      Array.from({ length: 100 }, () => `${JSON.stringify(recordAt(at++))}\n`).join(""),
+    );
+  }
+  closeSync(file);
+  return path;
+}
+
+const PROSE = "Read the file, ran the tests, and found that two of them fail on the new parser. ";
+
+/** One line in fifty is a tool-input event. */
+function eventAt(at) {
+  const head = {
+    ts: new Date(1.79e12 + at).toISOString(),
+    type: "worker:output",
+    step: "build",
+    agentId: `coder-${at % 7}`,
+  };
+  if (at % 50) return { ...head, detail: PROSE.repeat(1 + (at % 4)) };
+  const names = `tool_${at % 11} model=model-${at % 3}`;
+  return at % 150
+    ? {
+        ...head,
+        type: "worker:tool-input-repaired",
+        detail: `tool_input_repaired:${names} repairs=null-for-optional@timeout_ms`,
+      }
+    : {
+        ...head,
+        type: "worker:tool-input-invalid",
+        detail: `tool_input_invalid:${names} reason=schema-mismatch fields=content`,
+      };
+}
+
+const definitions = openaiChat.definitions(scratchTools("."));
+
+/** Conversations of five turns, each request with its tools and history. One call in twenty fails. */
+function exchangeAt(at) {
+  const assistant = (turn) => {
+    const sent =
+      turn % 20 ? { path: `notes/${turn}.md`, content: PROSE } : { path: `notes/${turn}.md` };
+    return {
+      role: "assistant",
+      content: null,
+      tool_calls: [
+        {
+          id: `call-${turn}`,
+          type: "function",
+          function: { name: "write_file", arguments: JSON.stringify(sent) },
+        },
+      ],
+    };
+  };
+  const first = at - (at % 5);
+  const history = Array.from({ length: at % 5 }, (_, turn) => [
+    assistant(first + turn),
+    { role: "tool", tool_call_id: `call-${first + turn}`, content: PROSE },
+  ]);
+  return {
+    request: {
+      model: "glm-5",
+      tools: definitions,
+      messages: [{ role: "user", content: `Task ${first}. ${PROSE.repeat(3)}` }, ...history.flat()],
+    },
+    response: {
+      id: `reply-${at}`,
+      model: "glm-5",
+      choices: [{ index: 0, message: assistant(at), finish_reason: "tool_calls" }],
+      usage: { total_tokens: 900 },
+    },
+  };
+}
+
+const printPeak = (peaks, limit) =>
+  printRow(
+    "  its peak memory",
+    `${Math.round(Math.max(...peaks))} MB`,
+    `${limit} MB`,
+    Math.max(...peaks) < limit,
+  );
+
+export async function stats() {
+  const events = generate("large/events.jsonl", 1e9, eventAt);
+  const peaks = [];
+  const pipeline = () =>
+    run("bash", [
+      "-c",
+      'set -o pipefail; grep tool-input "$0" | jq -r .detail | sort | uniq -c',
+      events,
+    ]).ms;
+  printRatio(
+    "stats on 1 GB of events, against grep | jq | sort | uniq",
+    await interleaved(5, () => toolmend(["stats", events], peaks), pipeline),
+    1.5,
+  );
+  printPeak(peaks, 250);
+
+  const { findRuns } = await internals('export { findRuns } from "./src/runs/findRuns";');
+  const delay = monitorEventLoopDelay({ resolution: 1 });
+  delay.enable();
+  await (await findRuns(events))[0].readEvents();
+  printRow(
+    "  longest stall of the event loop while reading it",
+    `${Math.round(delay.max / 1e6)} ms`,
+  );
+  delay.disable();
+  rmSync(events);
+
+  for (let at = 0; at < 10_000; at++) {
+    mkdirSync(join(scratch, `runs/${at}`), { recursive: true });
+    const toolInputStats = [{ model: "glm", tool: "grep", outcome: "invalid", count: 1 }];
+    writeFileSync(
+      join(scratch, `runs/${at}/run.json`),
+      JSON.stringify({ createdAt: at, steps: [{ workerRuns: [{ toolInputStats }] }] }),
+    );
+    writeFileSync(join(scratch, `runs/${at}/events.jsonl`), "{}\n");
+  }
+  const start = performance.now();
+  const runs = await findRuns(join(scratch, "runs"));
+  const read = runs.filter((one) => one.hasEvents).length;
+  printRow(
+    `Listing ${runs.length} runs: events files read`,
+    String(read),
+    "0",
+    read === 0,
+    `in ${((performance.now() - start) / 1000).toFixed(2)} s`,
+  );
+}
+
+const PARSE_LINES = `require("node:readline").createInterface(require("node:fs").createReadStream(process.argv[1])).on("line", JSON.parse)`;
+
+export async function log() {
+  const path = generate("large.jsonl", 500e6, exchangeAt);
+  const peaks = [];
+  const parse = () => run(process.execPath, ["-e", PARSE_LINES, path]).ms;
+  printRatio(
+    "check on a 500 MB log, against JSON.parse of its lines",
+    await interleaved(3, () => toolmend(["check", path], peaks), parse),
+    3,
+  );
+  printPeak(peaks, 400);
+  rmSync(path);
+}
+
+/** Start-up is taken off both sides, or it would hide a reader that grows too fast. */
+export async function scaling() {
+  const write = (name, text) => {
+    mkdirSync(join(scratch, name, ".."), { recursive: true });
+    writeFileSync(join(scratch, name), text);
+    return join(scratch, name);
+  };
+  const list = (length, itemAt) => Array.from({ length }, (_, at) => itemAt(at));
+  const chunk = (part) =>
+    `data: ${JSON.stringify({ choices: [{ delta: { tool_calls: [{ index: 0, function: part }] } }] })}\n\n`;
+  const readers = {
+    "a fixture": (size) => ["check", write(`${size}.toolcall.json`, fixtureText(3000 * size))],
+    "JSON Lines": (size) => ["check", generate(`${size}.jsonl`, 10e6 * size, exchangeAt)],
+    "a JSON log": (size) => [
+      "check",
+      write(`${size}.json`, JSON.stringify(list(1000 * size, exchangeAt), null, 1)),
+    ],
+    "an event stream": (size) => [
+      "check",
+      write(
+        `${size}.sse`,
+        chunk({ name: "a", arguments: '{"a":"' }) +
+          chunk({ arguments: "word " }).repeat(50_000 * size),
+      ),
+    ],
+    "a tools file": (size) => {
+      const tools = write(
+        `tools-${size}.json`,
+        JSON.stringify(list(5000 * size, (at) => ({ ...scratchTools(".")[3], name: `t${at}` }))),
+      );
+      return [
+        "check",
+        "--tools",
+        tools,
+        write("one.toolcall.json", '{ "tool": "t1", "arguments": "" }'),
+      ];
+    },
+    "events.jsonl": (size) => [
+      "stats",
+      generate(`events-${size}/events.jsonl`, 30e6 * size, eventAt),
+    ],
+    "run.json": (size) => {
+      const workerAt = (at) => ({
+        agentId: `a${at}`,
+        toolInputStats: list(10, (tool) => ({
+          model: "m",
+          tool: `t${tool}`,
+          outcome: "invalid",
+          count: 1,
+        })),
+      });
+      return [
+        "stats",
+        write(
+          `run-${size}/run.json`,
+          JSON.stringify({ steps: [{ workerRuns: list(1000 * size, workerAt) }] }),
+        ),
+      ];
+    },
+  };
+  const startUp = Math.min(...list(5, () => toolmend(["--version"])));
+  for (const [reader, argsFor] of Object.entries(readers)) {
+    const [small, large] = [argsFor(1), argsFor(10)];
+    printRatio(
+      `Ten times the size of ${reader}`,
+      await interleaved(
+        3,
+        () => toolmend(large) - startUp,
+        () => toolmend(small) - startUp,
+      ),
+      12,
+    );
+  }
+}

@@ -1,0 +1,80 @@
+import { cpSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/cases";
+import { scratch } from "../support/scratch";
+import { RUN_BASH } from "../support/shapes";
+
+/** A repository of the working tree with nothing built, so that packing must build it. */
+function freshClone() {
+  const clone = scratch();
+  const files = clone
+    .run("git", ["-C", ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard"])
+    .stdout.split("\0");
+  for (const file of files.filter(Boolean)) cpSync(join(ROOT, file), clone.path(file));
+  const identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
+  for (const args of [["init"], ["add", "-A"], [...identity, "commit", "-m", "test"]])
+    expect(clone.run("git", args).status).toBe(0);
+  return clone;
+}
+
+function tarball() {
+  const clone = freshClone();
+  clone.run("ln", ["-s", join(ROOT, "node_modules"), "node_modules"]);
+  expect(clone.run("npm", ["pack"]).status).toBe(0);
+  return clone.path(readdirSync(clone.root).find((name) => name.endsWith(".tgz")));
+}
+
+const USE = `const tool = ${JSON.stringify(RUN_BASH)};
+  const prepared = prepareToolInput(tool, '{"command":"ls","timeout_ms":null}');
+  createDispatcher({ tools: [{ ...tool, run: () => prepared.outcome }] })({ name: "run_bash", arguments: { command: "ls" } }).then(({ content }) => console.log(content));`;
+const IMPORTS =
+  'import { prepareToolInput } from "toolmend";\nimport { createDispatcher } from "toolmend/loop";\n';
+const TYPED = `${IMPORTS}${USE}\n// @ts-expect-error Only a refusal has a message.\nprepared.message;`;
+
+test.each([
+  ["a tarball", tarball],
+  ["a git URL", () => `git+${pathToFileURL(freshClone().root)}`],
+])(
+  "installed from %s, it imports, requires, has types and runs, with no other package",
+  (_name, source) => {
+    const project = scratch({
+      "package.json": { private: true },
+      "esm.mjs": IMPORTS + USE,
+      "cjs.cjs": `const { prepareToolInput } = require("toolmend");\nconst { createDispatcher } = require("toolmend/loop");\n${USE}`,
+      "typed.mts": TYPED,
+      "typed.cts": TYPED,
+      "tsconfig.json": {
+        compilerOptions: { strict: true, noEmit: true, module: "node16", types: [] },
+        include: ["typed.*"],
+      },
+      "a.toolcall.json": { tool: RUN_BASH, arguments: "{}", expect: { outcome: "invalid" } },
+    });
+    expect(project.run("npm", ["install", "--prefer-offline", source()])).toMatchObject({
+      status: 0,
+    });
+    expect(
+      readdirSync(project.path("node_modules")).filter((name) => !name.startsWith(".")),
+    ).toEqual(["toolmend"]);
+    for (const file of ["esm.mjs", "cjs.cjs"])
+      expect(project.node([file]).stdout).toBe("repaired\n");
+    expect(project.node([join(ROOT, "node_modules/typescript/bin/tsc")])).toMatchObject({
+      stdout: "",
+      status: 0,
+    });
+    expect(project.run("npx", ["--no", "toolmend", "check"]).stdout).toContain("Passed.");
+    for (const file of ["index.mjs", "index.cjs"])
+      expect(project.read(`node_modules/toolmend/dist/${file}`)).not.toMatch(
+        /\bajv\b|require\(|^import /im,
+      );
+
+    project.link("ai");
+    for (const load of [
+      'require("toolmend/ai").withToolmend.name',
+      'import("toolmend/ai").then(({ withToolmend }) => console.log(withToolmend.name)), ""',
+    ]) {
+      expect(project.node(["-p", load]).stdout).toContain("withToolmend");
+    }
+  },
+);
