@@ -4,6 +4,10 @@ import { build } from "esbuild";
 
 const LIBRARY = { index: "core/index", loop: "loop/index", ai: "loop/ai" };
 
+/** What bundled CommonJS code expects to find. */
+const COMMON_JS_NAMES = `import { createRequire as __createRequire } from "node:module";
+const require = __createRequire(import.meta.url), __dirname = require("node:url").fileURLToPath(new URL(".", import.meta.url));`;
+
 const common = {
   bundle: true,
   platform: "node",
@@ -17,7 +21,8 @@ const common = {
 };
 const commonJs = { format: "cjs", outExtension: { ".js": ".cjs" } };
 const debugging = process.argv.includes("--debug");
-const program = { ...common, ...commonJs, minify: !debugging, sourcemap: debugging };
+const esModule = { format: "esm", outExtension: { ".js": ".mjs" } };
+const program = { ...common, minify: !debugging, sourcemap: debugging };
 const library = {
   ...common,
   entryPoints: Object.entries(LIBRARY).map(([out, source]) => ({ in: `src/${source}.ts`, out })),
@@ -26,13 +31,18 @@ const library = {
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
 const results = await Promise.all([
-  build({ ...program, entryPoints: { extension: "src/extension/extension.ts" } }),
+  build({ ...program, ...commonJs, entryPoints: { extension: "src/extension/extension.ts" } }),
+  // In chunks, so that one command does not wait for another's libraries to compile.
   build({
     ...program,
+    ...esModule,
     entryPoints: { cli: "src/cli/main.ts" },
+    splitting: true,
+    chunkNames: "cli-[hash]",
+    banner: { js: COMMON_JS_NAMES },
   }),
   build({ ...library, ...commonJs }),
-  build({ ...library, format: "esm", outExtension: { ".js": ".mjs" } }),
+  build({ ...library, ...esModule }),
 ]);
 
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], {

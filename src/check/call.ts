@@ -86,7 +86,25 @@ export function checkCall(sent: SentCall, against: Against, settings: Settings):
   };
   const definition = "definition" in against ? against.definition : undefined;
   const toolNames = "toolNames" in against ? against.toolNames : undefined;
-  return { ...sent, options, definition, toolNames, verdict: verdictOf(sent, against, options) };
+  // Spelt out, since a spread that adds keys costs more than the verdict.
+  const { record, path, nameAt, argumentsAt, tool, model, truncated, history } = sent;
+  const verdict = verdictOf(sent, against, options);
+  return {
+    record,
+    path,
+    nameAt,
+    argumentsAt,
+    tool,
+    model,
+    sent: sent.sent,
+    truncated,
+    history,
+    case: sent.case,
+    options,
+    definition,
+    toolNames,
+    verdict,
+  };
 }
 
 function verdictOf(

@@ -3,7 +3,7 @@ import type { Adviser } from "./advice/adviser";
 import { subjectOf } from "./advice/advisory";
 import type { Call, Finding } from "./call";
 import { explainCode, HOW_TO_GET_TOOLS } from "./catalog";
-import { describeDrift, pinState } from "./pin";
+import { describeDrift, driftRange, pinState } from "./pin";
 import { FieldLocator } from "./text/locate";
 import type { Range } from "./text/record";
 
@@ -19,7 +19,7 @@ export function findingsOf(call: Call, adviser: Adviser): CallFinding[] {
   const pin = pinState(call);
   if (pin === "holds") return [];
   if (pin === "drifted") {
-    const locate = (): Range => call.record.rangeAt([...call.path, "expect"]);
+    const locate = (): Range => driftRange(call);
     return [{ severity: "error", code: "pin-drifted", message: describeDrift(call), locate }];
   }
   const places = placesIn(call);

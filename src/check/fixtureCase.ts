@@ -43,19 +43,11 @@ export function readCase(value: unknown, record: JsonRecord, path: Path): Case |
     call.nameAt.length === path.length + 1 && call.nameAt.at(-1) === "name"
       ? undefined
       : text(value.name);
-  return {
-    call: {
-      ...call,
-      path,
-      model: text(value.model) ?? call.model,
-      truncated: truncated ?? call.truncated,
-      case: { name, pin },
-    },
-    definitions: found.definitions,
-    plain: found.plain,
-    settings,
-    toolNames,
-  };
+  call.path = path;
+  call.model = text(value.model) ?? call.model;
+  call.truncated = truncated ?? call.truncated;
+  call.case = { name, pin };
+  return { call, definitions: found.definitions, plain: found.plain, settings, toolNames };
 }
 
 type Found = Pick<Case, "call" | "definitions" | "plain"> | Malformed;

@@ -4,8 +4,8 @@ import { Scanner } from "../providers/scanner";
 import { type Site, text } from "../providers/shapes";
 import { ALL_SHAPES } from "../providers/table";
 import { type Against, type Call, type Checked, checkCall, type Finding, sentCall } from "./call";
-import { fingerprint, Recent } from "./fingerprint";
 import { History } from "./history";
+import { SchemaPool } from "./schemaPool";
 import type { JsonRecord } from "./text/record";
 import { type Definition, toDefinition } from "./tools/definition";
 import { isTextList, readSettings } from "./tools/settings";
@@ -19,8 +19,7 @@ export class LogChecker {
   private readonly history = new History();
   private readonly earlierTools = new Map<string, FoundDefinition>();
   private earlierModel: string | undefined;
-  /** One object for equal schemas, since the core and ajv each compile an object only once. */
-  private readonly schemas = new Recent<object>(1000);
+  private readonly schemas = new SchemaPool();
   private readonly lookups = new Map<string, Lookup>();
 
   constructor(private readonly around: Surroundings) {}
@@ -74,19 +73,16 @@ export class LogChecker {
   }
 
   private lookUp(name: string, { definitions }: Exchange): Against {
-    const offered = definitions.filter(({ inResponse }) => !inResponse);
-    if (offered.length > 0 && !definitions.some(({ shape }) => shape.name === name)) {
-      return { toolNames: [...new Set(offered.map(({ shape }) => shape.name))] };
+    if (!definitions.some(({ shape }) => shape.name === name)) {
+      const offered = definitions
+        .filter(({ inResponse }) => !inResponse)
+        .map(({ shape }) => shape.name);
+      if (offered.length > 0) return { toolNames: [...new Set(offered)] };
     }
     const found = this.earlierTools.get(name);
     if (!found) return this.lookUpOutside(name, undefined);
     const definition = toDefinition(found);
-    if (definition.inputSchema) {
-      // A schema's order of properties shows in messages, so this key must not ignore it.
-      const key = fingerprint(JSON.stringify(definition.inputSchema));
-      definition.inputSchema = this.schemas.get(key) ?? definition.inputSchema;
-      this.schemas.set(key, definition.inputSchema);
-    }
+    definition.inputSchema &&= this.schemas.intern(name, definition.inputSchema);
     return { definition };
   }
 

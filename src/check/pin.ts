@@ -2,6 +2,7 @@ import { cut, equalJson, isObject } from "../core/json";
 import { repairLabel } from "../core/verdict";
 import type { Call } from "./call";
 import { setProperty, type TextEdit } from "./text/edits";
+import type { Range } from "./text/record";
 import { isShallow, showJson } from "./text/showJson";
 import { isTextList } from "./tools/settings";
 
@@ -41,6 +42,12 @@ export function readPin(value: unknown): Pin | { cause: string } {
 export function pinState(call: Call): PinState {
   if (!call.case?.pin) return "none";
   return driftedKeys(call.case.pin, outcomeOf(call)).length === 0 ? "holds" : "drifted";
+}
+
+/** The first part of a pin that no longer holds. */
+export function driftRange(call: Call): Range {
+  const keys = call.case?.pin ? driftedKeys(call.case.pin, outcomeOf(call)) : [];
+  return call.record.rangeAt([...call.path, "expect", ...keys.slice(0, 1)]);
 }
 
 /** The pin and what happens now, as two texts to compare. They hold the same keys. */

@@ -13,6 +13,8 @@ export interface Branch {
   /** `members` as the schema writes them. */
   writtenMembers: readonly unknown[] | undefined;
   properties: readonly Property[];
+  byName: ReadonlyMap<string, Property>;
+  requiredCount: number;
   /** The schema invites fields that it does not name. */
   open: boolean;
   minItems: number;
@@ -52,6 +54,7 @@ export function readBranch(
   const typeList = readTypeList(schemas);
   const declared = typeList?.reduce((types, type) => types | type, 0) ?? ANY;
   const { members, writtenMembers } = readMembers(schemas, reading, declared);
+  const properties = readProperties(schemas, shapeOf);
   const arrays = schemas.map(readItems);
   const tupleLength = Math.max(0, ...arrays.map(({ prefix }) => prefix.length));
   const rest = arrays.map((array) => array.rest).filter(isObject);
@@ -60,7 +63,9 @@ export function readBranch(
     typeList: typeList ?? [],
     members,
     writtenMembers,
-    properties: readProperties(schemas, shapeOf),
+    properties,
+    byName: new Map(properties.map((property) => [property.name, property])),
+    requiredCount: properties.filter(({ required }) => required).length,
     open: schemas.some(allowsMore) || !schemas.some((schema) => isObject(schema.properties)),
     minItems: Math.max(0, ...schemas.map(readMinItems)),
     prefixItems: Array.from({ length: tupleLength }, (_, index) =>

@@ -91,6 +91,28 @@ class Mender {
     if (drop)
       return { value: undefined, steps: [{ kind: drop.kind, before: value, after: undefined }] };
 
+    if (!profile.chains) {
+      const branch = shape.branches[0] as Branch;
+      return this.repairOnce(value, {
+        shape,
+        branch,
+        isItem: slot === ITEM,
+        replacesState: guarded,
+        parse: parseJson,
+      });
+    }
+    return this.chooseReading(shape, value, slot, guarded, depth);
+  }
+
+  /** Repairs the value for each branch and type, and takes the result only if all that fit agree. */
+  private chooseReading(
+    shape: Shape,
+    value: unknown,
+    slot: Slot,
+    guarded: boolean,
+    depth: number,
+  ): Mended | undefined {
+    const parse = (text: string): unknown => this.parse(text);
     const readings: { branch: Branch; mended: Mended }[] = [];
     for (const branch of shape.branches) {
       const consider = (mended: Mended | undefined): unknown =>
@@ -100,12 +122,11 @@ class Mender {
         branch,
         isItem: slot === ITEM,
         replacesState: guarded,
-        parse: this.parse,
+        parse,
       };
       if (fitsOutside(branch, value)) consider(this.mendInside(shape, branch, value, depth));
-      else if (slot === ROOT) continue;
-      else if (!profile.chains) consider(this.repairOnce(value, field));
-      else for (const type of EACH_TYPE) consider(this.repairAs(type, value, field, depth));
+      else if (slot !== ROOT)
+        for (const type of EACH_TYPE) consider(this.repairAs(type, value, field, depth));
     }
     const [first] = readings;
     if (!first || (readings.length === 1 && shape.branches.length === 1)) return first?.mended;
@@ -226,13 +247,12 @@ class Mender {
     return copy && { value: copy, steps };
   }
 
-  private readonly parse = (text: string): unknown => {
-    // Only the branches of a union meet the same text twice.
-    if (this.profile.reading === "plain") return parseJson(text);
+  /** The branches of a union meet the same text, and must get the same object for it. */
+  private parse(text: string): unknown {
     this.parsed ??= new Map();
     if (!this.parsed.has(text)) this.parsed.set(text, parseJson(text));
     return this.parsed.get(text);
-  };
+  }
 }
 
 /** Where two readings differ there is no repair. */

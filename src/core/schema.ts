@@ -1,12 +1,15 @@
 import { type Expand, expanderFor } from "./alternatives";
 import { type Branch, readBranch } from "./branch";
 import { isObject, type JsonObject } from "./json";
+import { STRING } from "./jsonTypes";
 
 /** `plain` reads a schema's own keywords. `full` also follows `$ref`, unions, `const` and tuples. */
 export type Reading = "plain" | "full";
 
 /** What a schema asks of one value. Built on first use, so a recursive schema stays finite. */
 export class Shape {
+  /** A short cut for the commonest field. False until `branches` has been read. */
+  takesAnyString = false;
   private read: readonly Branch[] | undefined = undefined;
   private fullShape: Shape | undefined = undefined;
 
@@ -31,9 +34,11 @@ export class Shape {
   private readBranches(): Branch[] {
     const { family, reading, schemas } = this;
     const alternatives = reading === "full" ? family.expand(schemas) : [schemas];
-    return alternatives.map((all) =>
+    const branches = alternatives.map((all) =>
       readBranch(all, reading, (children) => family.shapeOf(children, reading)),
     );
+    this.takesAnyString = branches.some(({ types, members }) => types & STRING && !members);
+    return branches;
   }
 }
 

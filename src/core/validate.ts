@@ -1,5 +1,5 @@
 import { type Branch, isMember, itemShape } from "./branch";
-import { type JsonObject, own } from "./json";
+import type { JsonObject } from "./json";
 import { ARRAY, OBJECT, typeOf } from "./jsonTypes";
 import { MAX_DEPTH } from "./limits";
 import { Memo } from "./memo";
@@ -20,6 +20,7 @@ export function startWalk(): Walk {
 
 /** `depth` counts the objects and arrays around `value`. */
 export function fits(shape: Shape, value: unknown, depth: number, walk: Walk): boolean {
+  if (typeof value === "string" && shape.takesAnyString) return true;
   const branches = shape.branches;
   return branches.length === 1
     ? fitsBranch(branches[0] as Branch, value, depth, walk)
@@ -60,19 +61,29 @@ export function withinDepth(depth: number, walk: Walk): boolean {
 
 function fitsProperties(branch: Branch, object: JsonObject, depth: number, walk: Walk): boolean {
   if (!withinDepth(depth, walk)) return false;
-  for (const property of branch.properties) {
-    const value = own(object, property.name);
-    if (value === undefined) {
-      if (property.required) return false;
-    } else {
-      if (!fits(property.shape, value, depth, walk)) return false;
-      if (property.isPath && typeof value === "string" && value.includes("]")) {
-        walk.mayHoldLink = true;
-      }
-    }
+  const { properties } = branch;
+  let required = 0;
+  let next = 0;
+  // Engines read an object far faster by `for…in` than by name, and see through this own-key test.
+  for (const name in object) {
+    // Models mostly send fields in the schema's order.
+    const property =
+      next < properties.length && properties[next]?.name === name
+        ? properties[next++]
+        : branch.byName.get(name);
+    if (property === undefined || !hasOwnProperty.call(object, name)) continue;
+    const value = object[name];
+    if (value === undefined) continue;
+    if (property.required) required++;
+    if (!fits(property.shape, value, depth, walk)) return false;
+    if (property.isPath && typeof value === "string" && value.includes("]"))
+      walk.mayHoldLink = true;
   }
-  return true;
+  return required === branch.requiredCount;
 }
+
+// biome-ignore lint/suspicious/noShadowRestrictedNames: it is that very function
+const { hasOwnProperty } = Object.prototype;
 
 function fitsItems(branch: Branch, array: unknown[], depth: number, walk: Walk): boolean {
   if (!withinDepth(depth, walk) || array.length < branch.minItems) return false;

@@ -58,7 +58,7 @@ async function refFor(target: Target): Promise<CallsRef> {
 
 /** From the diff or a failed test, the fixture may not be in view, so it is saved as well. */
 async function acceptPin(
-  { server, previews }: Services,
+  { server, previews, tests }: Services,
   target: vscode.Uri | { test: vscode.TestItem } = activeEditor().document.uri,
 ): Promise<void> {
   const ref = target instanceof vscode.Uri ? await previews.refOf(target) : refOfTest(target.test);
@@ -67,7 +67,7 @@ async function acceptPin(
   await server.run("toolmend.server.pin", ref);
   await document.save();
   if (target instanceof vscode.Uri) await previews.closeTabsOf(target);
-  else await vscode.commands.executeCommand("testing.reRunLastRun");
+  await tests.rerun(ref.uri, ref.position?.line ?? 0);
 }
 
 function refOfTest({ uri, range }: vscode.TestItem): CallsRef | undefined {

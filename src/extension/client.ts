@@ -100,7 +100,7 @@ export class LanguageServer {
       "toolmend",
       "Toolmend",
       {
-        module: this.context.asAbsolutePath("dist/cli.cjs"),
+        module: this.context.asAbsolutePath("dist/cli.mjs"),
         args: ["lsp"],
         transport: TransportKind.ipc,
       },

@@ -34,7 +34,7 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
     previews,
     tests,
     events,
-    ...registerCommands({ context, log, server, store, runs, previews }),
+    ...registerCommands({ context, log, server, store, runs, previews, tests }),
   );
   running = server;
   return context.extensionMode === vscode.ExtensionMode.Test

@@ -30,13 +30,16 @@ export async function openSample({ context, store }: Services): Promise<void> {
 }
 
 export async function openWalkthrough({ context }: Services): Promise<void> {
-  // VS Code registers walkthroughs only once it is asked for one, and meanwhile shows its own.
-  for (let attempt = 0; attempt < 3; attempt++) {
-    await vscode.commands.executeCommand(
+  const open = (): unknown =>
+    vscode.commands.executeCommand(
       "workbench.action.openWalkthrough",
       `${context.extension.id}#start`,
     );
-    await sleep(300);
-    if (vscode.window.tabGroups.activeTabGroup.activeTab?.label.includes("Toolmend")) return;
-  }
+  await open();
+  // VS Code registers walkthroughs only once it is asked for one, and meanwhile shows its own.
+  await sleep(500);
+  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+  if (!tab || tab.input !== undefined || tab.label.includes("Toolmend")) return;
+  await vscode.window.tabGroups.close(tab);
+  await open();
 }

@@ -3,6 +3,7 @@ import type { LanguageServer } from "./client";
 import type { Previews } from "./previews";
 import type { RunStore } from "./runs/store";
 import type { RunsView } from "./runs/view";
+import type { PinTests } from "./testing";
 
 /** What commands work with. */
 export interface Services {
@@ -12,4 +13,5 @@ export interface Services {
   store: RunStore;
   runs: RunsView;
   previews: Previews;
+  tests: PinTests;
 }

@@ -55,6 +55,14 @@ export class PinTests implements vscode.Disposable {
     this.disposable.dispose();
   }
 
+  /** Checks the pin of one call again, so that its mark is current. */
+  async rerun(uri: string, line: number): Promise<void> {
+    const items = [...((await this.load(uri))?.cases.keys() ?? [])].filter(
+      ({ range }) => range?.start.line === line,
+    );
+    if (items.length > 0) await this.run(new vscode.TestRunRequest(items, undefined, this.profile));
+  }
+
   private async discover(): Promise<void> {
     const open = vscode.workspace.textDocuments
       .map(({ uri }) => uri)
@@ -176,6 +184,9 @@ export class PinTests implements vscode.Disposable {
         }
         for (const [item, { drift }] of cases) {
           if (!isIn(selected, item) || isIn(request.exclude ?? [], item)) continue;
+          run.appendOutput(
+            `${drift ? "✗" : "✓"} ${item.label}${drift ? `: ${asText(drift.message)}` : ""}\r\n`,
+          );
           if (!drift) run.passed(item);
           else {
             const message = vscode.TestMessage.diff(

@@ -1,6 +1,7 @@
 import { parseJson } from "../core/json";
 import type { Detail } from "./detailLine";
 import { bareEvent, detailOfEvent, type EventLine, readEventLine } from "./eventLine";
+import { NEWLINE } from "./lines";
 import { causeOf } from "./problem";
 import { decode, nestsTooDeep, TOO_DEEP } from "./text";
 
@@ -19,12 +20,16 @@ export interface EventPlace {
   line: number;
   offset: number;
   length: number;
-  time: number | undefined;
+  /** As the event writes it. */
+  time: unknown;
   captured: boolean;
 }
 
 const MAX_PROBLEMS = 100;
-const MARKER = /tool[-_]input[-_]/g;
+// Short, and starting with a rare byte: Node then searches with `memchr`, several times faster.
+const IN_TYPE = Buffer.from("-input-");
+const IN_DETAIL = Buffer.from("_input_");
+const RETURN = 0x0d;
 const OPENING_BRACE = 0x7b;
 const CLOSING_BRACE = 0x7d;
 
@@ -39,18 +44,18 @@ export class EventIndex {
   constructor(private readonly jsonOnly: boolean) {}
 
   addLines(bytes: Buffer, offset: number): void {
-    // In Latin-1 a character is a byte, and string searches are far cheaper than calls into Buffer.
-    const text = bytes.toString("latin1");
-    const nextMarker = (from: number): number => {
-      MARKER.lastIndex = from;
-      return MARKER.test(text) ? MARKER.lastIndex : Number.POSITIVE_INFINITY;
+    const after = (marker: Buffer, from: number): number => {
+      const at = bytes.indexOf(marker, from);
+      return at < 0 ? bytes.length : at;
     };
-    let marker = nextMarker(0);
-    for (let start = 0; start < text.length; this.line++) {
-      const end = text.indexOf("\n", start);
-      const marked = marker <= end;
-      if (marked) marker = nextMarker(end);
-      if (marked || (this.jsonOnly && !looksWhole(text, start, end))) {
+    let inType = after(IN_TYPE, 0);
+    let inDetail = after(IN_DETAIL, 0);
+    for (let start = 0; start < bytes.length; this.line++) {
+      const end = bytes.indexOf(NEWLINE, start);
+      const marked = inType < end || inDetail < end;
+      if (inType < end) inType = after(IN_TYPE, end);
+      if (inDetail < end) inDetail = after(IN_DETAIL, end);
+      if (marked || (this.jsonOnly && !looksWhole(bytes, start, end))) {
         const problem = this.addLine(bytes.subarray(start, end), offset + start);
         if (problem) this.report(problem);
       }
@@ -87,7 +92,7 @@ export class EventIndex {
 
   private add(event: EventLine, offset: number, length: number): boolean {
     const { outcome, agentId, step, workerRun, time, captured } = event;
-    const key = JSON.stringify([outcome, agentId, step, workerRun, event.detail]);
+    const key = `${outcome} ${workerRun} ${agentId?.length} ${step?.length} ${agentId}${step}${event.detail}`;
     let group = this.groups.get(key);
     if (!group) {
       const detail = detailOfEvent(event);
@@ -100,7 +105,7 @@ export class EventIndex {
   }
 }
 
-function looksWhole(text: string, start: number, end: number): boolean {
-  const last = text[end - 1] === "\r" ? end - 2 : end - 1;
-  return text.charCodeAt(start) === OPENING_BRACE && text.charCodeAt(last) === CLOSING_BRACE;
+function looksWhole(bytes: Buffer, start: number, end: number): boolean {
+  const last = bytes[end - 1] === RETURN ? end - 2 : end - 1;
+  return bytes[start] === OPENING_BRACE && bytes[last] === CLOSING_BRACE;
 }

@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../core/json";
 import { eventOutcome } from "../providers/harnesses";
 import { text } from "../providers/shapes";
 import { type Detail, type Outcome, parseDetail, UNKNOWN } from "./detailLine";
-import { idOf, readTime } from "./runFile";
+import { idOf } from "./runFile";
 
 /** A tool-input event, with its detail line still as text. */
 export interface EventLine {
@@ -13,7 +13,7 @@ export interface EventLine {
   step: string | undefined;
   /** The worker run's position in its step. */
   workerRun: number | undefined;
-  time: number | undefined;
+  time: unknown;
   /** The event holds the call's arguments. */
   captured: boolean;
 }
@@ -28,7 +28,7 @@ export function readEventLine(line: unknown): EventLine | undefined {
     agentId: find(line, "agentId"),
     step: idOf(line.step),
     workerRun: typeof line.workerRun === "number" ? line.workerRun : undefined,
-    time: readTime(line.ts ?? line.at ?? line.time ?? line.timestamp),
+    time: line.ts ?? line.at ?? line.time ?? line.timestamp,
     captured: isObject(line.call) && "arguments" in line.call,
   };
 }

@@ -122,8 +122,11 @@ async function* chunksFrom(
   onBytes: ReadOptions["onBytes"],
 ): AsyncGenerator<Buffer> {
   const { size } = await file.stat();
+  // Two buffers in turn: fresh memory for each chunk would cost more than reading it.
+  const buffers = [0, 1].map(() => Buffer.allocUnsafe(Math.max(0, Math.min(MIB, size - start))));
   const chunkAt = (position: number): Promise<Buffer> => {
-    const chunk = bytesAt(file, position, Math.max(0, Math.min(MIB / 2, size - position)));
+    const buffer = buffers.reverse()[0] as Buffer;
+    const chunk = fill(file, position, buffer.subarray(0, Math.max(0, size - position)));
     // Awaited below, unless the caller stops early.
     chunk.catch(() => undefined);
     return chunk;
@@ -139,7 +142,11 @@ async function* chunksFrom(
   }
 }
 
-async function bytesAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
+function bytesAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
+  return fill(file, position, Buffer.allocUnsafe(length));
+}
+
+async function fill(file: FileHandle, position: number, buffer: Buffer): Promise<Buffer> {
+  const { bytesRead } = await file.read(buffer, 0, buffer.length, position);
   return buffer.subarray(0, bytesRead);
 }

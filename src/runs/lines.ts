@@ -2,7 +2,7 @@ import { MAX_LINE_BYTES } from "./text";
 
 export const NEWLINE = 0x0a;
 
-/** A stretch of a file. `offset` is its first byte, counted from the start of the stream. */
+/** A stretch of a file, good until the next one. `offset` counts from the start of the stream. */
 export type Block =
   /** Whole lines, each with its newline. */
   | { is: "lines"; offset: number; bytes: Buffer }
@@ -22,7 +22,8 @@ export async function* lineBlocks(
   const hold = (bytes: Buffer): void => {
     length += bytes.length;
     if (length > limit + 1) pending = [];
-    else pending.push(bytes);
+    // A copy, since the source may use its buffer again.
+    else pending.push(Buffer.from(bytes));
   };
   const release = (ended: boolean): Block => {
     const block: Block =

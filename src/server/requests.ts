@@ -3,7 +3,7 @@ import { type Call, describeVerdict, titleOf } from "../check/call";
 import { explainCall, previewOf } from "../check/explain";
 import { findFiles } from "../check/findFiles";
 import { importLogs } from "../check/importLogs";
-import { describeDrift, pinDiff, pinState } from "../check/pin";
+import { describeDrift, driftRange, pinDiff, pinState } from "../check/pin";
 import { countCall, emptyCounts } from "../check/summary";
 import type { CallView, PinnedCase, Requests } from "../protocol";
 import { canPin } from "./actions";
@@ -86,7 +86,7 @@ function pinnedCase(call: Call): PinnedCase {
       ? {
           message: describeDrift(call),
           ...pinDiff(call),
-          range: call.record.rangeAt([...call.path, "expect"]),
+          range: driftRange(call),
         }
       : undefined;
   return {

@@ -98,12 +98,15 @@ export function fixtureText(count) {
 
 export async function keystroke() {
   const { checkDocument, diagnosticsOf, Project, disk, getLanguageService, TextDocument } =
-    await internals(`
+    await internals(
+      "keystroke",
+      `
     export { checkDocument } from "./src/server/file";
     export { diagnosticsOf } from "./src/server/diagnostics";
     export { Project } from "./src/check/tools/project";
     export { disk } from "./src/check/workspace";
-    export { getLanguageService, TextDocument } from "vscode-json-languageservice";`);
+    export { getLanguageService, TextDocument } from "vscode-json-languageservice";`,
+    );
   const uri = "file:///bench/a.toolcall.json";
   const schema = JSON.parse(readFileSync(`${ROOT}/media/schemas/fixture.schema.json`, "utf8"));
   const service = getLanguageService({});

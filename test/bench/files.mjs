@@ -120,7 +120,7 @@ export async function stats() {
   );
   printPeak(peaks, 250);
 
-  const { findRuns } = await internals('export { findRuns } from "./src/runs/findRuns";');
+  const { findRuns } = await internals("runs", 'export { findRuns } from "./src/runs/findRuns";');
   const delay = monitorEventLoopDelay({ resolution: 1 });
   delay.enable();
   await (await findRuns(events))[0].readEvents();

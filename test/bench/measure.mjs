@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { ROOT } from "../../scripts/codeServer.mjs";
 
-export const CLI = join(ROOT, "dist/cli.cjs");
+export const CLI = join(ROOT, "dist/cli.mjs");
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -59,17 +59,16 @@ export function toolmend(args, peaks = []) {
 }
 
 /** Modules that the package does not export, bundled as the product bundles them. */
-export async function internals(contents) {
-  const outfile = join(ROOT, "out/bench/internals.cjs");
+export async function internals(name, contents) {
+  const outfile = join(ROOT, `out/bench/${name}.cjs`);
   await build({
     stdin: { contents, resolveDir: ROOT },
     outfile,
     bundle: true,
     platform: "node",
     mainFields: ["module", "main"],
-    minify: true,
   });
-  return (await import(`${pathToFileURL(outfile)}?${Math.random()}`)).default;
+  return (await import(pathToFileURL(outfile))).default;
 }
 
 const duration = (ms) =>

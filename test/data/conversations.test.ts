@@ -34,7 +34,7 @@ const PASSED_BY_STANDARD = {
 };
 const REFUSED_HERE_ONLY = {
   "pydantic-ai-open-models.jsonl": [12, 15], // Groq's rejected calls, which that count leaves out.
-  "rig-open-models.jsonl": [53, 70], // Blank at the token limit, for a tool with no required field.
+  "rig-open-models.jsonl": [51, 53], // Blank at the token limit, for a tool with no required field.
 };
 
 test.each(Object.keys(counts).filter((name) => name.endsWith(".jsonl")))(

@@ -138,7 +138,7 @@ export const node = (args, cwd = AGENT) =>
     env: { ...process.env, ELECTRON_RUN_AS_NODE: "1" },
   });
 
-export const toolmend = (...args) => node([join(ROOT, "dist/cli.cjs"), ...args]);
+export const toolmend = (...args) => node([join(ROOT, "dist/cli.mjs"), ...args]);
 
 export async function closeEditors() {
   for (const document of vscode.workspace.textDocuments)

@@ -40,6 +40,7 @@ describe("pins", () => {
       return {
         token: run.token,
         end: () => run.end(),
+        appendOutput: (text) => run.appendOutput(text),
         passed: noting("passed"),
         failed: noting("failed"),
         errored: noting("errored"),

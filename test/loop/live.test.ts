@@ -243,7 +243,7 @@ test("`toolmend tools` follows pages, and names a server that hangs, dies or is 
       if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
     });`,
   });
-  const tools = (args, env) => folder.node([join(ROOT, "dist/cli.cjs"), "tools", ...args], { env });
+  const tools = (args, env) => folder.node([join(ROOT, "dist/cli.mjs"), "tools", ...args], { env });
   expect(JSON.parse(tools(["--", "node", "paged.cjs"]).stdout).tools).toHaveLength(100);
   const failed = (says) => ({ status: 2, stdout: "", stderr: expect.stringContaining(says) });
   expect(tools(["--", "node", "paged.cjs"], { DIE_AT: "3" })).toMatchObject(failed("ended before"));

@@ -13,7 +13,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { ROOT } from "./cases";
 
-export const CLI = join(ROOT, "dist/cli.cjs");
+export const CLI = join(ROOT, "dist/cli.mjs");
 
 /** A folder with these files, removed after the test. Anything but text or bytes is written as JSON. */
 export function scratch(files = {}) {

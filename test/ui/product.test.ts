@@ -95,6 +95,7 @@ test("the walkthrough leads from an empty view to an accepted pin", async () => 
   await ui.screenshot("drift");
   await ui.toast("Is the new outcome right?").getByRole("button", { name: "Accept" }).click();
   await ui.visible(".codelens-decoration", "pin holds").waitFor();
+  await ui.visible(".codicon-testing-passed-icon").waitFor();
   await ui.screenshot("accepted");
 });
 
@@ -109,7 +110,7 @@ test("a live run keeps its expansion and selection, and the report leads to even
   folder.write(events, folder.read(events) + folder.read(events));
   await ui.row("line 14").waitFor();
   await ui.row("counters and the events disagree").waitFor();
-  expect(await ui.row("list_files").getAttribute("class")).toContain("selected");
+  expect(await ui.visible(".sidebar .monaco-list-row.selected").innerText()).toMatch(/^list_files/);
   await ui.row("line 5").hover();
   await ui.visible(".monaco-hover", "The tool gets").waitFor();
   await ui.screenshot("event-hover");

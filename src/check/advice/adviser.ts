@@ -15,15 +15,9 @@ export interface Advice {
 /** Advises on the calls of one file, so that a note on a schema is given once. */
 export class Adviser {
   private readonly fullSchema = new FullSchemaCheck();
-  private readonly given = new WeakMap<Call, Advice>();
 
   adviceOn(call: Call): Advice {
-    const advice = this.given.get(call) ?? {
-      advisories: this.advisoriesOn(call),
-      otherProfile: otherProfileOn(call),
-    };
-    this.given.set(call, advice);
-    return advice;
+    return { advisories: this.advisoriesOn(call), otherProfile: otherProfileOn(call) };
   }
 
   private advisoriesOn(call: Call): Advisory[] {

@@ -16,17 +16,21 @@ const BUDGET_MS_PER_CALL = 0.2;
 
 /** Checks inputs against their whole schema with ajv, for the calls of one file. */
 export class FullSchemaCheck {
-  private readonly noted = new WeakSet<object>();
+  /** The input that got the note on each schema. */
+  private readonly noted = new WeakMap<object, object>();
   private readonly tooSlow = new WeakSet<object>();
   private budget = BUDGET_MS;
 
   advise(schema: object, input: object): Advisory[] {
-    const entry = compiled.get(schema) ?? compile(schema);
-    compiled.set(schema, entry);
+    let entry = compiled.get(schema);
+    if (!entry) {
+      entry = compile(schema);
+      compiled.set(schema, entry);
+    }
     if ("failure" in entry)
-      return this.noteOnce(schema, `ajv cannot compile it (${entry.failure})`);
+      return this.noteOnce(schema, input, `ajv cannot compile it (${entry.failure})`);
     if (entry.mayBeSlow && (this.tooSlow.has(schema) || this.budget <= 0))
-      return this.noteOnce(schema, TOO_SLOW);
+      return this.noteOnce(schema, input, TOO_SLOW);
     try {
       const valid = entry.mayBeSlow
         ? this.timed(() => entry.validate(input))
@@ -35,7 +39,11 @@ export class FullSchemaCheck {
     } catch (error) {
       this.tooSlow.add(schema);
       const timedOut = codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT";
-      return this.noteOnce(schema, timedOut ? TOO_SLOW : `ajv cannot apply it (${causeOf(error)})`);
+      return this.noteOnce(
+        schema,
+        input,
+        timedOut ? TOO_SLOW : `ajv cannot apply it (${causeOf(error)})`,
+      );
     }
   }
 
@@ -52,9 +60,9 @@ export class FullSchemaCheck {
     }
   }
 
-  private noteOnce(schema: object, cause: string): Advisory[] {
-    if (this.noted.has(schema)) return [];
-    this.noted.add(schema);
+  private noteOnce(schema: object, input: object, cause: string): Advisory[] {
+    if (!this.noted.has(schema)) this.noted.set(schema, input);
+    if (this.noted.get(schema) !== input) return [];
     return [
       {
         code: "schema-not-compiled",
@@ -82,9 +90,11 @@ function compile(schema: object): Compiled {
       logger: false,
       code: { optimize: false },
     });
-    const mayBeSlow = /"(pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef)"/.test(
-      JSON.stringify(schema),
-    );
+    // It takes two references to make a schema branch on one value again and again.
+    const text = JSON.stringify(schema);
+    const mayBeSlow =
+      /"pattern":"|"patternProperties":|"uniqueItems":true/.test(text) ||
+      text.split(/"\$(?:ref|dynamicRef)"/, 3).length > 2;
     return { validate: ajv.compile({ ...schema, $async: false }), mayBeSlow };
   } catch (error) {
     return { failure: cut(causeOf(error), 120) };

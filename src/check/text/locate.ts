@@ -55,10 +55,8 @@ export class FieldLocator {
   private findInString(text: string, node: Node, path: Path): Offsets | undefined {
     if (!this.embedded.has(node)) {
       const inner = String(node.value);
-      this.embedded.set(
-        node,
-        inner.length > MAX_LOCATED_LENGTH ? undefined : parseRecord(inner).record,
-      );
+      const worthReading = inner.length <= MAX_LOCATED_LENGTH && /^\s*[[{"`]/.test(inner);
+      this.embedded.set(node, worthReading ? parseRecord(inner).record : undefined);
     }
     const inner = this.embedded.get(node);
     const found = inner && this.find(inner.text, inner.nodeAt([]), path);

@@ -1,7 +1,7 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import { parseJson } from "../../core/json";
 import { nestsTooDeep, TOO_DEEP } from "../../runs/text";
-import { JSONC, JsonRecord, lineRange, type Range } from "./record";
+import { JsonRecord, lineRange, type Range } from "./record";
 
 export interface Parsed {
   /** After an error, as much as could be read. */
@@ -43,7 +43,7 @@ function parseLeniently(text: string, firstLine: number, extent: "whole" | "lead
   const errors = new FirstError();
   let tree: Node | undefined;
   try {
-    tree = parseTree(text, errors, JSONC);
+    tree = parseTree(text, errors, { allowTrailingComma: true });
   } catch {
     // Closers of the wrong kind can hide nesting from the depth test.
     return { record: undefined, error: { range: lineRange(firstLine), cause: TOO_DEEP } };

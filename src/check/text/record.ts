@@ -1,17 +1,16 @@
-import { type Node, parseTree } from "jsonc-parser";
+import type { Node } from "jsonc-parser";
 import { type Position, type Range, TextDocument } from "vscode-languageserver-textdocument";
 import type { Key, Path } from "../../core/json";
+import { lazyTree } from "./lazyNode";
 
 export type { Position, Range };
-
-export const JSONC = { allowTrailingComma: true };
 
 /** One JSON value of a file: all of it, or one line. Offsets are worked out only when asked for. */
 export class JsonRecord {
   private lines: TextDocument | undefined;
   private oneLine: boolean | undefined;
 
-  /** `text` starts at the beginning of line `firstLine`, counted from 0. */
+  /** `text` starts at the beginning of line `firstLine`, counted from 0. Unless it is strict JSON, it needs `tree`. */
   constructor(
     readonly text: string,
     readonly value: unknown,
@@ -21,7 +20,7 @@ export class JsonRecord {
 
   /** The node at `path`, or the nearest one above it. */
   nodeAt(path: Path): Node {
-    this.tree ??= parseTree(this.text, [], JSONC) ?? { type: "null", offset: 0, length: 0 };
+    this.tree ??= lazyTree(this.text);
     let node = this.tree;
     for (const key of path) {
       const child = childOf(node, key);
@@ -42,7 +41,7 @@ export class JsonRecord {
   }
 
   get isOneLine(): boolean {
-    this.oneLine ??= !this.text.includes("\n");
+    this.oneLine ??= !/\n|\r./.test(this.text);
     return this.oneLine;
   }
 
@@ -60,6 +59,7 @@ export class JsonRecord {
   }
 
   private positionAt(offset: number): Position {
+    if (this.isOneLine) return { line: this.firstLine, character: offset };
     const { line, character } = this.document.positionAt(offset);
     return { line: line + this.firstLine, character };
   }

@@ -27,7 +27,17 @@ export function definitionsIn(
 }
 
 export function toDefinition({ shape, site }: FoundDefinition): Definition {
-  return { ...shape, file: undefined, record: site.origin as JsonRecord, path: site.path };
+  const { name, description, inputSchema, schemaAt, schemaId } = shape;
+  return {
+    name,
+    description,
+    inputSchema,
+    schemaAt,
+    schemaId,
+    file: undefined,
+    record: site.origin as JsonRecord,
+    path: site.path,
+  };
 }
 
 export function parseToolsFile(file: string, text: string): Definition[] | { cause: string } {

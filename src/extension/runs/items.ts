@@ -4,6 +4,7 @@ import { plural } from "../../core/json";
 import { repairLabel } from "../../core/verdict";
 import type { Detail } from "../../runs/detailLine";
 import type { Run } from "../../runs/run";
+import { readTime } from "../../runs/runFile";
 import { describeTally, slicesOf, type Tally, tally } from "../../runs/tally";
 import { asText } from "../ui";
 import type { Level, Node } from "./node";
@@ -72,7 +73,8 @@ function lookOf(node: Node, alone: boolean): Look {
       return rowLook(node);
     case "event": {
       const { place, group, run } = node;
-      const time = place.time === undefined ? [] : [new Date(place.time).toLocaleTimeString()];
+      const when = readTime(place.time);
+      const time = when === undefined ? [] : [new Date(when).toLocaleTimeString()];
       const where = node.id.startsWith("all\n") ? [run.id] : [];
       return {
         label: `line ${place.line}`,

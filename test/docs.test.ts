@@ -1,0 +1,87 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { prepareToolInput } from "../src/core";
+import { ROOT, readJson } from "./support/cases";
+import { lines, scratch } from "./support/scratch";
+
+const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
+const read = (page) => readFileSync(join(ROOT, page), "utf8");
+const blocks = (page, language) =>
+  [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, "gms"))].map(
+    ([, code]) => code,
+  );
+const { tools } = readJson(ROOT, "examples/tools.json");
+
+test.each(PAGES.flatMap((page) => blocks(page, "js").map((code, at) => [page, at, code])))(
+  "%s: snippet %i prints what it says",
+  (_page, _at, code) => {
+    const folder = scratch({ "snippet.mjs": code });
+    for (const name of ["toolmend", "ai"]) folder.link(name);
+    const said = [...code.matchAll(/^console\.log.*; \/\/ (.*)$/gm)].map(
+      ([, output]) => `${output}\n`,
+    );
+    expect(folder.node(["snippet.mjs"])).toMatchObject({ status: 0, stdout: said.join("") });
+  },
+);
+
+test("each example of a repair or a refusal is true", () => {
+  const [standard, extended] = read("docs/repairs.md").split("## Repairs of the extended profile");
+  const examples = (text, profile) =>
+    text.split("\n### ").flatMap((entry) => {
+      const found = /^(\S+)\n.*?text\n(\w+) (.*?)\n→ (.*?)\n`/s.exec(entry);
+      return found ? [[profile, ...found.slice(1)]] : [];
+    });
+  const all = [...examples(standard, "standard"), ...examples(extended, "extended")];
+  expect(all).toHaveLength(23);
+  for (const [profile, code, name, sent, shown] of all) {
+    const {
+      input,
+      repairs = [],
+      reason,
+      message,
+    } = prepareToolInput(
+      tools.find((tool) => tool.name === name),
+      sent,
+      { profile },
+    );
+    expect(
+      [
+        [reason, ...repairs.map(({ kind }) => kind)].includes(code),
+        message ?? JSON.stringify(input),
+      ],
+      code,
+    ).toEqual([true, shown]);
+  }
+});
+
+test("the sample fixture, settings and captured event are read as described", () => {
+  const folder = scratch({
+    "tools.json": tools,
+    "tools/github.json": [],
+    "a.toolcall.json": blocks("docs/fixtures.md", "jsonc")[0],
+    "toolmend.json": blocks("docs/fixtures.md", "json")[0],
+    "run/events.jsonl": lines(JSON.parse(blocks("docs/runs.md", "json")[0])),
+  });
+  expect(folder.json("check")).toMatchObject({
+    problems: [],
+    calls: [{ pin: "holds" }, { reason: "schema-mismatch", profile: "extended" }],
+  });
+});
+
+test.each(PAGES)("%s links only to files and headings that exist", (page) => {
+  const prose = read(page).replace(/^(`{3,}).*?^\1$|`[^`\n]+`/gms, "");
+  const broken = [...prose.matchAll(/\]\(([^)#]*)#?([^)]*)\)/g)].filter(([, file, anchor]) => {
+    const target = file ? join(dirname(page), file) : page;
+    if (!existsSync(join(ROOT, target))) return true;
+    return (
+      anchor &&
+      !read(target)
+        .match(/^#+ .*/gm)
+        .some(
+          (heading) => heading.replace(/^#+ /, "").toLowerCase().replaceAll(" ", "-") === anchor,
+        )
+    );
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
