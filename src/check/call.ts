@@ -118,7 +118,7 @@ function verdictOf(
     if (against.definition.inputSchema) return judge(against.definition, sent, options);
     return {
       outcome: "unchecked",
-      why: "It is a free-text or built-in tool, which has no schema.",
+      why: "Its definition has no schema: it is a free-text or built-in tool, or what stands there is not JSON Schema.",
     };
   }
   const verdict = judge({ name: tool }, sent, options);

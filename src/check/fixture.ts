@@ -65,13 +65,13 @@ function readTools(
   const sources = written
     .filter((one) => typeof one === "string")
     .map((file) => around.toolsFile(resolveFrom(around.path, file)));
-  if (written.some(isObject))
-    sources.unshift(sourceOf("this file", definitionsIn(tools, record, at)));
+  const inPlace = written.some(isObject) ? definitionsIn(tools, record, at) : [];
+  if (inPlace.length > 0) sources.unshift(sourceOf("this file", inPlace));
   if (sources.length === 0 && written.length > 0) {
     sources.push({
       label: '"tools"',
       byName: new Map(),
-      problem: '"tools" must be a path, or the definitions themselves.',
+      problem: '"tools" must be a path, or definitions that each have a name and a schema.',
     });
   }
   for (const { problem } of sources)

@@ -5,7 +5,7 @@ import { ALL_SHAPES } from "../providers/table";
 import { type SentCall, sentCall } from "./call";
 import { readPin } from "./pin";
 import type { JsonRecord } from "./text/record";
-import { type Definition, definitionsIn } from "./tools/definition";
+import { type Definition, definitionsIn, toDefinition } from "./tools/definition";
 import { isTextList, type Malformed, readSettings, type Settings } from "./tools/settings";
 
 export interface Case {
@@ -20,8 +20,18 @@ export interface Case {
 
 export const NO_TOOL = 'it needs "tool" and "arguments", or a call in a provider\'s shape';
 
+/** Other keys are free for notes, but these would silently turn a check off. */
+const NEAR_MISS =
+  /^(expect(s|ed)|expec|Expect|profil|profiles|state_replacing|statereplacing|truncate)$/;
+
 export function readCase(value: unknown, record: JsonRecord, path: Path): Case | Malformed {
   if (!isObject(value)) return { key: "", cause: "it must be an object" };
+  const misspelt = Object.keys(value).find((key) => NEAR_MISS.test(key));
+  if (misspelt)
+    return {
+      key: misspelt,
+      cause: `"${misspelt}" would be ignored. The keys are expect, profile, stateReplacing and truncated`,
+    };
   const settings = readSettings(value);
   if ("cause" in settings) return settings;
   const pin = value.expect === undefined ? undefined : readPin(value.expect);
@@ -79,12 +89,17 @@ function readPasted(
   path: Path,
 ): Found {
   const scanner = new Scanner(ALL_SHAPES);
-  const [only, ...others] = [...scanner.scan(pasted, record), scanner.end()].flatMap(
-    ({ calls }) => calls,
-  );
+  const exchanges = [...scanner.scan(pasted, record), scanner.end()];
+  const [only, ...others] = exchanges.flatMap(({ calls }) => calls);
   if (!only) return { key: "", cause: NO_TOOL };
   if (others.length > 0)
     return { key: "", cause: `it holds ${others.length + 1} calls, and a case is one` };
   const call = { ...sentCall(only.shape, record, [...path, ...only.site.path]), model: only.model };
-  return { call, definitions: [], plain: only.shape.plain === true };
+  const definitions = exchanges
+    .flatMap((exchange) => exchange.definitions)
+    .filter(({ shape }) => shape.name === call.tool)
+    .map((found) =>
+      toDefinition({ ...found, site: { origin: record, path: [...path, ...found.site.path] } }),
+    );
+  return { call, definitions, plain: only.shape.plain === true };
 }

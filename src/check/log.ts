@@ -11,13 +11,15 @@ import { type Definition, toDefinition } from "./tools/definition";
 import { isTextList, readSettings } from "./tools/settings";
 import { type Lookup, type Surroundings, sourceOf } from "./tools/surroundings";
 
+const KEPT_DEFINITIONS = 4;
 const THIS_FILE = [[sourceOf("this file", [])]];
 
 /** Checks the records of one log, in order. */
 export class LogChecker {
   private readonly scanner = new Scanner(ALL_SHAPES);
   private readonly history = new History();
-  private readonly earlierTools = new Map<string, FoundDefinition>();
+  /** The last few definitions of each name, since a stream may end after later requests. */
+  private readonly earlierTools = new Map<string, FoundDefinition[]>();
   private earlierModel: string | undefined;
   private readonly schemas = new SchemaPool();
   private readonly lookups = new Map<string, Lookup>();
@@ -26,7 +28,7 @@ export class LogChecker {
 
   /** The last definition of each name in the file so far. */
   get definitions(): Definition[] {
-    return [...this.earlierTools.values()].map(toDefinition);
+    return [...this.earlierTools.values()].flatMap((kept) => kept.slice(-1)).map(toDefinition);
   }
 
   read(record: JsonRecord, into: Checked): void {
@@ -38,18 +40,21 @@ export class LogChecker {
   }
 
   private check(exchange: Exchange, into: Checked): void {
-    // The request's definitions go in last, so that they win over the response's.
-    for (const inResponse of [true, false]) {
-      for (const found of exchange.definitions) {
-        if (found.inResponse === inResponse) this.earlierTools.set(found.shape.name, found);
-      }
-    }
+    for (const found of exchange.definitions) this.remember(found, exchange);
     for (const found of this.history.newCalls(exchange)) {
       const call = this.checkFound(found, exchange);
       if (call) into.calls.push(call);
     }
     for (const site of exchange.callTexts) into.notes.push(callTextNote(site));
     this.earlierModel = exchange.requestModel ?? exchange.otherModel ?? this.earlierModel;
+  }
+
+  private remember(found: FoundDefinition, { definitions }: Exchange): void {
+    const kept = this.earlierTools.get(found.shape.name);
+    const rival = kept?.at(-1);
+    if (!kept) this.earlierTools.set(found.shape.name, [found]);
+    const outranked = rival && rank(rival) > rank(found) && definitions.includes(rival);
+    if (kept && !outranked && kept.push(found) > KEPT_DEFINITIONS) kept.shift();
   }
 
   private checkFound(
@@ -59,9 +64,9 @@ export class LogChecker {
     const { around } = this;
     const against = shape.captured
       ? this.lookUpCaptured(shape.name, shape.captured)
-      : this.lookUp(shape.name, exchange);
+      : this.lookUp(shape.name, site, exchange);
     if (shape.plain && !("definition" in against)) return undefined;
-    const sent = sentCall(shape, site.origin as JsonRecord, site.path);
+    const sent = sentCall(shape, recordOf(site), site.path);
     const nearest =
       message === undefined ? (exchange.requestModel ?? model) : (model ?? exchange.requestModel);
     sent.model = nearest ?? exchange.otherModel ?? this.earlierModel;
@@ -72,14 +77,17 @@ export class LogChecker {
     return checkCall(sent, around.unusable ? { unusable: around.unusable } : against, settings);
   }
 
-  private lookUp(name: string, { definitions }: Exchange): Against {
+  private lookUp(name: string, site: Site, { definitions }: Exchange): Against {
     if (!definitions.some(({ shape }) => shape.name === name)) {
       const offered = definitions
         .filter(({ inResponse }) => !inResponse)
         .map(({ shape }) => shape.name);
       if (offered.length > 0) return { toolNames: [...new Set(offered)] };
     }
-    const found = this.earlierTools.get(name);
+    const kept = this.earlierTools.get(name);
+    const found =
+      kept?.findLast((one) => recordOf(one.site).firstLine <= recordOf(site).firstLine) ??
+      kept?.[0];
     if (!found) return this.lookUpOutside(name, undefined);
     const definition = toDefinition(found);
     definition.inputSchema &&= this.schemas.intern(name, definition.inputSchema);
@@ -100,13 +108,22 @@ export class LogChecker {
   }
 }
 
-function callTextNote({ origin, path }: Site): Finding {
+/** Within one record a schema counts for more than a bare name, and the request's for more than the response's. */
+function rank({ shape, inResponse }: FoundDefinition): number {
+  return (shape.inputSchema ? 2 : 0) + (inResponse ? 0 : 1);
+}
+
+function recordOf({ origin }: Site): JsonRecord {
+  return origin as JsonRecord;
+}
+
+function callTextNote(site: Site): Finding {
   const message =
     "This reply has a tool call left in its text, where no tool runs it. The server's tool parser may not match the model.";
   return {
     severity: "info",
     code: "call-in-text",
     message,
-    range: (origin as JsonRecord).rangeAt(path),
+    range: recordOf(site).rangeAt(site.path),
   };
 }

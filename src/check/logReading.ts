@@ -1,8 +1,9 @@
+import { listOf } from "../core/json";
 import { mayHoldCalls } from "../providers/table";
 import { type Checked, type Finding, problemAt } from "./call";
 import { LogChecker } from "./log";
 import type { Parsed } from "./text/parse";
-import { lineRange } from "./text/record";
+import { JsonRecord, lineRange, type Position } from "./text/record";
 import type { Surroundings } from "./tools/surroundings";
 
 /** A file that the user named is told all its faults. One that was only come across must hold calls first. */
@@ -32,6 +33,7 @@ export class LogReading {
       if (record) this.checker.read(record, this.batch);
       return;
     }
+    if (record) this.checker.read(recordsBefore(record, error.range.start), this.batch);
     this.concernsUs ||= this.faultCount < MAX_BAD_LINES && mayHoldCalls(source);
     this.addFault(problemAt(error.range, `Cannot read this record: ${error.cause}.`));
   }
@@ -73,4 +75,12 @@ export function problemsAround({ problems, unusable }: Surroundings): Finding[] 
   return [...(unusable ? [unusable] : []), ...problems].map((message) =>
     problemAt(lineRange(0), message),
   );
+}
+
+/** Of a list of records that breaks off, those that end before it does. After that the parser guesses. */
+function recordsBefore(record: JsonRecord, position: Position): JsonRecord {
+  const root = record.nodeAt([]);
+  const limit = record.offsetAt(position);
+  const whole = root.children?.filter(({ offset, length }) => offset + length < limit).length ?? 0;
+  return new JsonRecord(record.text, listOf(record.value).slice(0, whole), record.firstLine, root);
 }

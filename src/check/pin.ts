@@ -1,9 +1,9 @@
-import { cut, equalJson, isObject } from "../core/json";
+import { cut, equalJson, isObject, isShallow } from "../core/json";
 import { repairLabel } from "../core/verdict";
 import type { Call } from "./call";
 import { setProperty, type TextEdit } from "./text/edits";
 import type { Range } from "./text/record";
-import { isShallow, showJson } from "./text/showJson";
+import { showJson } from "./text/showJson";
 import { isTextList } from "./tools/settings";
 
 /** A case's `expect`. What is there is compared. */
@@ -89,9 +89,10 @@ export function pinEdits(call: Call): TextEdit[] {
 
 function pinFor(call: Call): Pin {
   const { input, repairs, ...rest } = outcomeOf(call);
-  return rest.outcome === "repaired"
-    ? { ...rest, repairs, input: isShallow(input) ? input : undefined }
-    : rest;
+  const repaired = rest.outcome === "repaired";
+  // A valid call's input is its arguments, so it is pinned only where someone chose to.
+  const pinsInput = (repaired || call.case?.pin?.input !== undefined) && isShallow(input);
+  return { ...rest, repairs: repaired ? repairs : undefined, input: pinsInput ? input : undefined };
 }
 
 function outcomeOf({ verdict }: Call): Pin {

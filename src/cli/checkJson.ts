@@ -1,6 +1,6 @@
 import type { Call } from "../check/call";
 import { pinState } from "../check/pin";
-import { isShallow } from "../check/text/showJson";
+import { isShallow } from "../core/json";
 import { fieldName, toPrepared } from "../core/verdict";
 import type { CheckedFile, Reporter } from "./checkReporter";
 import { NOTHING_FOUND } from "./inputs";

@@ -4,18 +4,19 @@ import type { Shape } from "./schema";
 import type { Mended, Step } from "./steps";
 import { fitsBranch, type Walk } from "./validate";
 
-/** Unwraps auto-linked paths in a value that fits `shape`. Undefined if there are none. */
+/** Unwraps the auto-linked paths that any of `shapes` declares. Undefined if there are none. */
 export function unwrapPaths(
-  shape: Shape,
+  shapes: readonly Shape[],
   value: unknown,
   depth: number,
   walk: Walk,
 ): Mended | undefined {
-  if (typeof value !== "object" || value === null) return undefined;
-  const branches =
-    shape.branches.length === 1
-      ? shape.branches
-      : shape.branches.filter((branch) => fitsBranch(branch, value, depth, walk));
+  if (typeof value !== "object" || value === null || shapes.length === 0) return undefined;
+  const branches = [...new Set(shapes)].flatMap(({ branches }) =>
+    branches.length === 1
+      ? branches
+      : branches.filter((branch) => fitsBranch(branch, value, depth, walk)),
+  );
   return isObject(value)
     ? unwrapProperties(branches, value, depth + 1, walk)
     : unwrapItems(branches, value as unknown[], depth + 1, walk);
@@ -29,15 +30,12 @@ function unwrapProperties(
 ): Mended | undefined {
   let copy: JsonObject | undefined;
   const steps: Step[] = [];
-  const seen = new Set<string>();
-  for (const { name, shape, isPath } of branches.flatMap((branch) => branch.properties)) {
-    if (seen.has(name)) continue;
-    seen.add(name);
+  for (const name of new Set(branches.flatMap(({ byName }) => [...byName.keys()]))) {
+    const declared = branches.flatMap(({ byName }) => byName.get(name) ?? []);
+    const shapes = declared.map(({ shape }) => shape);
     const value = own(object, name);
-    const mended =
-      isPath && typeof value === "string"
-        ? unwrapPath(shape, value)
-        : unwrapPaths(shape, value, depth, walk);
+    const isPath = typeof value === "string" && declared.some((property) => property.isPath);
+    const mended = isPath ? unwrapPath(shapes, value) : unwrapPaths(shapes, value, depth, walk);
     if (!mended) continue;
     copy ??= { ...object };
     copy[name] = mended.value;
@@ -54,17 +52,22 @@ function unwrapItems(
 ): Mended | undefined {
   const steps: Step[] = [];
   const value = array.map((item, index) => {
-    const shape = branches.map((branch) => itemShape(branch, index)).find(Boolean);
-    const mended = shape && unwrapPaths(shape, item, depth, walk);
+    const mended = unwrapPaths(
+      branches.flatMap((branch) => itemShape(branch, index) ?? []),
+      item,
+      depth,
+      walk,
+    );
     if (mended) steps.push({ kind: "inside", key: index, steps: mended.steps });
     return mended ? mended.value : item;
   });
   return steps.length > 0 ? { value, steps } : undefined;
 }
 
-function unwrapPath(shape: Shape, before: string): Mended | undefined {
+function unwrapPath(shapes: readonly Shape[], before: string): Mended | undefined {
   // A member of an enum is meant as it is written.
-  if (shape.branches.some((branch) => branch.members?.includes(before))) return undefined;
+  if (shapes.some(({ branches }) => branches.some(({ members }) => members?.includes(before))))
+    return undefined;
   const after = unwrapLinks(before);
   if (after === before) return undefined;
   return { value: after, steps: [{ kind: "markdown-autolink-path", before, after }] };

@@ -12,7 +12,7 @@ export interface Field {
   branch: Branch;
   isItem: boolean;
   replacesState: boolean;
-  /** `parseJson`, giving the same object for the same text throughout one call. */
+  /** `parseJson`, giving each branch of a union the same object. */
   parse(text: string): unknown;
 }
 
@@ -54,8 +54,12 @@ export const jsonArrayParse: FieldRepair = {
 export const emptyPlaceholder: FieldRepair = {
   kind: "empty-placeholder",
   expects: ARRAY,
-  apply: (value, { branch, replacesState }) =>
-    isPlaceholder(value) && branch.minItems < 1 && !replacesState ? [] : undefined,
+  apply: (value, { shape, replacesState }) =>
+    isPlaceholder(value) &&
+    shape.full.branches.some(({ types, minItems }) => types & ARRAY && minItems < 1) &&
+    !replacesState
+      ? []
+      : undefined,
 };
 
 export const bareStringWrap: FieldRepair = {

@@ -90,3 +90,13 @@ export function cut(text: string, limit: number): string {
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** `JSON.stringify` recurses, and a model may nest a field that no schema follows without end. */
+export function isShallow(value: unknown, levels = 256): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  if (levels === 0) return false;
+  for (const child of Array.isArray(value) ? value : Object.values(value)) {
+    if (!isShallow(child, levels - 1)) return false;
+  }
+  return true;
+}

@@ -66,6 +66,9 @@ function judgeValue(
 ): Verdict {
   const profile = profileOf(options);
   const walk = startWalk();
+  // Gateways send null for arguments that never began, which is no call with none.
+  if (value === null && options?.truncated && profile.whole.length > 0)
+    return refuse.truncated(subjectOf(tool, options), "");
   if (!isObject(value) || !fits(shapeOf(tool.inputSchema, profile.reading), value, 0, walk)) {
     return repair(subjectOf(tool, options), profile, value, changes ?? [], walk);
   }
@@ -124,7 +127,7 @@ function accept(
   changes: Change[],
   walk: Walk,
 ): Verdict {
-  const unwrapped = walk.mayHoldLink ? unwrapPaths(shape, fitting, 0, walk) : undefined;
+  const unwrapped = walk.mayHoldLink ? unwrapPaths([shape], fitting, 0, walk) : undefined;
   if (unwrapped) listChanges(unwrapped.steps, [], changes);
   const input = (unwrapped?.value ?? fitting) as JsonObject;
   return changes.length > 0

@@ -1,9 +1,8 @@
 import { type Branch, itemShape } from "./branch";
-import type { Field } from "./fieldRepairs";
-import { equalJson, isObject, type JsonObject, type Key, own, parseJson } from "./json";
-import { ARRAY, BOOLEAN, NULL, NUMBER, OBJECT, STRING, typeOf } from "./jsonTypes";
+import { isObject, type JsonObject, type Key, own, parseJson } from "./json";
 import { Memo } from "./memo";
 import type { Profile } from "./profiles";
+import { agreed, repairOnce, repairsByType } from "./repairValue";
 import type { Shape } from "./schema";
 import { replacesState, type Scope } from "./stateReplacing";
 import type { Mended, Step } from "./steps";
@@ -21,15 +20,18 @@ export function mendFields(
   scope: Scope,
   walk: Walk,
 ): Mended | undefined {
-  const first = new Mender(profile, scope, walk, profile.renames ? "required" : "none");
-  const mended = first.mend(shape, input, ROOT, 0);
+  const mended = new Mender(profile, scope, walk, profile.renames ? "required" : "none").mendRoot(
+    shape,
+    input,
+  );
   if (!mended || !profile.renames || !renamesField(mended.steps)) return mended;
 
   // A model that misnames a required field misnames optional ones too, and `dry_run` must not be lost.
   const second = new Mender(profile, scope, walk, "all");
-  const renamed = second.mend(shape, input, ROOT, 0);
-  if (!second.metAmbiguousTwin) return renamed;
-  return new Mender(profile, scope, walk, "none").mend(shape, input, ROOT, 0);
+  const renamed = second.mendRoot(shape, input);
+  return second.metAmbiguousTwin
+    ? new Mender(profile, scope, walk, "none").mendRoot(shape, input)
+    : renamed;
 }
 
 function renamesField(steps: readonly Step[]): boolean {
@@ -38,21 +40,23 @@ function renamesField(steps: readonly Step[]): boolean {
   );
 }
 
-/** Where a value sits in its parent. */
+/** Where a value sits. The root has no key. */
 interface Slot {
+  holder: object;
   key: Key | undefined;
   optional: boolean;
+  depth: number;
 }
 
-const ROOT: Slot = { key: undefined, optional: false };
-const ITEM: Slot = { key: 0, optional: false };
-const EACH_TYPE = [STRING, NUMBER, BOOLEAN, NULL, ARRAY, OBJECT];
-const MAX_CHAIN = 4;
+/** What the strings of one slot have parsed to. It also stands for that slot in the memo. */
+type Parsed = Map<string, unknown>;
 
 class Mender {
   metAmbiguousTwin = false;
-  private unions: Map<Key | undefined, Memo<Mended | undefined>> | undefined = undefined;
-  private parsed: Map<string, unknown> | undefined = undefined;
+  /** Inside a union, each branch comes to the same slots, and must find the same objects there. */
+  private unions = 0;
+  private slots: Map<object, Map<Slot["key"], Parsed>> | undefined = undefined;
+  private memo: Memo<Mended | undefined> | undefined = undefined;
 
   constructor(
     private readonly profile: Profile,
@@ -61,73 +65,70 @@ class Mender {
     private readonly twins: "none" | "required" | "all",
   ) {}
 
-  mend(shape: Shape, value: unknown, slot: Slot, depth: number): Mended | undefined {
-    const only = shape.branches.length === 1 ? shape.branches[0] : undefined;
-    if (only) {
-      return fitsOutside(only, value)
-        ? this.mendInside(shape, only, value, depth)
-        : this.mendFailing(shape, value, slot, depth);
-    }
-    const fitsAlready = fits(shape, value, depth, this.walk);
-    if (typeof value !== "object" || value === null) {
-      return fitsAlready ? undefined : this.mendFailing(shape, value, slot, depth);
-    }
-    if (fitsAlready && this.twins !== "all") return undefined;
-
-    this.unions ??= new Map();
-    const memo = this.unions.get(slot.key) ?? new Memo();
-    this.unions.set(slot.key, memo);
-    return memo.recall(shape, value, () =>
-      fitsAlready
-        ? this.renameInUnion(shape, value, depth)
-        : this.mendFailing(shape, value, slot, depth),
-    );
+  mendRoot(shape: Shape, input: JsonObject): Mended | undefined {
+    return this.mend(shape, input, { holder: input, key: undefined, optional: false, depth: 0 });
   }
 
-  private mendFailing(shape: Shape, value: unknown, slot: Slot, depth: number): Mended | undefined {
+  private mend(shape: Shape, value: unknown, slot: Slot): Mended | undefined {
+    const only = shape.branches.length === 1 ? shape.branches[0] : undefined;
+    if (only && fitsOutside(only, value)) return this.mendInside(shape, only, value, slot.depth);
+    if (!only && fits(shape, value, slot.depth, this.walk)) {
+      if (this.twins !== "all" || typeof value !== "object" || value === null) return undefined;
+      return this.onceFor(shape, slot, () => this.renameInUnion(shape, value, slot.depth));
+    }
+
     const { profile } = this;
     const guarded = replacesState(this.scope, slot.key, shape);
     const drop = slot.optional && profile.drops.find((one) => one.applies(value, shape, guarded));
     if (drop)
       return { value: undefined, steps: [{ kind: drop.kind, before: value, after: undefined }] };
-
-    if (!profile.chains) {
-      const branch = shape.branches[0] as Branch;
-      return this.repairOnce(value, {
-        shape,
-        branch,
-        isItem: slot === ITEM,
-        replacesState: guarded,
-        parse: parseJson,
-      });
-    }
-    return this.chooseReading(shape, value, slot, guarded, depth);
+    if (profile.chains || !only)
+      return this.onceFor(shape, slot, (parsed) =>
+        this.chooseReading(shape, value, slot, guarded, parsed),
+      );
+    if (slot.key === undefined) return undefined;
+    return repairOnce(profile, value, {
+      shape,
+      branch: only,
+      isItem: typeof slot.key === "number",
+      replacesState: guarded,
+      parse: parseJson,
+    });
   }
 
   /** Repairs the value for each branch and type, and takes the result only if all that fit agree. */
   private chooseReading(
     shape: Shape,
     value: unknown,
-    slot: Slot,
+    { key, depth }: Slot,
     guarded: boolean,
-    depth: number,
+    parsed: Parsed,
   ): Mended | undefined {
-    const parse = (text: string): unknown => this.parse(text);
-    const readings: { branch: Branch; mended: Mended }[] = [];
-    for (const branch of shape.branches) {
-      const consider = (mended: Mended | undefined): unknown =>
-        mended && readings.push({ branch, mended });
+    const parse = (text: string): unknown => {
+      if (!parsed.has(text)) parsed.set(text, parseJson(text));
+      return parsed.get(text);
+    };
+    const readings = shape.branches.flatMap((branch) => {
       const field = {
         shape,
         branch,
-        isItem: slot === ITEM,
+        isItem: typeof key === "number",
         replacesState: guarded,
         parse,
       };
-      if (fitsOutside(branch, value)) consider(this.mendInside(shape, branch, value, depth));
-      else if (slot !== ROOT)
-        for (const type of EACH_TYPE) consider(this.repairAs(type, value, field, depth));
-    }
+      const outsides = fitsOutside(branch, value)
+        ? [{ value, steps: [] }]
+        : key === undefined
+          ? []
+          : repairsByType(this.profile, value, field);
+      return outsides.flatMap((outside) => {
+        const inside = this.mendInside(shape, branch, outside.value, depth);
+        const mended = inside
+          ? { value: inside.value, steps: [...outside.steps, ...inside.steps] }
+          : outside;
+        return mended.steps.length > 0 ? [{ branch, mended }] : [];
+      });
+    });
     const [first] = readings;
     if (!first || (readings.length === 1 && shape.branches.length === 1)) return first?.mended;
 
@@ -137,43 +138,6 @@ class Mender {
     if (fitting.length > 0) return agreed(fitting.map(({ mended }) => mended));
     // The call will be refused. A partial repair still lets the message name only what is left.
     return fits(shape, first.mended.value, depth, this.walk) ? undefined : first.mended;
-  }
-
-  private repairOnce(value: unknown, field: Field): Mended | undefined {
-    const { types, typeList } = field.branch;
-    if (typeList.length === 0 || types & typeOf(value)) return undefined;
-    const step = this.firstRepair(types, value, field);
-    return step && { value: step.after, steps: [step] };
-  }
-
-  /** Chains repairs until the value is of `type`, then reaches inside it. */
-  private repairAs(type: number, sent: unknown, whole: Field, depth: number): Mended | undefined {
-    if ((whole.branch.types & type) === 0) return undefined;
-    const branch = { ...whole.branch, types: whole.branch.types & type };
-    const field = { ...whole, branch };
-    const steps: Step[] = [];
-    let value = sent;
-    while (!fitsOutside(branch, value)) {
-      const step = steps.length < MAX_CHAIN ? this.firstRepair(type, value, field) : undefined;
-      if (!step) return undefined;
-      steps.push(step);
-      value = step.after;
-    }
-    const inside = this.mendInside(field.shape, branch, value, depth);
-    return inside ? { value: inside.value, steps: [...steps, ...inside.steps] } : { value, steps };
-  }
-
-  private firstRepair(
-    types: number,
-    before: unknown,
-    field: Field,
-  ): Exclude<Step, { kind: "inside" }> | undefined {
-    const { fields, stateReplacingFields } = this.profile;
-    for (const repair of field.replacesState ? stateReplacingFields : fields) {
-      const after = repair.expects & types ? repair.apply(before, field) : undefined;
-      if (after !== undefined) return { kind: repair.kind, before, after };
-    }
-    return undefined;
   }
 
   /** A value that fits a union may still hold the twins of optional fields. */
@@ -186,14 +150,35 @@ class Mender {
     return result;
   }
 
+  /** Keyed by slot and not by value, or two equal strings would become one shared object. */
+  private onceFor(
+    shape: Shape,
+    { holder, key }: Slot,
+    work: (parsed: Parsed) => Mended | undefined,
+  ): Mended | undefined {
+    const run = (parsed: Parsed): Mended | undefined => {
+      this.unions += shape.branches.length - 1;
+      const mended = work(parsed);
+      this.unions -= shape.branches.length - 1;
+      return mended;
+    };
+    if (this.unions === 0) return run(new Map());
+    this.slots ??= new Map();
+    this.memo ??= new Memo();
+    const byKey = this.slots.get(holder) ?? new Map<Slot["key"], Parsed>();
+    const parsed = byKey.get(key) ?? new Map();
+    this.slots.set(holder, byKey.set(key, parsed));
+    return this.memo.recall(shape, parsed, () => run(parsed));
+  }
+
   private mendInside(
     shape: Shape,
     branch: Branch,
     value: unknown,
     depth: number,
   ): Mended | undefined {
-    if (typeof value !== "object" || value === null) return undefined;
-    if (!withinDepth(depth + 1, this.walk)) return undefined;
+    if (typeof value !== "object" || value === null || !withinDepth(depth + 1, this.walk))
+      return undefined;
     return isObject(value)
       ? this.mendProperties(shape, branch, value, depth + 1)
       : this.mendItems(branch, value as unknown[], depth + 1);
@@ -202,60 +187,49 @@ class Mender {
   private mendItems(branch: Branch, array: unknown[], depth: number): Mended | undefined {
     let copy: unknown[] | undefined;
     const steps: Step[] = [];
-    for (let index = 0; index < array.length; index++) {
-      const shape = itemShape(branch, index);
+    for (let key = 0; key < array.length; key++) {
+      const shape = itemShape(branch, key);
       if (!shape) break;
-      const mended = this.mend(shape, array[index], ITEM, depth);
+      const mended = this.mend(shape, array[key], { holder: array, key, optional: false, depth });
       if (!mended) continue;
       copy ??= [...array];
-      copy[index] = mended.value;
-      steps.push({ kind: "inside", key: index, steps: mended.steps });
+      copy[key] = mended.value;
+      steps.push({ kind: "inside", key, steps: mended.steps });
     }
     return copy && { value: copy, steps };
   }
 
   private mendProperties(
-    shape: Shape,
+    parent: Shape,
     branch: Branch,
     sent: JsonObject,
     depth: number,
   ): Mended | undefined {
     const twins =
-      this.twins === "none" ? undefined : findTwins(shape, branch, sent, this.twins === "all");
+      this.twins === "none"
+        ? undefined
+        : findTwins(parent, branch, sent, this.twins === "all", this.scope);
     if (twins?.ambiguous) this.metAmbiguousTwin = true;
     let copy = twins?.sentAs.size ? withTwinsRenamed(sent, twins) : undefined;
     const steps: Step[] = [];
-    for (const { name, shape, required } of branch.properties) {
-      const value = own(copy ?? sent, name);
+    for (const { name: key, shape, required } of branch.properties) {
+      const value = own(copy ?? sent, key);
       if (value === undefined) continue;
-      const before = twins?.sentAs.get(name);
-      if (before !== undefined) {
+      const before = twins?.sentAs.get(key);
+      if (before !== undefined)
         steps.push({
           kind: "inside",
-          key: name,
-          steps: [{ kind: "field-name-case", before, after: name }],
+          key,
+          steps: [{ kind: "field-name-case", before, after: key }],
         });
-      }
-      const mended = this.mend(shape, value, { key: name, optional: !required }, depth);
+      const mended = this.mend(shape, value, { holder: sent, key, optional: !required, depth });
       if (!mended) continue;
-      // The copy has `name` as its own property, so this is safe for `__proto__` too.
+      // The copy has `key` as its own property, so this is safe for `__proto__` too.
       copy ??= { ...sent };
-      if (mended.value === undefined) delete copy[name];
-      else copy[name] = mended.value;
-      steps.push({ kind: "inside", key: name, steps: mended.steps });
+      if (mended.value === undefined) delete copy[key];
+      else copy[key] = mended.value;
+      steps.push({ kind: "inside", key, steps: mended.steps });
     }
     return copy && { value: copy, steps };
   }
-
-  /** The branches of a union meet the same text, and must get the same object for it. */
-  private parse(text: string): unknown {
-    this.parsed ??= new Map();
-    if (!this.parsed.has(text)) this.parsed.set(text, parseJson(text));
-    return this.parsed.get(text);
-  }
-}
-
-/** Where two readings differ there is no repair. */
-function agreed([first, ...others]: Mended[]): Mended | undefined {
-  return others.every((other) => equalJson(other.value, first?.value)) ? first : undefined;
 }

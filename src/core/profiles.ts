@@ -37,10 +37,12 @@ export const PROFILES: Readonly<Record<ProfileName, Profile>> = {
     reading: "full",
     text: [
       text.codeFence,
+      // Before the repairs below, which know a string only by its double quotes.
+      text.pythonLiteral,
+
       text.rawControlCharacter,
       text.trailingComma,
       text.repeatedObject,
-      text.pythonLiteral,
     ],
     whole: [whole.nullArguments, whole.doubleEncoded, whole.argumentsWrapper],
     drops: [field.nullForOptional, field.blankForOptional],

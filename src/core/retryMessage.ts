@@ -1,11 +1,12 @@
 import type { Failure, Failures } from "./failures";
 import { isPlaceholder } from "./fieldRepairs";
-import { cut, isBlank, type JsonObject, valueAt } from "./json";
+import { cut, isBlank, isObject, type JsonObject, type Key, valueAt } from "./json";
 import { jsonError } from "./jsonError";
 import { ARRAY } from "./jsonTypes";
 import { MAX_ARGUMENT_BYTES, MAX_DEPTH } from "./limits";
 import { type Shape, typesOf } from "./schema";
 import { replacesState, type Scope } from "./stateReplacing";
+import { foldName } from "./twins";
 import type { RefusalReason } from "./types";
 import { fieldName, type LocatedIssue, type Refusal } from "./verdict";
 import { describeExpected, describeReceived, quote, signatureOf } from "./wording";
@@ -129,7 +130,7 @@ function describeFailure(
     const problem = `"${field}" is missing. It is required and must be ${describeExpected(shape)}.`;
     return { field, path, problem };
   }
-  const asSent = valueAt(sent, path);
+  const asSent = path.reduce<unknown>(childAsSent, sent);
   const received = asSent === undefined ? value : asSent;
   let problem = `"${field}": received ${describeReceived(received)}, but it must be ${describeExpected(shape, received)}.`;
   if (
@@ -148,4 +149,11 @@ function unknownFieldsLine(shape: Shape, input: JsonObject): string {
   if (unknown.length === 0) return "";
   const listed = unknown.slice(0, MAX_LISTED).map(quote).join(", ");
   return `Fields this tool does not accept: ${listed}${unknown.length > MAX_LISTED ? ", …" : ""}.\n`;
+}
+
+/** A field that was renamed is found under the name that it was sent with. */
+function childAsSent(parent: unknown, key: Key): unknown {
+  const child = valueAt(parent, [key]);
+  if (child !== undefined || typeof key !== "string" || !isObject(parent)) return child;
+  return Object.entries(parent).find(([name]) => foldName(name) === foldName(key))?.[1];
 }

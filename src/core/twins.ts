@@ -1,12 +1,14 @@
 import type { Branch } from "./branch";
-import { type JsonObject, own } from "./json";
+import { equalJson, type JsonObject, own } from "./json";
+import { OBJECT } from "./jsonTypes";
 import type { Shape } from "./schema";
+import { replacesState, type Scope } from "./stateReplacing";
 
 /** Unknown keys that equal a missing property's name, ignoring case, `_` and `-`. */
 export interface Twins {
   /** The key that was sent, by the name that the schema declares. */
   sentAs: Map<string, string>;
-  /** Some key could be two properties, or some property two keys. */
+  /** Some twin has a second reading, or may not be renamed. */
   ambiguous: boolean;
 }
 
@@ -15,28 +17,36 @@ export function findTwins(
   branch: Branch,
   object: JsonObject,
   includeOptional: boolean,
+  scope: Scope,
 ): Twins | undefined {
   const missing = branch.properties.filter(({ name }) => own(object, name) === undefined);
-  const wanted = includeOptional ? missing : missing.filter(({ required }) => required);
+  const wanted = includeOptional ? branch.properties : missing.filter(({ required }) => required);
   if (wanted.length === 0) return undefined;
 
-  const declared = new Set(shape.branches.flatMap((one) => one.properties.map(({ name }) => name)));
   const unknown = new Map<string, string[]>();
   for (const key of Object.keys(object)) {
-    if (declared.has(key)) continue;
+    if (shape.branches.some(({ byName }) => byName.has(key))) continue;
     const folded = foldName(key);
     unknown.set(folded, [...(unknown.get(folded) ?? []).slice(0, 1), key]);
   }
 
+  // In a map, `PATH` may be an entry of its own beside an optional `path`.
+  const isMap = shape.branches.some(({ open, types }) => open && types & OBJECT);
   const twins: Twins = { sentAs: new Map(), ambiguous: false };
-  for (const { name } of wanted) {
+  for (const property of wanted) {
+    const { name, required } = property;
     const folded = foldName(name);
     const [key, rival] = unknown.get(folded) ?? [];
     if (key === undefined) continue;
+    if (!missing.includes(property)) {
+      twins.ambiguous ||= !equalJson(object[key], object[name]);
+      continue;
+    }
     const contested = missing.some(
-      (other) => other.name !== name && foldName(other.name) === folded,
+      (other) => other !== property && foldName(other.name) === folded,
     );
-    if (rival !== undefined || contested) twins.ambiguous = true;
+    const unsafe = (isMap && !required) || replacesState(scope, name, property.shape);
+    if (rival !== undefined || contested || unsafe) twins.ambiguous = true;
     else twins.sentAs.set(name, key);
   }
   return twins;

@@ -7,8 +7,8 @@ import {
   type ToolSet,
   wrapLanguageModel,
 } from "ai";
-import { isObject, parseJson } from "../core/json";
-import { admit, type ToolPathOptions } from "./admit";
+import { equalJson, isBlank, isObject, isShallow, parseJson } from "../core/json";
+import { admit, notRun, type ToolPathOptions } from "./admit";
 
 /**
  * Wraps the AI SDK's `generateText` or `streamText`. Every tool call is then prepared, recorded and
@@ -131,25 +131,44 @@ class ToolPath {
   ): Promise<CallPart> {
     this.request = request;
     const { tools: offered = [], abortSignal } = request.params;
-    // A provider's built-in tool has no schema here, and its input may be free text.
+    // A provider's built-in tool has no schema here. Input that is no object reaches the gate as `text`.
     const builtIn = offered.some(({ name, type }) => name === part.toolName && type !== "function");
-    if (builtIn && !isObject(parseJson(part.input))) return part;
+    const freeText = builtIn && !isBlank(part.input) && !isObject(parseJson(part.input));
     const tools = offered.map((tool) =>
       tool.type === "function" ? tool : { name: tool.name, inputSchema: {} },
     );
     const call = {
       id: part.toolCallId,
       name: part.toolName,
-      arguments: part.input,
+      arguments: freeText ? { text: part.input } : part.input,
       truncated: reason?.unified === "length",
       model: request.model.modelId,
     };
     const admission = await admit(call, tools, { ...this.options, recorder }, abortSignal);
-    if ("input" in admission) return { ...part, input: JSON.stringify(admission.input) };
+    const passed =
+      "input" in admission &&
+      (freeText ? admission.input.text : textOf(admission.input, part.input));
+    if (typeof passed === "string") return { ...part, input: passed };
+    const { message } =
+      "message" in admission
+        ? admission
+        : notRun(call, "its repaired arguments cannot be written as JSON");
     const token = `refused by Toolmend (${this.refusals.size})`;
-    this.refusals.set(token, { input: part.input, message: admission.message });
+    this.refusals.set(token, { input: part.input, message });
     return { ...part, input: token };
   }
+}
+
+/** Input that nothing has changed keeps its text. JSON has no way to write every value again. */
+function textOf(input: object, sent: string): string | undefined {
+  if (equalJson(input, parseJson(sent))) return sent;
+  if (!isShallow(input)) return undefined;
+  let finite = true;
+  const text = JSON.stringify(input, (_key, value: unknown) => {
+    finite &&= typeof value !== "number" || Number.isFinite(value);
+    return value;
+  });
+  return finite ? text : undefined;
 }
 
 function isOurs(part: { type: string; providerExecuted?: boolean }): part is CallPart {

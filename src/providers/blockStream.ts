@@ -1,5 +1,5 @@
 import { isEmptyObject, isObject, type JsonObject } from "../core/json";
-import { call, type Joined, type Site, type StreamJoiner } from "./shapes";
+import { call, type Joined, neverBegan, type Site, type StreamJoiner } from "./shapes";
 
 /** An event of a reply that streams as numbered content blocks, as Anthropic's and Bedrock's do. */
 export type BlockEvent =
@@ -17,10 +17,11 @@ export function joinBlocks(read: (event: JsonObject) => BlockEvent | undefined):
   const blocks = new Map<unknown, OpenBlock>();
   let lastIndex: unknown;
 
-  function finish(cutOff: boolean): Joined[] {
+  /** `cutOff` is undefined for a reply that never stopped. */
+  function finish(cutOff: boolean | undefined): Joined[] {
     const joined = [...blocks.values()].map(({ start, text, site }) => {
       const whole = text === "" && isObject(start.input) && !isEmptyObject(start.input);
-      const truncated = cutOff && start.index === lastIndex;
+      const truncated = (cutOff ?? neverBegan(text)) && start.index === lastIndex;
       return {
         sighting: call(start.id, start.name, { arguments: whole ? start.input : text, truncated }),
         site,
@@ -31,7 +32,7 @@ export function joinBlocks(read: (event: JsonObject) => BlockEvent | undefined):
   }
 
   return {
-    end: () => finish(false),
+    end: () => finish(undefined),
     push(raw, site) {
       const event = read(raw);
       if (!event) return [];
@@ -39,7 +40,7 @@ export function joinBlocks(read: (event: JsonObject) => BlockEvent | undefined):
       lastIndex = event.index;
       if (event.does === "start-call") {
         // A block number comes again only in the next reply.
-        const earlier = blocks.has(event.index) ? finish(false) : [];
+        const earlier = blocks.has(event.index) ? finish(undefined) : [];
         blocks.set(event.index, { start: event, text: "", site: site() });
         return earlier;
       }

@@ -11,13 +11,22 @@ export function holdsCallText(content: unknown): boolean {
   return typeof content === "string" && (CALL_MARKUP.test(content) || CALL_JSON.test(content));
 }
 
-/** Reads the text of a call that Groq rejected: JSON, perhaps broken, or Llama's function tag. */
-export function readFailedGeneration(generation: string): Sighting | undefined {
-  const body = generation.replace(/<\/?tool_call>/g, "").trim();
+/** Reads the text of calls that Groq rejected: JSON, perhaps broken, or Llama's function tag. */
+export function readFailedGeneration(generation: string): Sighting {
+  const sightings = generation
+    .split(/<\/?tool_call>|(?=<function=)/)
+    .flatMap((part) => readCallText(part.trim()));
+  return { is: "calls", calls: sightings.flatMap((one) => (one?.is === "call" ? [one.call] : [])) };
+}
+
+function readCallText(body: string): (Sighting | undefined)[] | Sighting | undefined {
   const parsed = parseJson(body);
-  const whole = Array.isArray(parsed) ? parsed[0] : parsed;
-  if (isObject(whole))
-    return call(undefined, whole.name, { arguments: whole.arguments ?? whole.parameters });
+  if (parsed !== undefined) {
+    return [parsed]
+      .flat()
+      .filter(isObject)
+      .map((one) => call(undefined, one.name, { arguments: one.arguments ?? one.parameters }));
+  }
 
   const tagged = /^<function=([\w.-]+)[>= ]?/.exec(body);
   if (tagged) {

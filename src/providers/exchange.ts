@@ -1,5 +1,4 @@
-import { isObject, type JsonObject, valueAt } from "../core/json";
-import { type CallShape, type DefinitionShape, type Site, text } from "./shapes";
+import type { CallShape, DefinitionShape, Site } from "./shapes";
 
 /** What one request, one response, or a record with both holds. */
 export interface Exchange {
@@ -40,27 +39,4 @@ export function emptyExchange(): Exchange {
     definitions: [],
     callTexts: [],
   };
-}
-
-export function isConversation(key: string, value: unknown): value is unknown[] {
-  return (key === "messages" || key === "input" || key === "contents") && Array.isArray(value);
-}
-
-/** Whether `value` is a request, or an envelope a few levels around one. */
-export function holdsRequest(value: unknown, levels = 3): boolean {
-  if (!isObject(value) || levels === 0) return false;
-  return Object.entries(value).some(
-    ([key, child]) =>
-      key === "request" || isConversation(key, child) || holdsRequest(child, levels - 1),
-  );
-}
-
-export function modelOf(node: JsonObject): string | undefined {
-  return (
-    text(node.model) ??
-    text(node.modelId) ??
-    text(node.modelVersion) ??
-    // opencode names it beside a message's parts.
-    (node.info === undefined ? undefined : text(valueAt(node, ["info", "modelID"])))
-  );
 }

@@ -9,9 +9,14 @@ export const geminiShapes: readonly ShapeReader[] = [
   ...["functionCall", "function_call"].map(
     (key): ShapeReader => ({
       on: [key],
-      read({ [key]: inner, messages }) {
+      read({ [key]: inner }, parentKey) {
         // Chat has a `function_call` too: in a message with `arguments`, in a request to force a tool.
-        if (!isObject(inner) || "arguments" in inner || messages) return undefined;
+        if (
+          !isObject(inner) ||
+          "arguments" in inner ||
+          (key === "function_call" && parentKey !== "parts" && !("args" in inner))
+        )
+          return undefined;
         return call(inner.id, inner.name, {
           arguments: parsedInput(inner.args),
           argumentsAt: [key, "args"],

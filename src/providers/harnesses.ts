@@ -37,6 +37,13 @@ export const harnessShapes: readonly ShapeReader[] = [
       }),
   },
   { on: ["role"], read: ({ role }) => (role === "toolResult" ? OPAQUE : undefined) },
+  {
+    on: ["stopReason"],
+    read: ({ stopReason }) =>
+      stopReason === "length" ? { is: "reply", cutOff: "last-block" } : undefined,
+  },
+  // Codex and Claude Code repeat each call in events meant for their screens.
+  { on: ["type=event_msg", "type=stream_event"], read: () => OPAQUE },
   // opencode
   {
     on: ["callID"],
@@ -98,7 +105,11 @@ function readBareDefinition(node: JsonObject, key: string): Sighting | undefined
   return isSchema ? definition(node, parameters, ["parameters"]) : undefined;
 }
 
-function readPlainCall(node: JsonObject): Sighting | undefined {
+function readPlainCall(node: JsonObject, parentKey: string): Sighting | undefined {
+  // An MCP prompt and a compiler command have `arguments` too, as a list.
+  if (Array.isArray(node.arguments)) return undefined;
+  // This is only the old copy of a call in `tool_calls`.
+  if (parentKey === "function_call") return OPAQUE;
   const key = typeof node.tool === "string" ? "tool" : "name";
   return call(node.id, node[key], {
     arguments: node.arguments,

@@ -1,7 +1,7 @@
-import { isObject } from "../core/json";
+import { isObject, valueAt } from "../core/json";
 import { type ObjectSchema, objectSchema, type Provider } from "./provider";
 import { callsOfReply } from "./reply";
-import { call, definition, parsedInput, type ShapeReader } from "./shapes";
+import { call, definition, OPAQUE, parsedInput, type ShapeReader } from "./shapes";
 
 export const mcpShapes: readonly ShapeReader[] = [
   {
@@ -13,6 +13,15 @@ export const mcpShapes: readonly ShapeReader[] = [
             argumentsAt: ["params", "arguments"],
             nameAt: ["params", "name"],
           })
+        : method === "prompts/get"
+          ? OPAQUE
+          : undefined,
+  },
+  {
+    on: ["isError", "jsonrpc"],
+    read: (node) =>
+      Array.isArray(valueAt(node, "jsonrpc" in node ? ["result", "content"] : ["content"]))
+        ? OPAQUE
         : undefined,
   },
   { on: ["inputSchema"], read: (node) => definition(node, node.inputSchema, ["inputSchema"]) },

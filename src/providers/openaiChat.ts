@@ -9,8 +9,8 @@ export const chatShapes: readonly ShapeReader[] = [
   { on: ["function"], read: readFunction },
   {
     on: ["function_call"],
-    read: ({ function_call: legacy }) =>
-      isObject(legacy) && "arguments" in legacy
+    read: ({ function_call: legacy, tool_calls }) =>
+      isObject(legacy) && "arguments" in legacy && legacy.name && listOf(tool_calls).length === 0
         ? functionCall(undefined, legacy, "function_call")
         : undefined,
   },

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, listOf, valueAt } from "../core/json";
 import { holdsCallText } from "./callText";
-import { below, call, type Joined, type Site, type StreamJoiner, text } from "./shapes";
+import { below, call, type Joined, neverBegan, type Site, type StreamJoiner, text } from "./shapes";
 
 export function hitTokenLimit(choice: JsonObject): boolean {
   return [choice.finish_reason, choice.native_finish_reason, choice.done_reason].some(
@@ -14,6 +14,8 @@ interface OpenChoice {
   model: string | undefined;
   calls: OpenCall[];
   content: string;
+  /** It streams one `function_call`, as the API did before `tool_calls`. */
+  legacy?: boolean;
   site: Site;
 }
 
@@ -68,15 +70,19 @@ export function joinChatStream(): StreamJoiner {
             below(site(), "choices", position, "delta", "tool_calls", at);
           if (isObject(part)) addPart(reply.calls, part, partSite);
         }
+        if (text(valueAt(delta, ["function_call", "name"])) || reply.legacy) {
+          reply.legacy = true;
+          addPart(reply.calls, { index: 0, function: delta.function_call }, site);
+        }
         if (text(choice.finish_reason)) {
           open.splice(open.indexOf(reply), 1);
-          joined.push(...finish(reply, hitTokenLimit(choice)));
+          joined.push(...finish(reply, choice));
         }
       }
       if (open.length <= MAX_OPEN) return joined;
-      return [...open.splice(0, 1).flatMap((reply) => finish(reply, false)), ...joined];
+      return [...open.splice(0, 1).flatMap((reply) => finish(reply, undefined)), ...joined];
     },
-    end: () => open.splice(0).flatMap((reply) => finish(reply, false)),
+    end: () => open.splice(0).flatMap((reply) => finish(reply, undefined)),
   };
 }
 
@@ -109,11 +115,14 @@ function addPart(calls: OpenCall[], part: JsonObject, site: () => Site): void {
   else if (typeof current.arguments === "string") current.arguments += piece;
 }
 
-function finish({ calls, content, index, model, site }: OpenChoice, truncated: boolean): Joined[] {
+function finish(
+  { calls, content, index, model, site }: OpenChoice,
+  last: JsonObject | undefined,
+): Joined[] {
   const joined = calls.map((one) => ({
     sighting: call(one.id, one.name, {
       arguments: one.arguments,
-      truncated,
+      truncated: last ? hitTokenLimit(last) : neverBegan(one.arguments),
       model,
       alternative: index !== 0,
     }),

@@ -6,6 +6,7 @@ import {
   call,
   definition,
   type Joined,
+  neverBegan,
   OPAQUE,
   type ShapeReader,
   type Sighting,
@@ -36,7 +37,7 @@ export const responsesShapes: readonly ShapeReader[] = [
   {
     on: ["type=function"],
     read: (node, key) =>
-      key === "tools" || isObject(node.parameters)
+      (key === "tools" && "parameters" in node) || isObject(node.parameters)
         ? definition(node, node.parameters, ["parameters"])
         : undefined,
   },
@@ -74,7 +75,8 @@ function readItem(item: JsonObject): Sighting | undefined {
     arguments: item.arguments,
     argumentsAt: ["arguments"],
     nameAt: ["name"],
-    truncated: item.status === "incomplete",
+    truncated:
+      item.status === "incomplete" || (item.status === "in_progress" && neverBegan(item.arguments)),
   });
 }
 
@@ -85,7 +87,10 @@ function join(): StreamJoiner {
   function end(): Joined[] {
     const calls = [...items.values()].map(({ item, site, joined }) => ({
       sighting: joined
-        ? call(item.call_id, item.name, { arguments: item.arguments })
+        ? call(item.call_id, item.name, {
+            arguments: item.arguments,
+            truncated: item.status === "incomplete",
+          })
         : readItem(item),
       site,
     }));
@@ -105,6 +110,9 @@ function join(): StreamJoiner {
       if (ENDINGS.includes(String(type))) {
         const output = isObject(response) ? listOf(response.output) : [];
         if (output.some(isCallItem)) items.clear();
+        for (const open of type === "response.completed" ? [] : items.values()) {
+          if (open.item.status !== "completed") open.item = { ...open.item, status: "incomplete" };
+        }
         for (const [at, one] of output.entries())
           keep(at, one, () => below(site(), "response", "output", at));
         return end();

@@ -1,5 +1,13 @@
-import { isObject, type JsonObject, type Key, parseJson } from "../core/json";
-import { type Exchange, emptyExchange, holdsRequest, isConversation, modelOf } from "./exchange";
+import { equalJson, isObject, isShallow, type JsonObject, type Key, valueAt } from "../core/json";
+import {
+  childToScan,
+  holdsRequest,
+  isConversation,
+  isExchange,
+  modelOf,
+  RESPONSE_KEYS,
+} from "./envelope";
+import { type Exchange, emptyExchange } from "./exchange";
 import type { CallShape, Joined, ShapeReader, Sighting, Site, StreamJoiner } from "./shapes";
 import { type Sight, sightOf } from "./sight";
 
@@ -15,19 +23,8 @@ interface Context {
   inEvent: boolean;
 }
 
-const RESPONSE_KEYS = new Set(["response", "responses", "outputs", "stream", "error"]);
-
-/** Settings, schemas and tools' results, in which nothing is a call. */
-const SKIPPED_KEYS = new Set([
-  "tool_choice",
-  "toolChoice",
-  "response_format",
-  "schema",
-  "usage",
-  "logprobs",
-  "structuredContent",
-  "toolUseResult",
-]);
+/** A record's nesting is bounded before it is parsed, but not that of a body inside a string. */
+const MAX_PATH = 600;
 
 /** Finds calls and definitions by their shape, at any depth, in the records of one log. */
 export class Scanner {
@@ -76,15 +73,18 @@ export class Scanner {
   }
 
   private visit(value: unknown, key: string, context: Context): void {
+    if (this.path.length > MAX_PATH) return;
     if (Array.isArray(value)) this.visitList(value, key, context);
     else if (isObject(value)) this.visitObject(value, key, context);
   }
 
   private visitList(list: unknown[], key: string, context: Context): void {
     const { exchange } = context;
-    const outside = !context.inResponse && context.message === undefined;
+    const outside = isOutside(context);
     const conversation = outside && isConversation(key, list);
     if (conversation) {
+      // A proxy may log the same messages under two keys.
+      if (exchange.conversation && equalJson(exchange.conversation, list)) return;
       exchange.conversation ??= list;
       exchange.requestModel ??= context.model;
     }
@@ -95,7 +95,7 @@ export class Scanner {
       if (conversation) this.visit(item, key, { ...context, message: index });
       else if (outside && key !== "tools" && holdsRequest(item))
         this.scanExchange(item, key, context.model);
-      else this.visit(item, key, contextOfItem(context, key, index, list.length));
+      else this.visit(item, key, contextOfItem(context, key, list, index));
       this.path.pop();
     }
   }
@@ -123,14 +123,12 @@ export class Scanner {
       if (!context.inResponse || context.model === undefined) context = { ...context, model };
     }
     for (const name in node) {
-      // Training sets keep their definitions as a JSON string.
-      const child =
-        name === "tools" && typeof node.tools === "string" ? parseJson(node.tools) : node[name];
-      if (typeof child !== "object" || child === null || SKIPPED_KEYS.has(name)) continue;
-      if (name === "request")
-        context.exchange.requestModel ??= isObject(child) ? modelOf(child) : undefined;
+      const child = childToScan(node, name, context.inResponse);
+      if (!child) continue;
+      if (name === "request" && isObject(child)) context.exchange.requestModel ??= modelOf(child);
       this.path.push(name);
-      this.visit(child, name, RESPONSE_KEYS.has(name) ? respond(context) : context);
+      if (isOutside(context) && isExchange(child)) this.scanExchange(child, name, context.model);
+      else this.visit(child, name, RESPONSE_KEYS.has(name) ? respond(context) : context);
       this.path.pop();
     }
   }
@@ -156,17 +154,25 @@ function contextOf(exchange: Exchange, model: string | undefined): Context {
   };
 }
 
-function contextOfItem(context: Context, key: string, index: number, length: number): Context {
-  if (index > 0 && (key === "choices" || key === "candidates"))
+function contextOfItem(context: Context, key: string, list: unknown[], index: number): Context {
+  // In a streamed chunk, a later candidate may stand first.
+  if (
+    (key === "choices" || key === "candidates") &&
+    Number(valueAt(list, [index, "index"]) || index) > 0
+  )
     return { ...context, alternative: true };
-  if (context.cutOff === "last-block" && index < length - 1)
+  if (context.cutOff === "last-block" && index < list.length - 1)
     return { ...context, cutOff: undefined };
   return context;
 }
 
+function isOutside({ inResponse, message }: Context): boolean {
+  return !inResponse && message === undefined;
+}
+
 /** A reply quoted in a conversation is still part of the request. */
 function respond(context: Context): Context {
-  if (context.inResponse || context.message !== undefined) return context;
+  if (!isOutside(context)) return context;
   context.exchange.hasResponse = true;
   return { ...context, inResponse: true };
 }
@@ -181,6 +187,8 @@ function keep(sighting: Sighting, site: Site, context: Context): void {
     exchange.definitions.push({ shape: sighting.definition, site, inResponse });
   if (context.inEvent) return;
   if (sighting.is === "call-text" && message === undefined) exchange.callTexts.push(site);
+  if (sighting.is === "calls")
+    for (const call of sighting.calls) keep({ is: "call", call }, site, context);
   if (sighting.is !== "call") return;
   if (message === undefined && !sighting.call.plain) exchange.hasResponse = true;
   const shape = inContext(sighting.call, context);
@@ -193,6 +201,6 @@ function inContext(call: CallShape, { cutOff, alternative }: Context): CallShape
   if (cutOff === "any" || !isObject(shape.arguments)) return { ...shape, truncated: true };
   // These APIs close a cut-off input themselves, so it looks whole although `dry_run` may be lost.
   // Taking their closing brace off again leaves the text as far as the model came.
-  const begun = JSON.stringify(shape.arguments).slice(0, -1);
+  const begun = isShallow(shape.arguments) ? JSON.stringify(shape.arguments).slice(0, -1) : "{";
   return { ...shape, arguments: begun === "{" ? "" : begun, truncated: true };
 }

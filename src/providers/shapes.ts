@@ -1,4 +1,4 @@
-import type { JsonObject, Path } from "../core/json";
+import { isObject, type JsonObject, type Path } from "../core/json";
 
 /** Recognises one kind of object, wherever it sits in a reply or a log. */
 export interface ShapeReader {
@@ -10,6 +10,7 @@ export interface ShapeReader {
 
 export type Sighting =
   | { is: "call"; call: CallShape }
+  | { is: "calls"; calls: CallShape[] }
   | { is: "definition"; definition: DefinitionShape }
   /** A model's reply. `cutOff` says which of its calls the token limit may have cut. */
   | { is: "reply"; cutOff?: "any" | "last-block" }
@@ -109,11 +110,25 @@ export function definition(
     definition: {
       name,
       description: text(holder.description),
-      inputSchema: typeof inputSchema === "object" ? inputSchema : undefined,
+      inputSchema: isSchema(inputSchema) ? inputSchema : undefined,
       schemaAt,
       schemaId: text(holder.schemaId),
     },
   };
+}
+
+/** Some training sets list parameters as `{ path: { type: "str" } }`, which as a schema allows anything. */
+function isSchema(value: unknown): value is object {
+  if (!isObject(value)) return false;
+  const entries = Object.entries(value);
+  const isParameter = ([key, child]: [string, unknown]): boolean =>
+    key !== "additionalProperties" && isObject(child) && typeof child.type === "string";
+  return entries.length === 0 || !entries.every(isParameter);
+}
+
+/** Blank arguments in a stream that never ended are lost ones, not none. */
+export function neverBegan(sent: unknown): boolean {
+  return sent === "" || sent === undefined;
 }
 
 export function schemaless(name: unknown): Sighting | undefined {

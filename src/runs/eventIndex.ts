@@ -1,4 +1,4 @@
-import { parseJson } from "../core/json";
+import { isObject, parseJson } from "../core/json";
 import type { Detail } from "./detailLine";
 import { bareEvent, detailOfEvent, type EventLine, readEventLine } from "./eventLine";
 import { NEWLINE } from "./lines";
@@ -75,11 +75,18 @@ export class EventIndex {
     const isJson = text.startsWith("{");
     if (isJson && nestsTooDeep(text)) return TOO_DEEP;
     const parsed = isJson ? parseJson(text) : undefined;
-    const event = isJson
-      ? readEventLine(parsed)
-      : bareEvent(text.slice(Math.max(0, text.search(/\btool_input_/))));
+    const event = isJson ? (readEventLine(parsed) ?? this.loggedEvent(parsed)) : bareEvent(text);
     const added = event !== undefined && this.add(event, offset, bytes.length);
     return added || parsed !== undefined || !this.jsonOnly ? undefined : "it is not a JSON object";
+  }
+
+  /** A JSON logger's line. In events.jsonl, a detail line inside another event is only quoted. */
+  private loggedEvent(line: unknown): EventLine | undefined {
+    const values = isObject(line) && !this.jsonOnly ? Object.values(line) : [];
+    const message = values.find(
+      (value) => typeof value === "string" && value.startsWith("tool_input_"),
+    );
+    return typeof message === "string" ? bareEvent(message) : undefined;
   }
 
   report(cause: string): void {

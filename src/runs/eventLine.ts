@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { isObject, type JsonObject } from "../core/json";
 import { eventOutcome } from "../providers/harnesses";
 import { text } from "../providers/shapes";
@@ -33,7 +34,9 @@ export function readEventLine(line: unknown): EventLine | undefined {
   };
 }
 
-export function bareEvent(detail: string): EventLine {
+export function bareEvent(line: string): EventLine {
+  const plain = stripVTControlCharacters(line);
+  const detail = plain.slice(Math.max(0, plain.search(/\btool_input_/)));
   return {
     outcome: undefined,
     detail,

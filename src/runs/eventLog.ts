@@ -1,4 +1,5 @@
 import { type FileHandle, open } from "node:fs/promises";
+import { basename } from "node:path";
 import { type EventGroup, EventIndex, type EventPlace } from "./eventIndex";
 import { lineBlocks } from "./lines";
 import { causeOf, isMissing, type Problem } from "./problem";
@@ -9,6 +10,8 @@ export interface ReadOptions {
   /** Called with the number of bytes just read. */
   onBytes?(count: number): void;
 }
+
+export const EVENTS_FILE = "events.jsonl";
 
 const SAMPLE_BYTES = 256;
 
@@ -21,8 +24,7 @@ export class EventLog {
   private openLine = false;
   /** The file's identity and the bytes at both ends of what was read, to notice a replacement. */
   private sample = "";
-  /** Why the last read failed. */
-  failure: string | undefined;
+  private failure: string | undefined;
 
   constructor(readonly path: string) {
     this.index = this.emptyIndex();
@@ -111,7 +113,7 @@ export class EventLog {
   }
 
   private emptyIndex(): EventIndex {
-    return new EventIndex(this.path.endsWith(".jsonl"));
+    return new EventIndex(basename(this.path) === EVENTS_FILE);
   }
 }
 

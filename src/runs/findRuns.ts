@@ -1,4 +1,4 @@
-import { readdir, stat } from "node:fs/promises";
+import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { EVENTS_FILE, RUN_FILE, Run } from "./run";
 
@@ -29,9 +29,14 @@ export async function findRuns(
   const nested = join(path, basename(path) === ".local" ? "runs" : RUNS_FOLDER);
   const folder = (await stat(nested).catch(() => undefined))?.isDirectory() ? nested : path;
   const entries = await readdir(folder, { withFileTypes: true });
-  const folders = entries
-    .filter((entry) => !entry.isFile())
-    .map((entry) => join(folder, entry.name));
+  const real = await realpath(folder);
+  const folders: string[] = [];
+  for (const entry of entries.filter((one) => !one.isFile())) {
+    const at = join(folder, entry.name);
+    // A link such as `latest` to a run beside it is not another run.
+    if (!entry.isSymbolicLink() || dirname(await realpath(at).catch(() => at)) !== real)
+      folders.push(at);
+  }
   return (await inBatches(folders, (at) => open(at, "folder"))).flat();
 }
 

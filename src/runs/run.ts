@@ -1,14 +1,14 @@
 import type { Stats } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { EventLog, type ReadOptions } from "./eventLog";
+import { EVENTS_FILE, EventLog, type ReadOptions } from "./eventLog";
 import { causeOf, type Problem } from "./problem";
 import { type Matched, matchRows, type Worker } from "./rows";
 import { type ParsedRunFile, parseRunFile, type RunFile } from "./runFile";
 import { decode, MAX_DOCUMENT_BYTES, overLimit } from "./text";
 
 export const RUN_FILE = "run.json";
-export const EVENTS_FILE = "events.jsonl";
+export { EVENTS_FILE };
 
 /** A run whose harness never says that it has finished counts as finished after this long at rest. */
 const QUIET_MS = 60_000;
@@ -72,7 +72,11 @@ export class Run {
 
   /** A whole file of it could not be read, as opposed to a line or a row. */
   get unreadable(): boolean {
-    return (this.runStats !== undefined && !this.file) || this.log.failure !== undefined;
+    if (this.runStats && !this.file) return true;
+    return (
+      this.log.groups.length === 0 &&
+      this.problems.some(({ file, line }) => file === this.log.path && line === 1)
+    );
   }
 
   get workers(): Worker[] {
@@ -85,6 +89,14 @@ export class Run {
       ...this.parsed.problems.map((one) => ({ file, ...one })),
       ...this.log.problems,
     ];
+    if (!this.runFilePath && this.hasEvents && this.log.groups.length === 0) {
+      problems.push({
+        file,
+        line: 1,
+        message:
+          "It holds no detail line, so it is no run. A log of requests needs importing first.",
+      });
+    }
     if (!this.file || !this.finished || !this.hasEvents || this.isBehind) return problems;
     const { differences } = this.match();
     if (differences.length === 0) return problems;

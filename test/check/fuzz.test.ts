@@ -89,7 +89,12 @@ test("a stream gives back its calls however it is cut, in each real dialect", ()
     });
     const joined = openaiChat.calls(ends ? [...chunks, chatChunk(undefined, "length")] : chunks);
     expect(joined).toMatchObject(
-      sent.map(({ name, text }, at) => ({ id: `id${at}`, name, arguments: text, truncated: ends })),
+      sent.map(({ name, text }, at) => ({
+        id: `id${at}`,
+        name,
+        arguments: text,
+        truncated: ends || text === "",
+      })),
     );
   });
   fc.assert(property, runs(1000));

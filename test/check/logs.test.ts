@@ -267,3 +267,129 @@ describe("a log as people save it", () => {
     ]);
   });
 });
+
+describe("envelopes", () => {
+  const bad = { request: chatRequest(), response: chatReply("{}") };
+  const quoted = chatRequest(chatMessage([name, GOOD]));
+  const other = {
+    ...chatRequest(),
+    model: "qwen",
+    tools: [{ name, input_schema: { required: ["cmd"] } }],
+  };
+  const legacy = { role: "assistant", function_call: { name, arguments: "{}" } };
+  const groq = (failed_generation) => ({
+    request: chatRequest(),
+    response: { error: { failed_generation } },
+  });
+  const [good, broken] = [GOOD, "{}"].map((sent) => `{"name":"${name}","arguments":${sent}}`);
+  const REFUSED = "1 glm schema-mismatch";
+
+  test.each([
+    [
+      "bodies kept as strings",
+      lines({
+        request: { body: JSON.stringify(bad.request) },
+        response: { body: JSON.stringify(bad.response) },
+      }),
+      [REFUSED],
+    ],
+    [
+      "a stream kept as a string",
+      lines({
+        ...bad,
+        response: `data: ${JSON.stringify(chatChunk({ function: { name, arguments: "{}" } }, "stop"))}\n\ndata: [DONE]`,
+      }),
+      [REFUSED],
+    ],
+    ["a logger's prefix", `2026-01-01 INFO ${lines(bad)}`, [REFUSED]],
+    [
+      "input and output",
+      lines({ input: chatRequest(), output: { messages: [chatMessage([name, "{}"])] } }),
+      [REFUSED],
+    ],
+    [
+      "records keyed by id",
+      lines({
+        a: { ...bad, response: chatReply(GOOD) },
+        b: { request: other, response: chatReply('{"cmd":1}') },
+      }),
+      ["1 glm valid", "1 qwen valid"],
+    ],
+    [
+      "messages logged twice",
+      lines({ ...quoted, proxy: { body: quoted }, response: chatReply("{}") }),
+      ["1 glm valid history", REFUSED],
+    ],
+    [
+      "a transcript that ended in an error",
+      lines({ ...quoted, error: { message: "gone" } }),
+      ["1 glm valid"],
+    ],
+    [
+      "a trace that names the tool again",
+      lines({ ...bad, trace: { tools: [{ name, type: "function" }] } }),
+      [REFUSED],
+    ],
+    [
+      "parameters that are no schema",
+      lines({
+        ...bad,
+        request: { model: "glm", tools: [{ name, parameters: { command: { type: "str" } } }] },
+      }),
+      ["1 glm unchecked"],
+    ],
+    [
+      "a forced legacy call",
+      lines({
+        messages: [],
+        kwargs: { ...chatRequest(), messages: undefined, function_call: { name } },
+        response: legacy,
+      }),
+      [REFUSED],
+    ],
+    [
+      "a legacy call beside tool_calls",
+      lines({ ...bad, response: { ...legacy, ...chatMessage([name, GOOD], [name, "{}"]) } }),
+      ["1 glm valid", REFUSED],
+    ],
+    [
+      "a streamed legacy call",
+      lines({ request: chatRequest(), stream: [{ choices: [{ delta: legacy }] }] }),
+      [REFUSED],
+    ],
+    [
+      "several calls that Groq rejected",
+      lines(
+        groq(`[${good},${broken}]`),
+        groq(`<tool_call>${good}</tool_call><tool_call>${good}</tool_call>`),
+      ),
+      ["1 glm valid", REFUSED, "2 glm valid", "2 glm valid"],
+    ],
+    [
+      "a stream that ends after the next request",
+      lines(chatRequest(), chatChunk({ function: { name, arguments: GOOD } }), other),
+      [expect.stringMatching(/^2 \w+ valid$/)],
+    ],
+    [
+      "MCP prompts and results",
+      lines(
+        { tools: [RUN_BASH] },
+        { method: "prompts/get", params: JSON.parse(broken) },
+        { jsonrpc: "2.0", result: { content: [JSON.parse(broken)] } },
+      ),
+      [],
+    ],
+    [
+      "a list that breaks off",
+      `[\n${lines(bad).trim()},\n{"request":`,
+      ["2 glm schema-mismatch", expect.stringContaining("cut off")],
+    ],
+  ])("%s", (_name, content, expected) => expect(check(content)).toEqual(expected));
+
+  test("a cut first line hides no other, whatever the file's name", () => {
+    expect(check(`{"request": "cu\n${lines(bad)}`, {}, "log.json")).toEqual([
+      "2 glm schema-mismatch",
+      expect.stringMatching(/^1 /),
+    ]);
+  });
+});

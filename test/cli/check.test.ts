@@ -68,6 +68,30 @@ test.each([
     2,
     'but not "mesage"',
   ],
+  [
+    "a misspelt key",
+    bash({ command: "ls" }, { expects: { outcome: "invalid" } }),
+    2,
+    '"expects" would be ignored',
+  ],
+  [
+    "tools that define nothing",
+    { tools: [{ name: "run_bash", schema: {} }], cases: [bash({ command: "ls" })] },
+    2,
+    "a name and a schema",
+  ],
+  [
+    "a pasted request with its own tools",
+    {
+      request: {
+        ...chatRequest(),
+        tools: [{ name: "run_bash", input_schema: { required: ["cmd"] } }],
+      },
+      response: chatReply('{"command":"ls"}'),
+    },
+    1,
+    '"cmd" is missing',
+  ],
   ["a misspelt profile", { profile: "extnded", cases: [bash("{}")] }, 2, '"profile" must be'],
   ["an empty file", "", 2, "it is empty"],
   ["a cut-off file", '{ "cases": [ { "tool": "run_', 2, "it is cut off"],
@@ -107,7 +131,7 @@ test.each([
   });
   const { summary, problems } = folder.json("check", "--update");
   expect([summary.valid, summary.calls, problems.length, summary.pinsWritten]).toEqual([
-    3, 3, 1, 0,
+    3, 3, 2, 0,
   ]);
 });
 
@@ -201,6 +225,18 @@ describe("--update", () => {
       lstatSync(folder.path("a.toolcall.json")).isSymbolicLink(),
       statSync(folder.path("real.txt")).mode & 0o777,
     ]).toEqual([true, 0o640]);
+  });
+
+  test("keeps the comments and the chosen keys of a drifted pin", () => {
+    const fixture = (pin) =>
+      `{ "tool": "run_bash", "arguments": { "command": "ls" }, "expect": { ${pin} } }`;
+    const folder = withTools({
+      "a.toolcall.json": fixture('"outcome": "valid", /* why */ "input": {}'),
+    });
+    folder.toolmend("check", "--update");
+    expect(folder.read("a.toolcall.json")).toBe(
+      fixture('/* why */ "outcome": "valid", "input": { "command": "ls" }'),
+    );
   });
 
   test("leaves the file whole when it is stopped in the middle of writing", () => {

@@ -21,6 +21,7 @@ function fieldFor(profile, schema, sent, name = "x") {
 
 test.each([
   ["a guard behind $ref", { ...list(string), $ref: "#/$defs/guarded" }, {}, REFUSED],
+  ["minItems behind allOf", { ...list(string), allOf: [{ minItems: 1 }] }, "", REFUSED],
   ["a blank placeholder", list(string), " \n", []],
   ["a bare string is not trimmed", list(string), " a ", [" a "]],
   ["items that are numbers by enum", list({ enum: [1, 2] }), "a", REFUSED],
@@ -90,13 +91,24 @@ test.each([
 });
 
 describe("extended, on the whole arguments", () => {
-  const tool = toolOf({ old_text: string, dry_run: boolean }, { required: ["old_text"] });
+  const tool = toolOf(
+    {
+      old_text: string,
+      dry_run: boolean,
+      env: { properties: { path: string }, additionalProperties: string },
+      labels: { ...list(string), "x-replaces-state": true },
+    },
+    { required: ["old_text"] },
+  );
   const prepare = (text, options) =>
     prepareToolInput(tool, text, { profile: "extended", ...options });
 
   test.each([
     ["two keys for one required field", '{"oldText":"a","OldText":"b"}'],
     ["two keys for one optional field", '{"oldText":"a","dryRun":true,"DryRun":false}'],
+    ["an optional field and its twin that differ", '{"oldText":"a","dryRun":true,"dry_run":null}'],
+    ["a twin that may be an entry of a map", '{"oldText":"a","env":{"PATH":"/bin"}}'],
+    ["a twin of a state-replacing field", '{"oldText":"a","Labels":[]}'],
     ["a fence that is never closed", '```json\n{"old_text":"a"}'],
     ["a backslash before a raw newline", '{"old_text":"a\\\nb"}'],
     ["text after the object", '{"old_text":"a"} done'],
@@ -117,11 +129,15 @@ describe("extended, on the whole arguments", () => {
     ]);
   });
 
-  test("reads a Python dict", () =>
-    expect(prepare("{'old_text': 'a'}").input).toEqual({ old_text: "a" }));
+  test("reads a Python dict, and leaves its strings as they are", () => {
+    expect(prepare("{'old_text': 'cp f{.bak,} [a,]',}").input).toEqual({
+      old_text: "cp f{.bak,} [a,]",
+    });
+  });
 
   test("repairs no text at the token limit", () => {
     expect(prepare('{"old_text":"a",}', { truncated: true }).reason).toBe("truncated");
+    expect(prepare("null", { truncated: true }).reason).toBe("truncated");
   });
 });
 
@@ -138,6 +154,11 @@ describe("messages", () => {
     expect(bullets(tool, { x: { kind: "b", one: 1 } }, "extended")).toEqual([
       '"x.two" is missing. It is required and must be an integer.',
     ]);
+  });
+
+  test("describe a renamed field as it was sent", () => {
+    const tool = toolOf({ my_list: { type: "array", minItems: 1 } }, { required: ["my_list"] });
+    expect(bullets(tool, { myList: "[]" }, "extended")[0]).toContain('received the string "[]"');
   });
 
   test("never ask for the very value that was refused", () => {
@@ -171,4 +192,21 @@ test("undefined is no arguments, unless the reply was cut off", () => {
   expect(prepareParsedToolInput(toolOf({}), undefined, { truncated: true }).reason).toBe(
     "truncated",
   );
+});
+
+test("equal strings become separate lists, inside a union too", () => {
+  const pair = { properties: { to: list(string), cc: list(string) } };
+  const { to, cc } = fieldFor(
+    "extended",
+    { anyOf: [{ type: "null" }, pair] },
+    { to: "[]", cc: "[]" },
+  );
+  expect([to, cc, to === cc]).toEqual([[], [], false]);
+});
+
+test("a linked path is unwrapped whichever branch of a union declares it", () => {
+  const schema = {
+    anyOf: [list({ properties: { a: string } }), list({ properties: { path: string } })],
+  };
+  expect(fieldFor("extended", schema, [{ path: "[a](http://a)" }])).toEqual([{ path: "a" }]);
 });

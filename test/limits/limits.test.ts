@@ -70,6 +70,12 @@ describe.each(["standard", "extended"])("the library, %s", (profile) => {
       follows("repaired"),
     ],
     [
+      "a recursive union sent as strings in strings",
+      '{ anyOf: [0, 1, 2, 3, 4].map((op) => ({ type: "object", properties: { op: { const: op }, a: { $ref: "#" } } })) }',
+      "Array(16).fill().reduce((a) => JSON.stringify({ op: 4, a }), '{}')",
+      follows("repaired"),
+    ],
+    [
       "a $ref loop",
       '{ properties: { a: { $ref: "#/$defs/a" } }, $defs: { a: { allOf: [{ $ref: "#/$defs/b" }] }, b: { anyOf: [{ $ref: "#/$defs/a" }, { $ref: "#/$defs/a" }] } } }',
       `'{"a":1}'`,

@@ -16,6 +16,8 @@ import { withToolmend } from "../../src/loop/ai";
 import { ROOT, toolNamed } from "../support/cases";
 import { scratch } from "../support/scratch";
 
+globalThis.AI_SDK_LOG_WARNINGS = false;
+
 const quiet = { record() {} };
 const FILESYSTEM = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const TODOS = [{ content: "Ship it", status: "pending" }];
@@ -149,6 +151,25 @@ describe.each([
     expect(ran).toEqual([{ globs: ["*.ts"], limit: 10 }]);
     expect(served.results()[1]).toContain("too_small");
     expect(served.requests[3].messages.at(-2).tool_calls[0].function.arguments).toBe('{"globs":5}');
+  });
+
+  test("a provider's built-in tool does not pass the gate by, and valid input keeps its text", async () => {
+    const ran = [];
+    const execute = (input) => ran.push(input);
+    const tools = {
+      shell: { type: "provider", id: "scripted.shell", args: {}, inputSchema: z.string(), execute },
+      add: tool({ inputSchema: jsonSchema({ properties: { n: { type: "number" } } }), execute }),
+    };
+    const served = await endpoint([
+      step("shell", '"rm -rf x"'),
+      step("shell", '"ls"'),
+      step("add", '{"n":1e999}'),
+    ]);
+    await onAiSdk(loop, served, tools, {
+      recorder: quiet,
+      gate: ({ input }) => !input.text?.includes("rm"),
+    });
+    expect(ran).toEqual(["ls", { n: Number.POSITIVE_INFINITY }]);
   });
 
   test("a step's own model is covered, and the loop's own repair hook cannot pass the gate by", async () => {

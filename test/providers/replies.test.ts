@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { prepareToolInput } from "../../src/core";
 import { anthropic, bedrock, gemini, mcp, openaiChat, openaiResponses } from "../../src/loop";
-import { chatMessage, RUN_BASH } from "../support/shapes";
+import { chatChunk, chatMessage, RUN_BASH } from "../support/shapes";
 
 const { name } = RUN_BASH;
 const INPUT = { command: "rm -r build" };
@@ -138,4 +138,43 @@ test("an error goes back in each provider's shape", () => {
     { functionResponse: { id: "1", name, response: { error: "no" } } },
     { content: [{ type: "text", text: "no" }], isError: true },
   ]);
+});
+
+test("a call whose stream broke before its arguments is cut off, not a call with none", () => {
+  const item = { type: "function_call", call_id: "a", name, arguments: "" };
+  const added = { type: "response.output_item.added", output_index: 0, item };
+  const lost = [["a", "", true]];
+  expect(
+    found(openaiResponses, [added, { type: "response.incomplete", response: { output: [] } }]),
+  ).toEqual(lost);
+  expect(found(openaiResponses, [{ ...added, item: { ...item, status: "in_progress" } }])).toEqual(
+    lost,
+  );
+  expect(
+    found(anthropic, [
+      {
+        type: "content_block_start",
+        index: 0,
+        content_block: { type: "tool_use", id: "a", name, input: {} },
+      },
+    ]),
+  ).toEqual(lost);
+  expect(found(openaiChat, [chatChunk({ id: "a", function: { name } })])).toEqual(lost);
+});
+
+test("calls that were already run, or belong to another candidate, are not returned", () => {
+  const content = { parts: [{ functionCall: { name } }] };
+  expect(
+    gemini.calls({
+      candidates: [{ index: 1, content }],
+      automaticFunctionCallingHistory: [content],
+    }),
+  ).toEqual([]);
+  expect(
+    openaiResponses.calls({
+      object: "response",
+      instructions: [{ type: "function_call", name }],
+      output: [],
+    }),
+  ).toEqual([]);
 });

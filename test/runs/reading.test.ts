@@ -1,4 +1,4 @@
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { findRuns, newestFirst } from "../../src/runs/findRuns";
@@ -308,4 +308,26 @@ test("files of format version 1 open whole", () => {
       .json("check", join(samples, "run/events.jsonl"))
       .calls.map(({ outcome, reason }) => reason ?? outcome),
   ).toEqual(["repaired", "schema-mismatch", "unknown-tool", "repaired", "truncated"]);
+});
+
+test("a coloured or JSON logger's lines count, a link to a run does not, and a request log is no run", () => {
+  const folder = scratch({
+    "agent.log": `\u001b[33m${REFUSED}\u001b[0m\n${lines({ level: 30, msg: REFUSED })}`,
+    "runs/a/events.jsonl": lines(event(REFUSED)),
+    "requests.jsonl": lines(chatReply("{}")),
+    "wide/events.jsonl": Buffer.from(`\ufeff${lines(event(REFUSED))}`, "utf16le"),
+  });
+  symlinkSync("a", folder.path("runs/latest"));
+  expect(folder.json("stats", "agent.log", "runs")).toMatchObject({
+    status: 0,
+    totals: [{ tool: "write", count: 3 }],
+  });
+  expect(folder.json("stats", "requests.jsonl")).toMatchObject({
+    status: 2,
+    problems: [{ message: expect.stringContaining("needs importing") }],
+  });
+  expect(folder.toolmend("stats", "wide")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("not UTF-8"),
+  });
 });

@@ -1,11 +1,10 @@
 import { createHash } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { cut } from "../../core/json";
+import { cut, isShallow } from "../../core/json";
 import { toPrepared, type Verdict } from "../../core/verdict";
 import { fileNameFor } from "../../runs/text";
 import { type Call, describeVerdict } from "../call";
-import { isShallow } from "../text/showJson";
 import { foldersUp, pathFrom } from "../workspace";
 import type { Home } from "./home";
 import { literal } from "./literal";

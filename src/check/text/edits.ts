@@ -33,7 +33,25 @@ export function setProperty(
     range: record.range(start, end),
     newText,
   });
-  if (existing) return [edit(existing.offset, existing.offset + existing.length, written)];
+  if (existing) {
+    // Comments inside the old value move to the top of the new one.
+    const comments = tokensOf(
+      text.slice(existing.offset, existing.offset + existing.length),
+    ).flatMap(({ token }) => (token.startsWith("/") ? [token] : []));
+    const inner = `${lineEnd}${indent ?? ""}${indent === undefined ? "" : indentUnit(text, object, indent)}`;
+    const kept = comments.map((comment) =>
+      indent !== undefined
+        ? inner + comment
+        : ` ${comment}${comment.startsWith("//") ? lineEnd : ""}`,
+    );
+    return [
+      edit(
+        existing.offset,
+        existing.offset + existing.length,
+        written.replace(/^[[{](?![\]}])/, (opener) => opener + kept.join("")),
+      ),
+    ];
+  }
 
   const property = `${JSON.stringify(key)}: ${written}`;
   if (!neighbour) return [edit(object.offset + 1, object.offset + 1, ` ${property} `)];
@@ -42,7 +60,9 @@ export function setProperty(
   if (indent === undefined) return [edit(end, end, `, ${property}`)];
 
   // A comment after the last property stays on that property's line.
-  const { hasComma, tailEnd } = readTail(text.slice(end, object.offset + object.length - 1));
+  const tail = tokensOf(text.slice(end, object.offset + object.length - 1));
+  const hasComma = tail.some(({ token }) => token === ",");
+  const tailEnd = tail.at(-1)?.end ?? 0;
   const line = `${lineEnd}${indent}${property}${hasComma ? "," : ""}`;
   if (tailEnd === 0) return [edit(end, end, `,${line}`)];
   return [...(hasComma ? [] : [edit(end, end, ",")]), edit(end + tailEnd, end + tailEnd, line)];
@@ -71,16 +91,14 @@ function indentUnit(text: string, object: Node, inner: string): string {
   return (inner.startsWith(outer) && inner.slice(outer.length)) || "  ";
 }
 
-/** Reads the commas and comments between an object's last value and its closing brace. */
-function readTail(tail: string): { hasComma: boolean; tailEnd: number } {
-  const scanner = createScanner(tail);
-  let hasComma = false;
-  let tailEnd = 0;
-  while (scanner.getPosition() < tail.length) {
+/** Comments too, but no white space. */
+function tokensOf(text: string): { token: string; end: number }[] {
+  const scanner = createScanner(text);
+  const tokens: { token: string; end: number }[] = [];
+  while (scanner.getPosition() < text.length) {
     scanner.scan();
-    const token = tail.slice(scanner.getTokenOffset(), scanner.getPosition());
-    if (token === ",") hasComma = true;
-    if (token.trim() !== "") tailEnd = scanner.getPosition();
+    const token = text.slice(scanner.getTokenOffset(), scanner.getPosition());
+    if (token.trim() !== "") tokens.push({ token, end: scanner.getPosition() });
   }
-  return { hasComma, tailEnd };
+  return tokens;
 }

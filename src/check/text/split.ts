@@ -27,7 +27,7 @@ export function* splitRecords(path: string, text: string): Generator<Parsed> {
 
 const STREAM_FIELD = /^(?:event|id|retry)?:/;
 const STREAM_DATA = /^data:/;
-const SNIFFED_LINES = 5;
+const SNIFFED_LINES = 40;
 
 /** Decides by the first lines, so `head` need not be the whole text. */
 export function isLineFormat(path: string, head: string): boolean {
@@ -44,9 +44,13 @@ export function isLineFormat(path: string, head: string): boolean {
   const isRecord = (line: string): boolean =>
     STREAM_DATA.test(line) ||
     (line.startsWith("{") && line.endsWith("}") && !parseRecord(line).error);
-  return /^[{[/]/.test(first)
-    ? isRecord(first) && lines[1]?.startsWith("{") === true
-    : lines.some(isRecord);
+  if (!/^[{[/]/.test(first) || /^\[\w.*\}$/.test(first))
+    return lines.some((line) => isRecord(line) || isRecord(withoutPrefix(line).trim()));
+  // The first line may be a record that was cut off, but not the opening of a document.
+  const [, second = ""] = lines;
+  return isRecord(first)
+    ? second.startsWith("{")
+    : first.startsWith("{") && !/[[{,:]$/.test(first) && isRecord(second);
 }
 
 /** Undefined for a line that holds no record: blank, a comment, or a stream's framing. */
@@ -55,7 +59,14 @@ export function parseLine(text: string, line: number): Parsed | undefined {
   // Spaces in place of the prefix keep the columns true.
   const data = text.replace(STREAM_DATA, "     ");
   if (STREAM_FIELD.test(text) || /^\s*(\[DONE\]\s*)?$|^\s*\/\//.test(data)) return undefined;
-  return parseRecord(data, line);
+  const whole = parseRecord(data, line);
+  const bare = whole.error && parseRecord(withoutPrefix(text), line);
+  return bare && !bare.error ? bare : whole;
+}
+
+/** Blanks what a logger writes before a record, such as a time and a level. */
+function withoutPrefix(line: string): string {
+  return line.replace(/^[^{"]{1,200}(?=\{")/, (prefix) => " ".repeat(prefix.length));
 }
 
 function lineEnd(text: string, start: number): number {

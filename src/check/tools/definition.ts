@@ -40,11 +40,14 @@ export function toDefinition({ shape, site }: FoundDefinition): Definition {
   };
 }
 
+export const NO_DEFINITION = "it holds no tool definition";
+
 export function parseToolsFile(file: string, text: string): Definition[] | { cause: string } {
   const definitions: Definition[][] = [];
   for (const { record, error } of splitRecords(file, text)) {
     if (error) return { cause: `${error.cause} at line ${error.range.start.line + 1}` };
     if (record) definitions.push(definitionsIn(record.value, record, [], file));
   }
-  return definitions.flat();
+  const found = definitions.flat();
+  return found.length > 0 || /\[\s*\]/.test(text) ? found : { cause: NO_DEFINITION };
 }

@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { groupBy } from "../../runs/tally";
 import { foldersUp, pathFrom } from "../workspace";
-import type { Definition } from "./definition";
+import { type Definition, NO_DEFINITION } from "./definition";
 import type { Loaded, Project } from "./project";
 import { CONFIG_FILE, type Config, mergeSettings, type Settings } from "./settings";
 
@@ -103,7 +103,10 @@ export class Surroundings {
   }
 
   private readSharedLevels(): ToolSource[][] {
-    const [nearest] = this.nearest(TOOLS_FILE, (at) => this.project.toolsFile(at)) ?? [];
+    const [path, loaded] = this.nearest(TOOLS_FILE, (at) => this.project.toolsFile(at)) ?? [];
+    // Nobody named this file, so it may be some other program's.
+    const nearest =
+      loaded && "cause" in loaded && loaded.cause === NO_DEFINITION ? undefined : path;
     const levels = [
       this.project.overrides.tools ?? [],
       this.configuredTools,

@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
-import { isShallow } from "../../check/text/showJson";
-import { parseJson } from "../../core/json";
+import { isShallow, parseJson } from "../../core/json";
 import { EVENT_SCHEME } from "../../protocol";
 import { EventLog } from "../../runs/eventLog";
 import { prettyJson } from "../../runs/replaceFile";
