@@ -128,7 +128,11 @@ function verdictOf(
 /** The verdict under another profile. A call with no schema to go by keeps its own. */
 export function verdictUnder(call: Call, profile: ProfileName): Call["verdict"] {
   if (profile === call.options.profile || !call.definition?.inputSchema) return call.verdict;
-  return judge(call.definition, call.sent, { ...call.options, profile });
+  return judge(call.definition, call.sent, {
+    profile,
+    stateReplacing: call.options.stateReplacing,
+    truncated: call.truncated,
+  });
 }
 
 /** The repairs' distinct kinds, or the refusal's reason. */

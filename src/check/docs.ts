@@ -7,14 +7,14 @@ export function docsPath(page: string): string {
   return join(__dirname, "..", "docs", page);
 }
 
+/** By heading, of which no two pages that are linked to share one. */
 const links = new Map<string, string>();
 
 /** An address that opens a page at a heading. An editor follows a line number, but not an anchor. */
 export function docsLink(page: string, heading: string): string {
-  const key = `${page}#${heading}`;
   const link =
-    links.get(key) ?? `${pathToFileURL(docsPath(page))}#L${lineOfHeading(page, heading)}`;
-  links.set(key, link);
+    links.get(heading) ?? `${pathToFileURL(docsPath(page))}#L${lineOfHeading(page, heading)}`;
+  links.set(heading, link);
   return link;
 }
 

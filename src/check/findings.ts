@@ -1,4 +1,4 @@
-import type { Path } from "../core/json";
+import { isBlank, type Path } from "../core/json";
 import type { Adviser } from "./advice/adviser";
 import { subjectOf } from "./advice/advisory";
 import type { Call, Finding } from "./call";
@@ -42,13 +42,16 @@ interface Places {
   field(path: Path, position?: number): () => Range;
 }
 
-function placesIn({ record, nameAt, argumentsAt, path: callPath }: Call): Places {
+function placesIn({ record, nameAt, argumentsAt, path: callPath, sent, options }: Call): Places {
+  // The standard profile names a field only in text that has parsed.
+  const parsedAsSent =
+    options.profile === "standard" && typeof sent === "string" && !isBlank(sent) ? sent : undefined;
   let locator: FieldLocator | undefined;
   return {
     name: () => record.rangeAt(nameAt),
     field: (path, position) => () => {
       if (!argumentsAt) return record.rangeAt(callPath);
-      locator ??= new FieldLocator(record, argumentsAt);
+      locator ??= new FieldLocator(record, argumentsAt, parsedAsSent);
       return position === undefined ? locator.field(path) : locator.from(position);
     },
   };

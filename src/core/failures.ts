@@ -53,7 +53,7 @@ function visit(shape: Shape, value: unknown, path: Key[], failures: Failures, wa
 }
 
 function add(failures: Failures, path: Path, shape: Shape, value: unknown): void {
-  if (failures.count++ < MAX_ISSUES) failures.kept.push({ path: [...path], shape, value });
+  if (failures.count++ < MAX_ISSUES) failures.kept.push({ path: path.slice(), shape, value });
 }
 
 /** The branch that the model most likely meant, so that the message can name fields inside it. */

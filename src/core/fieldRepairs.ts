@@ -11,7 +11,7 @@ export interface Field {
   /** The branch of `shape` that the value is being made to fit. */
   branch: Branch;
   isItem: boolean;
-  replacesState: boolean;
+  replacesState(): boolean;
   /** `parseJson`, giving each branch of a union the same object. */
   parse(text: string): unknown;
 }
@@ -27,7 +27,7 @@ export interface FieldRepair {
 /** Drops an optional property whose schema rejects its value. */
 export interface DropRepair {
   kind: RepairKind;
-  applies(value: unknown, shape: Shape, replacesState: boolean): boolean;
+  applies(value: unknown, shape: Shape, replacesState: () => boolean): boolean;
 }
 
 export function isPlaceholder(value: unknown): boolean {
@@ -42,7 +42,7 @@ export const nullForOptional: DropRepair = {
 export const blankForOptional: DropRepair = {
   kind: "blank-for-optional",
   applies: (value, shape, replacesState) =>
-    isBlank(value) && !replacesState && (typesOf(shape) & ARRAY) === 0,
+    isBlank(value) && !replacesState() && (typesOf(shape) & ARRAY) === 0,
 };
 
 export const jsonArrayParse: FieldRepair = {
@@ -57,7 +57,7 @@ export const emptyPlaceholder: FieldRepair = {
   apply: (value, { shape, replacesState }) =>
     isPlaceholder(value) &&
     shape.full.branches.some(({ types, minItems }) => types & ARRAY && minItems < 1) &&
-    !replacesState
+    !replacesState()
       ? []
       : undefined,
 };
@@ -195,8 +195,8 @@ const ANY_ITEM: readonly Item[] = [{ types: ANY, properties: [] }];
 
 /** What the list's first item may be, judged through `$ref`, unions and tuples in both profiles. */
 function firstItems({ shape, branch }: Field): readonly Item[] {
-  const lists = shape === shape.full ? [branch] : shape.full.branches;
-  return lists
+  if (shape === shape.full) return itemShape(branch, 0)?.branches ?? ANY_ITEM;
+  return shape.full.branches
     .filter((list) => list.types & ARRAY)
     .flatMap((list) => itemShape(list, 0)?.branches ?? ANY_ITEM);
 }

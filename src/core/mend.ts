@@ -78,7 +78,7 @@ class Mender {
     }
 
     const { profile } = this;
-    const guarded = replacesState(this.scope, slot.key, shape);
+    const guarded = (): boolean => replacesState(this.scope, slot.key, shape);
     const drop = slot.optional && profile.drops.find((one) => one.applies(value, shape, guarded));
     if (drop)
       return { value: undefined, steps: [{ kind: drop.kind, before: value, after: undefined }] };
@@ -101,14 +101,15 @@ class Mender {
     shape: Shape,
     value: unknown,
     { key, depth }: Slot,
-    guarded: boolean,
+    guarded: () => boolean,
     parsed: Parsed,
   ): Mended | undefined {
     const parse = (text: string): unknown => {
       if (!parsed.has(text)) parsed.set(text, parseJson(text));
       return parsed.get(text);
     };
-    const readings = shape.branches.flatMap((branch) => {
+    const readings: { branch: Branch; mended: Mended }[] = [];
+    for (const branch of shape.branches) {
       const field = {
         shape,
         branch,
@@ -121,14 +122,14 @@ class Mender {
         : key === undefined
           ? []
           : repairsByType(this.profile, value, field);
-      return outsides.flatMap((outside) => {
+      for (const outside of outsides) {
         const inside = this.mendInside(shape, branch, outside.value, depth);
         const mended = inside
           ? { value: inside.value, steps: [...outside.steps, ...inside.steps] }
           : outside;
-        return mended.steps.length > 0 ? [{ branch, mended }] : [];
-      });
-    });
+        if (mended.steps.length > 0) readings.push({ branch, mended });
+      }
+    }
     const [first] = readings;
     if (!first || (readings.length === 1 && shape.branches.length === 1)) return first?.mended;
 

@@ -13,14 +13,12 @@ export interface Profile {
   drops: readonly field.DropRepair[];
   fields: readonly field.FieldRepair[];
   /** Takes the place of `fields` on a state-replacing field. */
-  stateReplacingFields: readonly field.FieldRepair[];
+  stateReplacingFields?: readonly field.FieldRepair[];
   /** Repairs may follow one another, and a value that two types could read is refused. */
   chains: boolean;
   /** `field-name-case` applies. */
   renames: boolean;
 }
-
-const STANDARD_FIELDS = [field.jsonArrayParse, field.emptyPlaceholder, field.bareStringWrap];
 
 export const PROFILES: Readonly<Record<ProfileName, Profile>> = {
   standard: {
@@ -28,8 +26,7 @@ export const PROFILES: Readonly<Record<ProfileName, Profile>> = {
     text: [],
     whole: [],
     drops: [field.nullForOptional],
-    fields: STANDARD_FIELDS,
-    stateReplacingFields: STANDARD_FIELDS,
+    fields: [field.jsonArrayParse, field.emptyPlaceholder, field.bareStringWrap],
     chains: false,
     renames: false,
   },

@@ -19,21 +19,29 @@ export function repairOnce(profile: Profile, value: unknown, field: Field): Mend
 /** For each type that the branch allows, the chain of repairs that gives the value that type. */
 export function repairsByType(profile: Profile, sent: unknown, whole: Field): Mended[] {
   const { types } = whole.branch;
-  return EACH_TYPE.filter((type) => types & type).flatMap((type) => {
+  const readings: Mended[] = [];
+  for (const type of EACH_TYPE) {
+    if ((types & type) === 0) continue;
     const field =
       (types & type) === types
         ? whole
         : { ...whole, branch: { ...whole.branch, types: types & type } };
-    const steps: Step[] = [];
-    let value = sent;
-    while (!fitsOutside(field.branch, value)) {
-      const step = steps.length < MAX_CHAIN ? firstRepair(profile, value, field) : undefined;
-      if (!step) return [];
-      steps.push(step);
-      value = step.after;
-    }
-    return [{ value, steps }];
-  });
+    const mended = chain(profile, sent, field);
+    if (mended) readings.push(mended);
+  }
+  return readings;
+}
+
+function chain(profile: Profile, sent: unknown, field: Field): Mended | undefined {
+  const steps: Step[] = [];
+  let value = sent;
+  while (!fitsOutside(field.branch, value)) {
+    const step = steps.length < MAX_CHAIN ? firstRepair(profile, value, field) : undefined;
+    if (!step) return undefined;
+    steps.push(step);
+    value = step.after;
+  }
+  return { value, steps };
 }
 
 /** Where two readings differ there is no repair. */
@@ -46,7 +54,10 @@ function firstRepair(
   before: unknown,
   field: Field,
 ): Exclude<Step, { kind: "inside" }> | undefined {
-  for (const repair of field.replacesState ? profile.stateReplacingFields : profile.fields) {
+  const { fields, stateReplacingFields } = profile;
+  for (const repair of stateReplacingFields && field.replacesState()
+    ? stateReplacingFields
+    : fields) {
     const after = repair.expects & field.branch.types ? repair.apply(before, field) : undefined;
     if (after !== undefined) return { kind: repair.kind, before, after };
   }

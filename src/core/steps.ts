@@ -15,7 +15,12 @@ export type Step =
 
 export function listChanges(steps: readonly Step[], path: Key[], changes: Change[]): void {
   for (const step of steps) {
-    if (step.kind === "inside") listChanges(step.steps, [...path, step.key], changes);
-    else changes.push(changeAt(path, step.kind, step.before, step.after));
+    if (step.kind !== "inside")
+      changes.push(changeAt(path.slice(), step.kind, step.before, step.after));
+    else {
+      path.push(step.key);
+      listChanges(step.steps, path, changes);
+      path.pop();
+    }
   }
 }

@@ -20,7 +20,6 @@ export function startWalk(): Walk {
 
 /** `depth` counts the objects and arrays around `value`. */
 export function fits(shape: Shape, value: unknown, depth: number, walk: Walk): boolean {
-  if (typeof value === "string" && shape.takesAnyString) return true;
   const branches = shape.branches;
   return branches.length === 1
     ? fitsBranch(branches[0] as Branch, value, depth, walk)
@@ -75,9 +74,11 @@ function fitsProperties(branch: Branch, object: JsonObject, depth: number, walk:
     const value = object[name];
     if (value === undefined) continue;
     if (property.required) required++;
+    if (typeof value === "string") {
+      if (property.isPath && value.includes("]")) walk.mayHoldLink = true;
+      if (property.shape.takesAnyString) continue;
+    }
     if (!fits(property.shape, value, depth, walk)) return false;
-    if (property.isPath && typeof value === "string" && value.includes("]"))
-      walk.mayHoldLink = true;
   }
   return required === branch.requiredCount;
 }

@@ -35,7 +35,8 @@ const CLOSING_BRACE = 0x7d;
 
 /** Collects the tool-input events of a file. Only lines that may be one are decoded and parsed. */
 export class EventIndex {
-  readonly groups = new Map<string, EventGroup>();
+  readonly groups: EventGroup[] = [];
+  private readonly byDetail = new Map<string, EventGroup[]>();
   readonly problems: { line: number; message: string }[] = [];
   /** The line that the next byte belongs to. */
   line = 1;
@@ -99,13 +100,21 @@ export class EventIndex {
 
   private add(event: EventLine, offset: number, length: number): boolean {
     const { outcome, agentId, step, workerRun, time, captured } = event;
-    const key = `${outcome} ${workerRun} ${agentId?.length} ${step?.length} ${agentId}${step}${event.detail}`;
-    let group = this.groups.get(key);
+    const alike = this.byDetail.get(event.detail) ?? [];
+    let group = alike.find(
+      (one) =>
+        one.agentId === agentId &&
+        one.step === step &&
+        one.workerRun === workerRun &&
+        (outcome ?? one.detail.outcome) === one.detail.outcome,
+    );
     if (!group) {
       const detail = detailOfEvent(event);
       if (!detail) return false;
       group = { detail, agentId, step, workerRun, events: [] };
-      this.groups.set(key, group);
+      this.byDetail.set(event.detail, alike);
+      alike.push(group);
+      this.groups.push(group);
     }
     group.events.push({ line: this.line, offset, length, time, captured });
     return true;

@@ -30,8 +30,8 @@ export class EventLog {
     this.index = this.emptyIndex();
   }
 
-  get groups(): EventGroup[] {
-    return [...this.index.groups.values()];
+  get groups(): readonly EventGroup[] {
+    return this.index.groups;
   }
 
   get problems(): Problem[] {
@@ -125,7 +125,9 @@ async function* chunksFrom(
 ): AsyncGenerator<Buffer> {
   const { size } = await file.stat();
   // Two buffers in turn: fresh memory for each chunk would cost more than reading it.
-  const buffers = [0, 1].map(() => Buffer.allocUnsafe(Math.max(0, Math.min(MIB, size - start))));
+  const buffers = [0, 1].map(() =>
+    Buffer.allocUnsafe(Math.max(0, Math.min(4 * MIB, size - start))),
+  );
   const chunkAt = (position: number): Promise<Buffer> => {
     const buffer = buffers.reverse()[0] as Buffer;
     const chunk = fill(file, position, buffer.subarray(0, Math.max(0, size - position)));

@@ -27,18 +27,25 @@ export function nestsTooDeep(text: string): boolean {
     const code = text.charCodeAt(at);
     if (code === QUOTE) at = stringEnd(text, at);
     else if (code === SLASH) at = commentEnd(text, at);
-    else if ((code | BRACKET_TO_BRACE) === OPENING_BRACE) {
+    else if (isOpener(code)) {
       if (++depth > MAX_NESTING) return true;
-    } else if ((code | BRACKET_TO_BRACE) === CLOSING_BRACE && depth > 0) depth--;
+    } else if (isCloser(code) && depth > 0) depth--;
   }
   return false;
 }
 
-const QUOTE = 0x22;
+export const QUOTE = 0x22;
 const SLASH = 0x2f;
-const OPENING_BRACE = 0x7b;
-const CLOSING_BRACE = 0x7d;
-const BRACKET_TO_BRACE = 0x20;
+
+/** `[` or `{` */
+export function isOpener(code: number): boolean {
+  return code === 0x5b || code === 0x7b;
+}
+
+/** `]` or `}` */
+export function isCloser(code: number): boolean {
+  return code === 0x5d || code === 0x7d;
+}
 
 function commentEnd(text: string, slash: number): number {
   const closer = text[slash + 1] === "/" ? "\n" : text[slash + 1] === "*" ? "*/" : undefined;
@@ -50,11 +57,14 @@ function commentEnd(text: string, slash: number): number {
 /** Control and direction characters as visible escapes, so that a name stays on its own line. */
 export function printable(text: string): string {
   return text.replace(
-    /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
+    UNPRINTABLE,
     (character) =>
       SHORT_ESCAPES.get(character) ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to escape
+const UNPRINTABLE = /[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
 
 const SHORT_ESCAPES = new Map([
   ["\n", "\\n"],

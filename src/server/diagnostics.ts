@@ -19,10 +19,11 @@ const SEVERITIES = {
 
 export function diagnosticsOf(file: CheckedFile | undefined): Diagnostic[] {
   if (!file) return [];
-  const findings: CallFinding[] = [
-    ...file.notes.map(({ range, ...note }) => ({ ...note, locate: () => range })),
-    ...file.calls.flatMap((call) => findingsOf(call, file.adviser)),
-  ];
+  const findings: CallFinding[] = file.notes.map(({ range, ...note }) => ({
+    ...note,
+    locate: () => range,
+  }));
+  for (const call of file.calls) findings.push(...findingsOf(call, file.adviser));
   const left = findings.length - MAX_DIAGNOSTICS;
   if (left > 0) {
     findings.sort((a, b) => SEVERITIES[a.severity] - SEVERITIES[b.severity]);

@@ -67,6 +67,20 @@ export async function core() {
   }
 }
 
+/** What no repair can do without: parsing the arguments, and then the list inside them. */
+export async function floor() {
+  const text = Buffer.from(JSON.stringify({ todos: JSON.stringify(todos) })).toString();
+  const twice = timed(5000, () => JSON.parse(JSON.parse(text).todos));
+  printRatio(
+    "Five todos as a string: the two JSON.parse calls alone",
+    await interleaved(
+      41,
+      twice,
+      timed(5000, () => JSON.parse(text)),
+    ),
+  );
+}
+
 export async function firstVerdict() {
   const fresh = (statement) => () => {
     const program = `const tool = ${JSON.stringify(named("multi_edit"))}, text = ${JSON.stringify(JSON.stringify(edit))};
@@ -85,13 +99,13 @@ export async function firstVerdict() {
   printRatio("Import and a first verdict, against ajv", await interleaved(15, ours, ajv), 0.25);
 }
 
-/** The conformance cases over and over: a third of them pinned, the rest with their diagnostics. */
-export function fixtureText(count) {
+/** The conformance cases over and over, four in five of which fail as sent. Every `pinned`th has its pin. */
+export function fixtureText(count, pinned = 3) {
   const { cases } = JSON.parse(readFileSync(`${ROOT}/test/cases/standard.toolcall.json`, "utf8"));
   const many = Array.from({ length: count }, (_, at) => ({
     ...cases[at % cases.length],
     name: `case ${at}`,
-    ...(at % 3 ? { expect: undefined } : {}),
+    ...(at % pinned ? { expect: undefined } : {}),
   }));
   return JSON.stringify({ tools: `${ROOT}/test/cases/tools.json`, cases: many }, null, 2);
 }
@@ -115,7 +129,7 @@ export async function keystroke() {
     schemas: [{ uri: "fixture", fileMatch: ["*.toolcall.json"], schema }],
   });
   const project = new Project(disk);
-  const clean = fixtureText(1000);
+  let clean;
   let key = 0;
   const typed = () => Buffer.from(clean.replace("case 500", `case ${key++}`)).toString();
   const ours = () => diagnosticsOf(checkDocument(project, uri, typed(), "named"));
@@ -123,11 +137,13 @@ export async function keystroke() {
     const document = TextDocument.create(uri, "jsonc", key, typed());
     return service.doValidation(document, service.parseJSONDocument(document));
   };
-  assert.ok(ours().length > 500);
-  assert.deepEqual(await theirs(), []);
-  printRatio(
-    "A keystroke in 1,000 cases, against the JSON service",
-    await interleaved(101, timedAsync(ours), timedAsync(theirs)),
-    1.5,
-  );
+  for (const [work, pinned] of [
+    ["A keystroke in 1,000 pinned cases, against the JSON service", 1],
+    ["  with two in three unpinned, and so diagnosed", 3],
+  ]) {
+    clean = fixtureText(1000, pinned);
+    assert.equal(ours().length > 500, pinned > 1);
+    assert.deepEqual(await theirs(), []);
+    printRatio(work, await interleaved(101, timedAsync(ours), timedAsync(theirs)), 1.5);
+  }
 }

@@ -90,5 +90,5 @@ export function printRatio(work, { ratio, ours, baseline }, limit) {
 
 export function printRow(work, figure, limit, holds, detail = "") {
   const verdict = limit ? `at most ${limit}: ${holds ? "holds" : "MISSED"}` : "";
-  console.log(`${work.padEnd(58)}${figure.padStart(8)}  ${verdict.padEnd(24)}${detail}`.trimEnd());
+  console.log(`${work.padEnd(60)}${figure.padStart(8)}  ${verdict.padEnd(24)}${detail}`.trimEnd());
 }

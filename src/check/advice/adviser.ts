@@ -29,23 +29,24 @@ export class Adviser {
       ({ code, path }) =>
         code !== "unknown-field" || !broken.some((one) => equalJson(one.path, path)),
     );
-    const placeholders = (verdict.outcome === "repaired" ? verdict.repairs : [])
-      .filter(({ kind }) => kind === "empty-placeholder")
-      .slice(0, MAX_ADVISORIES)
-      .map(
-        ({ path }): Advisory => ({
-          code: "placeholder-list",
-          path,
-          message: `${subjectOf(path)} runs as [], made from a placeholder. If the tool replaces a list with it, that list is wiped.`,
-        }),
-      );
-    return [
-      ...placeholders,
-      ...adviseOnValues(verdict.input, textOf(call)),
-      ...broken,
-      ...passed,
-    ].slice(0, MAX_ADVISORIES);
+    const advisories = placeholdersIn(verdict).concat(
+      adviseOnValues(verdict.input, textOf(call)),
+      broken,
+      passed,
+    );
+    return advisories.slice(0, MAX_ADVISORIES);
   }
+}
+
+function placeholdersIn(verdict: Call["verdict"]): Advisory[] {
+  return (verdict.outcome === "repaired" ? verdict.repairs : [])
+    .filter(({ kind }) => kind === "empty-placeholder")
+    .slice(0, MAX_ADVISORIES)
+    .map(({ path }) => ({
+      code: "placeholder-list",
+      path,
+      message: `${subjectOf(path)} runs as [], made from a placeholder. If the tool replaces a list with it, that list is wiped.`,
+    }));
 }
 
 /** Parsed input in a log was written again by whoever parsed it, so it has no repeated key to find. */
@@ -59,6 +60,8 @@ function textOf({ sent, record, argumentsAt, case: inFixture }: Call): string | 
 function otherProfileOn(call: Call): Advice["otherProfile"] {
   const profile = call.options.profile === "standard" ? "extended" : "standard";
   const { verdict } = call;
+  if (verdict.outcome === "valid" && readsAlike(call.definition?.inputSchema)) return undefined;
+  if (verdict.outcome === "invalid" && verdict.reason === "truncated") return undefined;
   const other = verdictUnder(call, profile);
   if (other.outcome === verdict.outcome) {
     if (
@@ -71,4 +74,17 @@ function otherProfileOn(call: Call): Advice["otherProfile"] {
   if (other.outcome === "valid") return { profile, message: `${profile} would run this as sent` };
   const verb = other.outcome === "invalid" ? "refuse" : "repair";
   return { profile, message: `${profile} would ${verb} this: ${causesOf(other).join(", ")}` };
+}
+
+const alike = new WeakMap<object, boolean>();
+
+/** A schema with none of the keywords that only the extended profile follows. */
+function readsAlike(schema: object | undefined): boolean {
+  if (!schema) return true;
+  if (!alike.has(schema))
+    alike.set(
+      schema,
+      !/"(\$ref|allOf|anyOf|oneOf|const|prefixItems)"|"items":\[/.test(JSON.stringify(schema)),
+    );
+  return alike.get(schema) === true;
 }

@@ -1,14 +1,11 @@
 import { isObject } from "../../core/json";
+import { printable } from "../../runs/text";
 
 const WIDTH = 88;
 
 /** JavaScript source for a JSON value. Text from a call appears in it only as string literals. */
 export function literal(value: unknown, indent = ""): string {
-  if (typeof value === "string")
-    return JSON.stringify(value).replace(
-      /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g,
-      escaped,
-    );
+  if (typeof value === "string") return printable(JSON.stringify(value));
   if (typeof value !== "object" || value === null)
     return Object.is(value, -0) ? "-0" : String(value);
 
@@ -30,8 +27,4 @@ function keyLiteral(key: string): string {
   // Written plainly, this key would set the object's prototype.
   if (key === "__proto__") return '["__proto__"]';
   return /^[A-Za-z_$][\w$]*$/.test(key) ? key : literal(key);
-}
-
-function escaped(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }

@@ -1,5 +1,6 @@
 import type { Node, NodeType } from "jsonc-parser";
 import { stringEnd } from "../../core/json";
+import { isCloser, isOpener, QUOTE } from "../../runs/text";
 
 /**
  * The tree of a text that `JSON.parse` has accepted. A node's children are found when first asked
@@ -10,8 +11,11 @@ export function lazyTree(text: string): Node {
   return new LazyNode(text, typeAt(text, start), start, text.trimEnd().length - start, undefined);
 }
 
-class LazyNode implements Node {
+export class LazyNode implements Node {
   private found: Node[] | undefined = undefined;
+  /** The start and end of each key and value, in turn. */
+  private spans: number[] | undefined = undefined;
+  private members: Node[] | undefined = undefined;
   private parsed: unknown = undefined;
 
   constructor(
@@ -25,13 +29,11 @@ class LazyNode implements Node {
   get value(): unknown {
     if (this.type === "object" || this.type === "array" || this.type === "property")
       return undefined;
-    if (this.parsed === undefined) {
-      const written = this.text.slice(this.offset, this.offset + this.length);
-      this.parsed =
-        this.type === "string" && !written.includes("\\")
-          ? written.slice(1, -1)
-          : JSON.parse(written);
-    }
+    const end = this.offset + this.length;
+    this.parsed ??=
+      this.type === "string"
+        ? stringAt(this.text, this.offset, end)
+        : JSON.parse(this.text.slice(this.offset, end));
     return this.parsed;
   }
 
@@ -40,30 +42,71 @@ class LazyNode implements Node {
     return this.found;
   }
 
+  /** The value of an object's last property with this key. */
+  member(key: string): Node | undefined {
+    const spans = this.findSpans();
+    for (let at = spans.length - 4; at >= 0; at -= 4) {
+      if (stringAt(this.text, spans[at] as number, spans[at + 1] as number) === key)
+        return this.propertyAt(at).children?.[1];
+    }
+    return undefined;
+  }
+
   private findChildren(): Node[] {
+    const spans = this.findSpans();
+    const isObject = this.type === "object";
+    return Array.from({ length: spans.length / (isObject ? 4 : 2) }, (_, index) =>
+      isObject ? this.propertyAt(index * 4) : this.nodeAt(index * 2, this),
+    );
+  }
+
+  /** Kept, so that what lies below it is searched only once. */
+  private propertyAt(at: number): Node {
+    const known = this.members?.[at / 4];
+    if (known) return known;
+    const spans = this.findSpans();
+    const start = spans[at] as number;
+    const property = new LazyNode(
+      this.text,
+      "property",
+      start,
+      (spans[at + 3] as number) - start,
+      this,
+    );
+    property.found = [this.nodeAt(at, property), this.nodeAt(at + 2, property)];
+    this.members ??= [];
+    this.members[at / 4] = property;
+    return property;
+  }
+
+  private nodeAt(at: number, parent: Node): Node {
+    const spans = this.findSpans();
+    const start = spans[at] as number;
+    return new LazyNode(
+      this.text,
+      typeAt(this.text, start),
+      start,
+      (spans[at + 1] as number) - start,
+      parent,
+    );
+  }
+
+  private findSpans(): number[] {
+    if (this.spans) return this.spans;
     const { text } = this;
-    const children: Node[] = [];
-    const closer = this.offset + this.length - 1;
-    for (let start = skipSpace(text, this.offset + 1); start < closer; ) {
-      const keyEnd = this.type === "object" ? valueEnd(text, start) : undefined;
-      const valueStart = keyEnd === undefined ? start : afterSeparator(text, keyEnd);
-      const end = valueEnd(text, valueStart);
-      const property =
-        keyEnd === undefined ? undefined : new LazyNode(text, "property", start, end - start, this);
-      const value = new LazyNode(
-        text,
-        typeAt(text, valueStart),
-        valueStart,
-        end - valueStart,
-        property ?? this,
-      );
-      if (property && keyEnd)
-        property.found = [new LazyNode(text, "string", start, keyEnd - start, property), value];
-      children.push(property ?? value);
+    this.spans = [];
+    for (let start = skipSpace(text, this.offset + 1); start < this.offset + this.length - 1; ) {
+      const end = valueEnd(text, start);
+      this.spans.push(start, end);
       start = afterSeparator(text, end);
     }
-    return children;
+    return this.spans;
   }
+}
+
+function stringAt(text: string, start: number, end: number): string {
+  const written = text.slice(start + 1, end - 1);
+  return written.includes("\\") ? JSON.parse(text.slice(start, end)) : written;
 }
 
 function typeAt(text: string, at: number): NodeType {
@@ -82,10 +125,10 @@ function valueEnd(text: string, start: number): number {
     return at;
   }
   for (let depth = 0; ; at++) {
-    const character = text[at];
-    if (character === '"') at = stringEnd(text, at);
-    else if (character === "{" || character === "[") depth++;
-    else if ((character === "}" || character === "]") && --depth === 0) return at + 1;
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = stringEnd(text, at);
+    else if (isOpener(code)) depth++;
+    else if (isCloser(code) && --depth === 0) return at + 1;
   }
 }
 

@@ -2,6 +2,7 @@ import type { Node } from "jsonc-parser";
 import type { Key, Path } from "../../core/json";
 import { foldName } from "../../core/twins";
 import { writtenOffset } from "./escapedString";
+import { lazyTree } from "./lazyNode";
 import { parseRecord } from "./parse";
 import { childOf, type JsonRecord, type Range } from "./record";
 
@@ -9,12 +10,14 @@ type Offsets = [start: number, end: number];
 
 /** Finds fields in a call's arguments as they are written, also inside escaped strings. */
 export class FieldLocator {
-  private readonly embedded = new Map<Node, JsonRecord | undefined>();
+  private readonly embedded = new Map<Node, Node | undefined>();
   private readonly root: Node;
 
   constructor(
     private readonly record: JsonRecord,
     argumentsAt: Path,
+    /** The arguments' text, where it is known to be JSON. */
+    private readonly parsedText: string | undefined,
   ) {
     this.root = record.nodeAt(argumentsAt);
   }
@@ -53,13 +56,11 @@ export class FieldLocator {
   }
 
   private findInString(text: string, node: Node, path: Path): Offsets | undefined {
-    if (!this.embedded.has(node)) {
-      const inner = String(node.value);
-      const worthReading = inner.length <= MAX_LOCATED_LENGTH && /^\s*[[{"`]/.test(inner);
-      this.embedded.set(node, worthReading ? parseRecord(inner).record : undefined);
-    }
-    const inner = this.embedded.get(node);
-    const found = inner && this.find(inner.text, inner.nodeAt([]), path);
+    const inner = String(node.value);
+    if (!this.embedded.has(node))
+      this.embedded.set(node, inner === this.parsedText ? lazyTree(inner) : lenientTree(inner));
+    const tree = this.embedded.get(node);
+    const found = tree && this.find(inner, tree, path);
     return (
       found && [
         writtenOffset(text, node.offset, found[0]),
@@ -71,6 +72,12 @@ export class FieldLocator {
 
 /** Past this, a tree of the text costs more than an exact column is worth. */
 const MAX_LOCATED_LENGTH = 2 ** 20;
+
+function lenientTree(text: string): Node | undefined {
+  return text.length <= MAX_LOCATED_LENGTH && /^\s*[[{"`]/.test(text)
+    ? parseRecord(text).record?.nodeAt([])
+    : undefined;
+}
 
 function extentOf(node: Node): Offsets {
   return [

@@ -1,14 +1,13 @@
 import type { Node } from "jsonc-parser";
-import { type Position, type Range, TextDocument } from "vscode-languageserver-textdocument";
+import type { Position, Range } from "vscode-languageserver-textdocument";
 import type { Key, Path } from "../../core/json";
-import { lazyTree } from "./lazyNode";
+import { LazyNode, lazyTree } from "./lazyNode";
 
 export type { Position, Range };
 
 /** One JSON value of a file: all of it, or one line. Offsets are worked out only when asked for. */
 export class JsonRecord {
-  private lines: TextDocument | undefined;
-  private oneLine: boolean | undefined;
+  private starts: number[] | undefined = undefined;
 
   /** `text` starts at the beginning of line `firstLine`, counted from 0. Unless it is strict JSON, it needs `tree`. */
   constructor(
@@ -41,27 +40,37 @@ export class JsonRecord {
   }
 
   get isOneLine(): boolean {
-    this.oneLine ??= !/\n|\r./.test(this.text);
-    return this.oneLine;
+    return this.lineStarts.length === 1;
   }
 
   offsetAt({ line, character }: Position): number {
-    return this.document.offsetAt({ line: line - this.firstLine, character });
+    return (this.lineStarts[line - this.firstLine] ?? this.text.length) + character;
   }
 
   range(start: number, end: number): Range {
     return { start: this.positionAt(start), end: this.positionAt(end) };
   }
 
-  private get document(): TextDocument {
-    this.lines ??= TextDocument.create("", "", 0, this.text);
-    return this.lines;
+  private get lineStarts(): number[] {
+    if (!this.starts) {
+      this.starts = [0];
+      // To an editor, a carriage return ends a line by itself too. That is rare, and slower to look for.
+      const text = /\r[^\n]/.test(this.text) ? this.text.replace(/\r(?!\n)/g, "\n") : this.text;
+      for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1))
+        this.starts.push(at + 1);
+    }
+    return this.starts;
   }
 
   private positionAt(offset: number): Position {
-    if (this.isOneLine) return { line: this.firstLine, character: offset };
-    const { line, character } = this.document.positionAt(offset);
-    return { line: line + this.firstLine, character };
+    const starts = this.lineStarts;
+    let line = 0;
+    for (let beyond = starts.length; beyond - line > 1; ) {
+      const middle = (line + beyond) >> 1;
+      if ((starts[middle] as number) <= offset) line = middle;
+      else beyond = middle;
+    }
+    return { line: line + this.firstLine, character: offset - (starts[line] as number) };
   }
 }
 
@@ -69,6 +78,7 @@ export class JsonRecord {
 export function childOf(node: Node, key: Key): Node | undefined {
   if (typeof key === "number") return node.type === "array" ? node.children?.[key] : undefined;
   if (node.type !== "object") return undefined;
+  if (node instanceof LazyNode) return node.member(key);
   return node.children?.findLast((property) => property.children?.[0]?.value === key)
     ?.children?.[1];
 }
