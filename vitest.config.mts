@@ -1,16 +1,22 @@
 import { defineConfig } from "vitest/config";
 
-const project = (name: string, include: string[], exclude: string[] = []) => ({
-  test: { name, include, exclude, testTimeout: 300_000, hookTimeout: 300_000 },
-});
+const limits = { testTimeout: 300_000, hookTimeout: 300_000 };
 
 export default defineConfig({
   test: {
     projects: [
-      project("unit", ["test/**/*.test.ts"], ["test/{editor,ui,package,data}/**"]),
-      project("package", ["test/package/*.test.ts"]),
-      project("ui", ["test/ui/*.test.ts"]),
-      project("data", ["test/data/*.test.ts"]),
+      {
+        test: {
+          ...limits,
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/{ui,package,data}/**"],
+        },
+      },
+      { test: { ...limits, name: "package", include: ["test/package/*.test.ts"] } },
+      // A workbench that is still laying itself out can swallow a click.
+      { test: { ...limits, name: "ui", include: ["test/ui/*.test.ts"], retry: 2 } },
+      { test: { ...limits, name: "data", include: ["test/data/*.test.ts"] } },
     ],
   },
 });

@@ -9,6 +9,8 @@ import type { Position, Range } from "./check/text/record";
 export interface InitializationOptions {
   /** The client has the extension's own commands, so hovers and lenses may link to them. */
   hasExtension?: boolean;
+  /** The copy of the sample, which keeps what is made from it to itself. */
+  sampleFolder?: string;
 }
 
 /** The language that "Check This File" gives a document whose own the server does not follow. */
@@ -28,6 +30,7 @@ export interface CallsRef {
 }
 
 export interface CallIdentity {
+  /** Only if no other case has it. */
   name: string | undefined;
   index: number;
   count: number;
@@ -77,20 +80,17 @@ export interface Notifications {
   "toolmend/save": { uri: string };
 }
 
-/** The server's commands and the one argument of each. They work from any editor. */
+/** The server's commands and the one argument of each. They work from any editor, and say whether they succeeded. */
 export interface ServerCommands {
   "toolmend.server.createTests": CallsRef;
-  "toolmend.server.pin": CallsRef;
-  "toolmend.server.saveFixture": CallsRef;
+  /** With `reviewed`, nothing is written unless that is still the call's diff. */
+  "toolmend.server.pin": CallsRef & { reviewed?: { expected: string; actual: string } };
+  /** `more` are calls of other files, for the same fixture. */
+  "toolmend.server.saveFixture": CallsRef & { more?: CallsRef[] };
   "toolmend.server.newFixture": ToolRef;
   "toolmend.server.probe": ToolRef;
   "toolmend.server.startToolsFile": CallsRef;
   "toolmend.server.useToolsFile": { uri: string; toolsFile: string };
   "toolmend.server.setProfile": { uri: string; profile: string };
   "toolmend.server.markStateReplacing": { uri: string; tool: string; field: string };
-}
-
-/** A notification shows `[text](command:…)` as a link, so a name from a file must not form one. */
-export function withoutLinks(text: string): string {
-  return text.replaceAll("](", "] (");
 }

@@ -35,7 +35,7 @@ export interface SentCall {
   case: { name: string | undefined; pin: Pin | undefined } | undefined;
 }
 
-export interface Unchecked {
+interface Unchecked {
   outcome: "unchecked";
   why: string;
 }

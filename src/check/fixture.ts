@@ -9,7 +9,7 @@ import { type Malformed, mergeSettings, readSettings, type Settings } from "./to
 import { type Surroundings, sourceOf, type ToolSource } from "./tools/surroundings";
 import { resolveFrom } from "./workspace";
 
-export interface CheckedFixture extends Checked {
+interface CheckedFixture extends Checked {
   /** The sources that the file's own `tools` names. */
   ownTools: ToolSource[];
   /** False after a syntax error, when an edit could land in the wrong place. */

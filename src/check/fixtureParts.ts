@@ -9,7 +9,7 @@ export interface Placed {
 }
 
 /** Where the cases of one record are, and the object with the settings that they share. */
-export interface FixtureParts {
+interface FixtureParts {
   header: JsonRecord | undefined;
   cases: Placed[];
   errors: TextError[];

@@ -15,7 +15,7 @@ export interface Imported {
   problems: Problem[];
 }
 
-export interface ImportOptions {
+interface ImportOptions {
   runsFolder: string;
   signal?: AbortSignal;
   onBytes?(count: number): void;

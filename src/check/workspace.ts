@@ -8,7 +8,7 @@ export interface Workspace {
   read(path: string): FileText;
 }
 
-export type FileText = { text: string } | { cause: string; missing: boolean };
+type FileText = { text: string } | { cause: string; missing: boolean };
 
 export const disk: Workspace = {
   read(path) {

@@ -51,7 +51,7 @@ export function formatTable(rows: readonly (readonly (string | number)[])[]): st
   return lines.map((line, at) => `  ${at === 0 ? paint("dim", line) : line}\n`).join("");
 }
 
-export interface Progress {
+interface Progress {
   show(text: string): void;
   clear(): void;
 }

@@ -3,7 +3,7 @@ import { MAX_DEPTH } from "./limits";
 import { resolverFor } from "./references";
 
 /** A value must satisfy every schema of one inner list, each read without `$ref` and unions. */
-export type Alternatives = readonly (readonly JsonObject[])[];
+type Alternatives = readonly (readonly JsonObject[])[];
 
 /** Multiplies `$ref`, `allOf`, `anyOf` and `oneOf` out of schemas that all apply to one value. */
 export type Expand = (schemas: readonly JsonObject[]) => Alternatives;

@@ -1,4 +1,4 @@
-export interface JsonError {
+interface JsonError {
   /** The first UTF-16 offset at which the text can no longer be the start of JSON. */
   position: number;
   description: string;

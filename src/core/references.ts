@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, own } from "./json";
 
 /** The schema that a `$ref` points at. Undefined if it is remote, dangling or under a nested `$id`. */
-export type Resolve = (schema: JsonObject) => unknown;
+type Resolve = (schema: JsonObject) => unknown;
 
 export function resolverFor(root: unknown): Resolve {
   let index: SchemaIndex | undefined;

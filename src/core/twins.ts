@@ -5,7 +5,7 @@ import type { Shape } from "./schema";
 import { replacesState, type Scope } from "./stateReplacing";
 
 /** Unknown keys that equal a missing property's name, ignoring case, `_` and `-`. */
-export interface Twins {
+interface Twins {
   /** The key that was sent, by the name that the schema declares. */
   sentAs: Map<string, string>;
   /** Some twin has a second reading, or may not be renamed. */

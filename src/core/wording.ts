@@ -79,7 +79,7 @@ function describeArray({ items, prefixItems, minItems }: Branch): string {
 }
 
 /** The fields of a tool's arguments, through `$ref` and unions. */
-export interface Signature {
+interface Signature {
   names: ReadonlySet<string>;
   open: boolean;
   /** `path (a string, required); …` */

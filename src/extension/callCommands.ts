@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { FIXTURE_GLOB } from "../check/fixtureName";
 import { describeCounts } from "../check/summary";
 import { plural } from "../core/json";
-import { type CallsRef, LOG_LANGUAGE, type ToolRef } from "../protocol";
+import { type CallsRef, LOG_LANGUAGE, type ServerCommands, type ToolRef } from "../protocol";
 import { MIB } from "../runs/text";
 import { isServed, type LanguageServer } from "./client";
 import { capturedCalls } from "./runs/events";
@@ -29,8 +29,7 @@ export function callCommands(services: Services): Record<string, (...args: never
     "toolmend.previewRetryMessage": async (target: Target) =>
       previews.showOutcome(await refFor(target)),
     "toolmend.reviewPin": async (target: Target) => previews.reviewPin(await refFor(target)),
-    "toolmend.acceptPin": (target?: vscode.Uri | { test: vscode.TestItem }) =>
-      acceptPin(services, target),
+    "toolmend.acceptPin": (target?: vscode.Uri | FailedTest) => acceptPin(services, target),
     "toolmend.pinOutcome": async () => server.run("toolmend.server.pin", await refFor(undefined)),
     "toolmend.pinFile": () => server.run("toolmend.server.pin", wholeFile()),
     "toolmend.createTest": async () =>
@@ -59,23 +58,33 @@ async function refFor(target: Target): Promise<CallsRef> {
 /** From the diff or a failed test, the fixture may not be in view, so it is saved as well. */
 async function acceptPin(
   { server, previews, tests }: Services,
-  target: vscode.Uri | { test: vscode.TestItem } = activeEditor().document.uri,
+  target: vscode.Uri | FailedTest = activeEditor().document.uri,
 ): Promise<void> {
-  const ref = target instanceof vscode.Uri ? await previews.refOf(target) : refOfTest(target.test);
+  const ref = target instanceof vscode.Uri ? await previews.reviewOf(target) : reviewOfTest(target);
   if (!ref) throw new Error("The call is no longer in its file.");
   const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(ref.uri));
-  await server.run("toolmend.server.pin", ref);
+  if (!(await server.run("toolmend.server.pin", ref))) return;
   await document.save();
   if (target instanceof vscode.Uri) await previews.closeTabsOf(target);
   await tests.rerun(ref.uri, ref.position?.line ?? 0);
 }
 
-function refOfTest({ uri, range }: vscode.TestItem): CallsRef | undefined {
+interface FailedTest {
+  test: vscode.TestItem;
+  message: vscode.TestMessage;
+}
+
+function reviewOfTest({
+  test: { uri, range },
+  message,
+}: FailedTest): ServerCommands["toolmend.server.pin"] | undefined {
+  const reviewed = { expected: message.expectedOutput ?? "", actual: message.actualOutput ?? "" };
   return (
     uri &&
     range && {
       uri: uri.toString(),
       position: { line: range.start.line, character: range.start.character },
+      reviewed,
     }
   );
 }

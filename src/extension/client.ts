@@ -1,10 +1,5 @@
 import * as vscode from "vscode";
-import {
-  ExecuteCommandRequest,
-  LanguageClient,
-  State,
-  TransportKind,
-} from "vscode-languageclient/node";
+import { LanguageClient, State, TransportKind } from "vscode-languageclient/node";
 import { isFixture } from "../check/fixtureName";
 import {
   EVENT_SCHEME,
@@ -15,6 +10,7 @@ import {
   type ServerCommands,
 } from "../protocol";
 import { mayHoldCalls } from "../providers/table";
+import { sampleFolderOf } from "./ui";
 
 const SELECTOR = ["json", "jsonc", "jsonl", LOG_LANGUAGE].flatMap((language) =>
   ["file", "untitled", EVENT_SCHEME].map((scheme) => ({ scheme, language })),
@@ -53,7 +49,10 @@ export class LanguageServer {
       vscode.workspace.onDidOpenTextDocument(consider),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         // A large file is not searched again for every key.
-        if (contentChanges.some(({ text }) => text.length > 1) || document.lineCount < 1000)
+        if (
+          contentChanges.some(({ text }) => text.length > 1) ||
+          document.offsetAt(new vscode.Position(document.lineCount, 0)) < 100_000
+        )
           consider(document);
       }),
     );
@@ -72,13 +71,14 @@ export class LanguageServer {
     return token ? client.sendRequest(method, params, token) : client.sendRequest(method, params);
   }
 
+  /** Says whether the command succeeded. If not, the server has told the user why. */
   async run<Name extends keyof ServerCommands>(
     command: Name,
     argument: ServerCommands[Name],
-  ): Promise<void> {
-    const client = await this.start();
-    await saveGeneratedTests(command);
-    await client.sendRequest(ExecuteCommandRequest.type, { command, arguments: [argument] });
+  ): Promise<boolean> {
+    await this.start();
+    // The client registers each of the server's commands under its own name.
+    return (await vscode.commands.executeCommand(command, argument)) === true;
   }
 
   async restart(): Promise<void> {
@@ -91,7 +91,10 @@ export class LanguageServer {
   }
 
   private start(): Promise<LanguageClient> {
-    this.starting ??= this.launch();
+    this.starting ??= this.launch().catch((error: unknown) => {
+      this.starting = undefined;
+      throw error;
+    });
     return this.starting;
   }
 
@@ -107,7 +110,10 @@ export class LanguageServer {
       {
         documentSelector: SELECTOR,
         outputChannel: this.log,
-        initializationOptions: { hasExtension: true } satisfies InitializationOptions,
+        initializationOptions: {
+          hasExtension: true,
+          sampleFolder: sampleFolderOf(this.context),
+        } satisfies InitializationOptions,
         markdown: { isTrusted: { enabledCommands: LINKED_COMMANDS } },
         middleware: {
           async executeCommand(command, args, next) {

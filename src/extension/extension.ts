@@ -9,7 +9,7 @@ import { showStatus } from "./status";
 import { PinTests } from "./testing";
 
 /** What the editor tests cannot reach through VS Code's own API. It is no public interface. */
-export interface Internals {
+interface Internals {
   server: LanguageServer;
   runs: RunsView;
   tests: PinTests;

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { CallsRef, CallView } from "../protocol";
+import type { CallsRef, CallView, ServerCommands } from "../protocol";
 import { fileNameFor } from "../runs/text";
 import type { LanguageServer } from "./client";
 import { inform } from "./ui";
@@ -28,6 +28,11 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
     this.disposable = vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       vscode.workspace.onDidChangeTextDocument((event) => this.follow(event)),
+      // A closed file changes with no edits to follow.
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => {
+        for (const subject of this.subjects)
+          if (subject.ref.uri === uri.toString()) subject.offset = undefined;
+      }),
       server.onChanged((uris) => {
         const stale = this.subjects.filter(({ ref }) => uris === "all" || uris.includes(ref.uri));
         for (const uri of stale.flatMap((subject) => [...subject.uris.values()]))
@@ -78,11 +83,16 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
       .then((answer) => answer && vscode.commands.executeCommand("toolmend.acceptPin", now));
   }
 
-  /** Where the call of a preview document is now. */
-  async refOf(uri: vscode.Uri): Promise<CallsRef | undefined> {
+  /** Where the call of a pin's diff is now, and what that diff shows. */
+  async reviewOf(uri: vscode.Uri): Promise<ServerCommands["toolmend.server.pin"] | undefined> {
     const subject = this.subjectOf(uri);
     const view = subject && (await this.locate(subject));
-    return view ? { uri: subject.ref.uri, position: view.position } : undefined;
+    if (!view) return undefined;
+    const [expected = "", actual = ""] = ["pinned", "now"].map((side) => {
+      const shown = [...subject.uris].find(([, { query }]) => query.endsWith(`side=${side}`))?.[0];
+      return documentAt(shown ?? "")?.getText();
+    });
+    return { uri: subject.ref.uri, position: view.position, reviewed: { expected, actual } };
   }
 
   async closeTabsOf(uri: vscode.Uri): Promise<void> {

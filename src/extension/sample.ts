@@ -4,10 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { RUNS_FOLDER } from "../runs/findRuns";
 import type { Services } from "./services";
+import { sampleFolderOf } from "./ui";
 
 /** Copies the examples out of the extension, where they can be edited, and opens them in this window. */
 export async function openSample({ context, store }: Services): Promise<void> {
-  const folder = join(context.globalStorageUri.fsPath, "sample");
+  const folder = sampleFolderOf(context);
   for (const part of ["package.json", "tools.json", "fixtures", RUNS_FOLDER]) {
     // The user's edits from an earlier time stay.
     await cp(context.asAbsolutePath(join("examples", part)), join(folder, part), {

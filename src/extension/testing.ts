@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import * as vscode from "vscode";
 import { FIXTURE_GLOB, isFixture } from "../check/fixtureName";
 import type { PinnedCase, Requests } from "../protocol";
@@ -33,15 +35,18 @@ export class PinTests implements vscode.Disposable {
       if (uri.scheme === "file" && isFixture(uri.path) && !uri.path.includes("/node_modules/"))
         this.schedule(uri.toString());
     };
+    const catchUp = (): unknown => this.fixtures.size > 0 && this.discover("new");
     this.disposable = vscode.Disposable.from(
       controller,
       watcher,
       watcher.onDidCreate(touched),
       watcher.onDidChange(touched),
       watcher.onDidDelete(touched),
-      // Deleting or moving a folder gives no event for the files in it.
-      vscode.workspace.onDidDeleteFiles(() => this.discover()),
-      vscode.workspace.onDidRenameFiles(() => this.discover()),
+      // A folder that is made, moved or deleted may give no event for the files in it.
+      vscode.workspace.onDidDeleteFiles(catchUp),
+      vscode.workspace.onDidRenameFiles(catchUp),
+      vscode.window.onDidEndTerminalShellExecution(catchUp),
+      vscode.window.onDidChangeWindowState(({ focused }) => focused && catchUp()),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.discover()),
       server.onChanged((uris) => {
         for (const uri of uris === "all" ? this.fixtures : uris) touched(vscode.Uri.parse(uri));
@@ -63,7 +68,7 @@ export class PinTests implements vscode.Disposable {
     if (items.length > 0) await this.run(new vscode.TestRunRequest(items, undefined, this.profile));
   }
 
-  private async discover(): Promise<void> {
+  private async discover(load: "all" | "new" = "all"): Promise<void> {
     const open = vscode.workspace.textDocuments
       .map(({ uri }) => uri)
       .filter(({ scheme, path }) => scheme === "file" && isFixture(path));
@@ -73,12 +78,13 @@ export class PinTests implements vscode.Disposable {
       ),
     );
     for (const uri of this.fixtures) if (!found.has(uri)) this.forget(uri);
-    for (const uri of found) await this.load(uri);
+    for (const uri of found) if (load === "all" || !this.fixtures.has(uri)) await this.load(uri);
   }
 
   private schedule(uri: string): void {
     clearTimeout(this.timers.get(uri));
     const refresh = async (): Promise<void> => {
+      this.timers.delete(uri);
       const { file } = (await this.load(uri)) ?? {};
       if (!file) return;
       this.controller.invalidateTestResults(file);
@@ -110,7 +116,7 @@ export class PinTests implements vscode.Disposable {
     | undefined
   > {
     const uri = vscode.Uri.parse(id);
-    if (!(await vscode.workspace.fs.stat(uri).then(Boolean, () => false))) return this.forget(id);
+    if (!existsSync(uri.fsPath)) return this.forget(id);
     this.fixtures.add(id);
     const start = { line: 0, character: 0 };
     const { cases: pinned, problems } = await this.server
@@ -128,7 +134,11 @@ export class PinTests implements vscode.Disposable {
       controller.items.get(id) ??
       controller.createTestItem(
         id,
-        asText(vscode.workspace.asRelativePath(uri).replace(/^\/.*\//, "")),
+        asText(
+          vscode.workspace.getWorkspaceFolder(uri)
+            ? vscode.workspace.asRelativePath(uri)
+            : basename(uri.fsPath),
+        ),
         uri,
       );
     controller.items.add(file);

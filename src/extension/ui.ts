@@ -1,8 +1,7 @@
 import * as vscode from "vscode";
 import type { Range } from "../check/text/record";
 import { cut } from "../core/json";
-import { withoutLinks } from "../protocol";
-import { printable } from "../runs/text";
+import { printable, withoutLinks } from "../runs/text";
 
 /** A name from a file, for a label or a message: one line, with no link and no `$(icon)`. */
 export function asText(name: string): string {
@@ -25,4 +24,8 @@ export function activeEditor(): vscode.TextEditor {
   const editor = vscode.window.activeTextEditor;
   if (!editor) throw new Error("Open a fixture or a log first.");
   return editor;
+}
+
+export function sampleFolderOf({ globalStorageUri }: vscode.ExtensionContext): string {
+  return vscode.Uri.joinPath(globalStorageUri, "sample").fsPath;
 }

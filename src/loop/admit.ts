@@ -35,7 +35,7 @@ export interface ToolPathOptions extends Pick<PrepareOptions, "profile" | "state
   recorder?: WorkerRecorder;
 }
 
-export type Admission = { input: Record<string, unknown> } | { message: string };
+type Admission = { input: Record<string, unknown> } | { message: string };
 
 /** The fixed order before a tool runs: prepare, record, hooks, gate. Never rejects. */
 export async function admit(

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { type EventGroup, EventIndex, type EventPlace } from "./eventIndex";
 import { lineBlocks } from "./lines";
 import { causeOf, isMissing, type Problem } from "./problem";
-import { decode, MAX_LINE_BYTES, MIB, overLimit } from "./text";
+import { decode, LONE_RETURNS, MAX_LINE_BYTES, MIB, overLimit } from "./text";
 
 export interface ReadOptions {
   signal?: AbortSignal;
@@ -82,7 +82,7 @@ export class EventLog {
       else if (block.is === "too-long") {
         index.report(overLimit(MAX_LINE_BYTES));
         if (block.ended) index.line++;
-      }
+      } else if (block.bytes.includes("}\r{")) index.report(LONE_RETURNS);
       // A last line that cannot be read is still being written.
       else if (index.addLine(block.bytes, offset)) return;
       this.openLine = block.is === "tail" || (block.is === "too-long" && !block.ended);

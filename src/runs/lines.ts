@@ -3,7 +3,7 @@ import { MAX_LINE_BYTES } from "./text";
 export const NEWLINE = 0x0a;
 
 /** A stretch of a file, good until the next one. `offset` counts from the start of the stream. */
-export type Block =
+type Block =
   /** Whole lines, each with its newline. */
   | { is: "lines"; offset: number; bytes: Buffer }
   /** The last line, which has no newline. */

@@ -22,7 +22,7 @@ export interface Recorder {
   finish(): void;
 }
 
-export interface WorkerOptions {
+interface WorkerOptions {
   agentId: string;
   /** Default: `main`. */
   step?: string;
@@ -38,7 +38,7 @@ export interface WorkerRecorder {
 }
 
 /** The tools on offer and the options that a call was prepared with, so that it can be replayed. */
-export interface CheckedWith extends Pick<PrepareOptions, "profile" | "stateReplacing"> {
+interface CheckedWith extends Pick<PrepareOptions, "profile" | "stateReplacing"> {
   tools: readonly ToolDefinition[];
 }
 

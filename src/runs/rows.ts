@@ -21,7 +21,7 @@ export interface Matched {
   differences: string[];
 }
 
-export const NO_STEP = "(no step)";
+const NO_STEP = "(no step)";
 
 /**
  * Matches events to run.json's rows, by agent, model, tool and kind, and by step where they name one.

@@ -129,8 +129,7 @@ function readWorker(
   const agentId = idOf(worker.agentId) ?? UNKNOWN;
   const provider = text(worker.provider);
   const readCount = (row: unknown): CallCount | undefined => {
-    if (!isObject(row) || !Number.isSafeInteger(row.count ?? 1) || Number(row.count) < 0)
-      return undefined;
+    if (!isObject(row) || !/^\d{1,15}$/.test(idOf(row.count ?? 1) ?? "")) return undefined;
     const model = text(row.model) ?? provider?.slice(provider.indexOf(":") + 1) ?? UNKNOWN;
     return { model, tool: text(row.tool) ?? UNKNOWN, count: Number(row.count ?? 1) };
   };

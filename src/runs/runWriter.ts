@@ -13,7 +13,7 @@ import { EVENTS_FILE, RUN_FILE } from "./run";
 import { type CallCount, FORMAT_VERSION, type StatsRow } from "./runFile";
 import { fileNameFor, nestsTooDeep } from "./text";
 
-export interface WorkerNames {
+interface WorkerNames {
   step: string;
   agentId: string;
   /** `provider:model` */
@@ -29,7 +29,7 @@ export interface WorkerCounters extends WorkerNames {
 }
 
 /** A call, its verdict, and all that a replay needs to reach that verdict again. */
-export interface Entry {
+interface Entry {
   call: ToolCall;
   model: string;
   prepared: PreparedInput;

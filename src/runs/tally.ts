@@ -25,7 +25,16 @@ export interface Tally {
   rate: { calls: number; refused: number; repaired: number | undefined } | undefined;
 }
 
-export function slicesOf(run: Run): Slice[] {
+/** A run gives the same list of workers until it changes, so a live run does not cost all the others. */
+const sliced = new WeakMap<readonly Worker[], readonly Slice[]>();
+
+export function slicesOf(run: Run): readonly Slice[] {
+  const slices = sliced.get(run.workers) ?? cutIntoSlices(run);
+  sliced.set(run.workers, slices);
+  return slices;
+}
+
+function cutIntoSlices(run: Run): Slice[] {
   return run.workers.flatMap((worker) => {
     const slices = new Map<string, Slice>();
     const sliceFor = ({ model, tool }: { model: string; tool: string }): Slice => {

@@ -4,7 +4,7 @@ export const MIB = 2 ** 20;
 export const MAX_FIXTURE_BYTES = 32 * MIB;
 export const MAX_DOCUMENT_BYTES = 128 * MIB;
 export const MAX_LINE_BYTES = 64 * MIB;
-export const MAX_NESTING = 512;
+const MAX_NESTING = 512;
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -16,6 +16,9 @@ export function decode(bytes: Uint8Array): string {
 export function overLimit(bytes: number): string {
   return `it is larger than the limit of ${bytes / MIB} MiB`;
 }
+
+export const LONE_RETURNS =
+  "its lines end in a carriage return alone, and JSON Lines needs a line feed";
 
 export const TOO_DEEP = `it is nested deeper than the limit of ${MAX_NESTING} levels`;
 
@@ -79,4 +82,9 @@ export function fileNameFor(name: string, fallback: string): string {
     .join("")
     .replace(/[.-]+$/, "");
   return /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(safe) ? `_${safe}` : safe || fallback;
+}
+
+/** A notification shows `[text](command:…)` as a link, so a name from a file must not form one. */
+export function withoutLinks(text: string): string {
+  return text.replaceAll("](", "] (");
 }

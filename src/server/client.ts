@@ -1,23 +1,35 @@
-import { MessageType, ShowMessageNotification } from "vscode-languageserver";
+import {
+  MessageType,
+  ShowMessageNotification,
+  type ShowMessageParams,
+  ShowMessageRequest,
+  type TextEdit,
+} from "vscode-languageserver";
 import type { FileChange } from "../check/generate/configEdits";
 import { createFile } from "../check/generate/newFile";
 import { lineRange } from "../check/text/record";
-import { type Notifications, withoutLinks } from "../protocol";
-import { printable } from "../runs/text";
+import type { Notifications } from "../protocol";
+import { printable, withoutLinks } from "../runs/text";
 import type { Session } from "./session";
 import { uriOf } from "./uris";
 
 // What a command asks of the editor.
 
 export function tell(
-  { connection }: Session,
+  { connection, client }: Session,
   level: "Info" | "Warning" | "Error",
-  message: string,
+  text: string,
 ): void {
-  void connection.sendNotification(ShowMessageNotification.type, {
+  const params: ShowMessageParams = {
     type: MessageType[level],
-    message: withoutLinks(printable(message)),
-  });
+    message: withoutLinks(printable(text)),
+  };
+  if (client.hasExtension && level !== "Info") {
+    // VS Code shows only the first line of a message that has no button.
+    connection
+      .sendRequest(ShowMessageRequest.type, { ...params, actions: [{ title: "OK" }] })
+      .catch(() => undefined);
+  } else void connection.sendNotification(ShowMessageNotification.type, params);
 }
 
 export async function show(session: Session, path: string, line = 0): Promise<void> {
@@ -35,14 +47,25 @@ export async function applyAndSave(session: Session, change: FileChange): Promis
   const uri = uriOf(change.path);
   if ("create" in change) createFile(change.path, change.create);
   else {
-    const { applied } = await session.connection.workspace.applyEdit({
-      changes: { [uri]: change.edits },
-    });
-    if (!applied) throw new Error(`The editor did not apply the change to ${change.path}.`);
+    await applyEdits(session, uri, change.edits);
     if (session.client.hasExtension)
       await session.connection.sendNotification("toolmend/save", {
         uri,
       } satisfies Notifications["toolmend/save"]);
   }
   session.changed(uri);
+}
+
+/** One undoable edit. The editor refuses it if the document has changed since it was checked. */
+export async function applyEdits(
+  { connection, documents, client }: Session,
+  uri: string,
+  edits: TextEdit[],
+): Promise<void> {
+  const textDocument = { uri, version: documents.get(uri)?.version ?? null };
+  const versioned = client.capabilities.workspace?.workspaceEdit?.documentChanges;
+  const { applied } = await connection.workspace.applyEdit(
+    versioned ? { documentChanges: [{ textDocument, edits }] } : { changes: { [uri]: edits } },
+  );
+  if (!applied) throw new Error("The editor did not apply the change. Try again.");
 }

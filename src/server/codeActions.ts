@@ -24,7 +24,7 @@ export function codeActions(session: Session, uri: string, range: Range): CodeAc
   const file = session.fileAt(uri);
   const [call] = callsIn(file, range);
   if (!file || !call) return [];
-  const { hasExtension } = session.client;
+  const { hasExtension = false } = session.client;
   const fixes: Fix[] = [
     hasExtension && reviewAction(file, call),
     testAction(file, call),

@@ -18,7 +18,7 @@ export function codeLenses(session: Session, uri: string): CodeLens[] {
   const file = session.fileAt(uri);
   if (!file) return [];
   if (file.calls.length === 0) return toolLenses(file);
-  const { hasExtension } = session.client;
+  const { hasExtension = false } = session.client;
   const actions = hasExtension
     ? [previewAction, reviewAction, pinAction, saveAction]
     : [pinAction, saveAction];

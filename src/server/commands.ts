@@ -1,14 +1,15 @@
 import { basename } from "node:path";
+import type { Call } from "../check/call";
 import { originIn, saveAsFixture, writeCases } from "../check/generate/fixtures";
-import { type Home, homeOf } from "../check/generate/home";
 import { type ProbeCase, probeCases, wellFormedCase } from "../check/generate/probe";
 import { HOW_TO_INSTALL, isTestable, writeRegressionTests } from "../check/generate/regressionTest";
-import { pinEdits } from "../check/pin";
-import { plural } from "../core/json";
+import { pinDiff, pinEdits } from "../check/pin";
+import { equalJson, plural } from "../core/json";
 import type { CallsRef, ServerCommands, ToolRef } from "../protocol";
 import { causeOf } from "../runs/problem";
-import { show, tell } from "./client";
+import { applyEdits, show, tell } from "./client";
 import { markStateReplacing, setProfile, startToolsFile, useToolsFile } from "./configCommands";
+import type { CheckedFile } from "./file";
 import { resolveCalls, toolsOf } from "./resolve";
 import type { Session } from "./session";
 import { pathOf } from "./uris";
@@ -33,12 +34,18 @@ const COMMANDS: {
 
 export const COMMAND_NAMES = Object.keys(COMMANDS);
 
-export async function runCommand(session: Session, name: string, argument: unknown): Promise<void> {
+export async function runCommand(
+  session: Session,
+  name: string,
+  argument: unknown,
+): Promise<boolean> {
   try {
     await COMMANDS[name as keyof ServerCommands](session, argument as never);
+    return true;
   } catch (error) {
     const path = error instanceof Error && "path" in error ? `Cannot write ${error.path}: ` : "";
     tell(session, "Error", `${path}${causeOf(error)}`);
+    return false;
   }
 }
 
@@ -48,11 +55,12 @@ async function createTests(session: Session, ref: CallsRef): Promise<void> {
   if (testable.length === 0)
     throw new Error("There is no call with a tool definition here, so there is nothing to test.");
   const { path, line, added, lacksLibrary } = writeRegressionTests(
-    homeFor(session, file.path),
+    session.homeOf(file.path),
     file.path,
     testable,
   );
   await show(session, path, line);
+  warnOfUnsaved(session, file);
   if (added === 0)
     tell(
       session,
@@ -73,16 +81,18 @@ async function createTests(session: Session, ref: CallsRef): Promise<void> {
     );
 }
 
-async function pin(session: Session, ref: CallsRef): Promise<void> {
+async function pin(session: Session, ref: ServerCommands["toolmend.server.pin"]): Promise<void> {
   const { file, calls } = resolveCalls(session, ref);
   if (!file.editable) throw new Error("Pins are written only into a fixture with no syntax error.");
+  if (ref.reviewed && !equalJson(calls.map(pinDiff), [ref.reviewed])) {
+    throw new Error("The case or its outcome has changed since that diff. Review it again.");
+  }
   const edits = calls.flatMap(pinEdits);
   const unchecked = calls.filter(({ verdict }) => verdict.outcome === "unchecked").length;
-  if (edits.length > 0)
-    await session.connection.workspace.applyEdit({
-      label: "Pin outcome",
-      edit: { changes: { [file.uri]: edits } },
-    });
+  if (edits.length > 0) {
+    await applyEdits(session, file.uri, edits);
+    warnOfUnsaved(session, file);
+  }
   if (unchecked > 0)
     tell(
       session,
@@ -92,13 +102,18 @@ async function pin(session: Session, ref: CallsRef): Promise<void> {
   else if (edits.length === 0) tell(session, "Info", "There is no pin to write.");
 }
 
-async function saveFixture(session: Session, ref: CallsRef): Promise<void> {
-  const { file, calls, lineOf } = resolveCalls(session, ref);
-  if (calls.length === 0) throw new Error("There is no call with arguments here.");
-  await show(
-    session,
-    saveAsFixture(homeFor(session, file.path), calls, (call) => originIn(file.path, lineOf(call))),
-  );
+async function saveFixture(
+  session: Session,
+  ref: ServerCommands["toolmend.server.saveFixture"],
+): Promise<void> {
+  const origins = new Map<Call, string>();
+  for (const { file, calls, lineOf } of [ref, ...(ref.more ?? [])].map((one) =>
+    resolveCalls(session, one),
+  )) {
+    for (const call of calls) origins.set(call, originIn(file.path, lineOf(call)));
+  }
+  if (origins.size === 0) throw new Error("There is no call with arguments here.");
+  await show(session, saveAsFixture(session.homeOf(pathOf(ref.uri)), origins));
 }
 
 async function fixtureFor(
@@ -114,7 +129,7 @@ async function fixtureFor(
   await show(
     session,
     writeCases(
-      homeFor(session, pathOf(uri)),
+      session.homeOf(pathOf(uri)),
       `${name}${suffix}`,
       tool,
       toolsFile,
@@ -123,6 +138,15 @@ async function fixtureFor(
   );
 }
 
-function homeFor(session: Session, path: string): Home {
-  return homeOf(session.project.workspace, path, session.folders);
+/** The editor goes by its buffers, but a test and CI read the disk. */
+function warnOfUnsaved(session: Session, { around }: CheckedFile): void {
+  const unsaved = [...around.consulted]
+    .filter((path) => session.isUnsaved(path))
+    .map((path) => basename(path));
+  if (unsaved.length > 0)
+    tell(
+      session,
+      "Warning",
+      `This relies on unsaved changes to ${unsaved.join(" and ")}, and will fail until they are saved.`,
+    );
 }

@@ -1,12 +1,12 @@
 import { basename, dirname, join } from "node:path";
 import { changeConfig } from "../check/generate/configEdits";
-import { homeOf } from "../check/generate/home";
 import { createNumbered } from "../check/generate/newFile";
 import { CONFIG_FILE, mergeSettings, readSettings } from "../check/tools/settings";
 import { Surroundings } from "../check/tools/surroundings";
 import { isInside, pathFrom } from "../check/workspace";
 import type { ServerCommands } from "../protocol";
 import { prettyJson } from "../runs/replaceFile";
+import { EVENTS_FILE } from "../runs/run";
 import { applyAndSave, show, tell } from "./client";
 import { resolveCalls } from "./resolve";
 import type { Session } from "./session";
@@ -29,10 +29,8 @@ export function markStateReplacing(
   { uri, tool, field }: Argument<"markStateReplacing">,
 ): Promise<void> {
   // A run's own toolmend.json records what was in force. The guard belongs in the project's.
-  const inRun = basename(pathOf(uri)) === "events.jsonl";
-  const path = inRun
-    ? join(homeOf(session.project.workspace, pathOf(uri), session.folders).root, CONFIG_FILE)
-    : pathOf(uri);
+  const inRun = basename(pathOf(uri)) === EVENTS_FILE;
+  const path = inRun ? join(session.homeOf(pathOf(uri)).root, CONFIG_FILE) : pathOf(uri);
   return configure(session, configFor(session, path), "stateReplacing", (stateReplacing) => {
     const current = readSettings({ stateReplacing });
     if ("cause" in current) throw new Error(`In ${CONFIG_FILE}, ${current.cause}.`);
@@ -79,7 +77,7 @@ function addToolsFile(session: Session, path: string, toolsFile: string): Promis
 
 /** The one that applies to `path`, or where a new one would. */
 function configFor(session: Session, path: string): string {
-  const { root } = homeOf(session.project.workspace, path, session.folders);
+  const { root } = session.homeOf(path);
   return (
     new Surroundings(session.project, path).configPath ??
     join(isInside(root, path) ? root : dirname(path), CONFIG_FILE)

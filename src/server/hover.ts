@@ -15,7 +15,7 @@ export function hoverAt(session: Session, uri: string, position: Position): Hove
   if (!file) return null;
   const call = callAt(file, position);
   const paragraphs = call
-    ? explainWithLinks(file, call, session.client.hasExtension)
+    ? explainWithLinks(file, call, session.client.hasExtension === true)
     : explainEventAt(session, file, position);
   if (!paragraphs) return null;
   // A range of many lines would put the hover above the whole case, far from the pointer.

@@ -70,10 +70,15 @@ export function answerRequests(session: Session): void {
 }
 
 function viewOf(file: CheckedFile, call: Call): CallView {
+  const namesakes = file.calls.filter((other) => other.case?.name === call.case?.name);
   return {
     title: titleOf(call),
     position: rangeOf(call).start,
-    identity: { name: call.case?.name, index: file.calls.indexOf(call), count: file.calls.length },
+    identity: {
+      name: namesakes.length === 1 ? call.case?.name : undefined,
+      index: file.calls.indexOf(call),
+      count: file.calls.length,
+    },
     hover: explainCall(call, file.adviser.adviceOn(call)).join("\n\n"),
     preview: previewOf(call),
     pin: { state: pinState(call), ...pinDiff(call), canWrite: canPin(file, call) },

@@ -6,7 +6,7 @@ import { type CheckedFile, callAt, checkDocument } from "./file";
 import type { Session } from "./session";
 import { pathOf } from "./uris";
 
-export interface Resolved {
+interface Resolved {
   file: CheckedFile;
   calls: Call[];
   /** A call's line in the real file, counted from 1. */

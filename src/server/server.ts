@@ -23,10 +23,7 @@ export function startServer(connection: Connection): void {
 
   connection.onInitialize((params): InitializeResult => {
     const options: InitializationOptions | undefined = params.initializationOptions;
-    session.client = {
-      capabilities: params.capabilities,
-      hasExtension: options?.hasExtension === true,
-    };
+    session.client = { ...options, capabilities: params.capabilities };
     session.folderUris =
       params.workspaceFolders?.map(({ uri }) => uri) ?? (params.rootUri ? [params.rootUri] : []);
     return {

@@ -8,9 +8,10 @@ import {
 } from "vscode-languageserver";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { isFixture } from "../check/fixtureName";
+import { type Home, homeOf } from "../check/generate/home";
 import { Project } from "../check/tools/project";
-import { disk } from "../check/workspace";
-import { LOG_LANGUAGE } from "../protocol";
+import { disk, isInside } from "../check/workspace";
+import { type InitializationOptions, LOG_LANGUAGE } from "../protocol";
 import { mayHoldCalls } from "../providers/table";
 import { type CheckedFile, checkDocument } from "./file";
 import { isFileUri, pathOf } from "./uris";
@@ -22,10 +23,7 @@ const DEFINITION_HINT =
 export class Session {
   readonly documents = new TextDocuments(TextDocument);
   readonly project = new Project({ read: (path) => this.bufferAt(path) ?? disk.read(path) });
-  client: { capabilities: ClientCapabilities; hasExtension: boolean } = {
-    capabilities: {},
-    hasExtension: false,
-  };
+  client: InitializationOptions & { capabilities: ClientCapabilities } = { capabilities: {} };
   folderUris: string[] = [];
 
   private readonly checked = new Map<string, CheckedFile | undefined>();
@@ -53,6 +51,26 @@ export class Session {
 
   get folders(): string[] {
     return this.folderUris.filter(isFileUri).map(pathOf);
+  }
+
+  homeOf(path: string): Home {
+    const { sampleFolder } = this.client;
+    return homeOf(
+      this.project.workspace,
+      path,
+      sampleFolder && isInside(sampleFolder, path) ? [sampleFolder] : this.folders,
+    );
+  }
+
+  isUnsaved(path: string): boolean {
+    const buffer = this.bufferAt(path);
+    const saved = buffer && disk.read(path);
+    // An editor gives a document one kind of line ending.
+    return (
+      saved !== undefined &&
+      "text" in saved &&
+      saved.text.replaceAll("\r", "") !== buffer?.text.replaceAll("\r", "")
+    );
   }
 
   /** An open document. Undefined for one that plainly has nothing to do with tools. */

@@ -142,7 +142,7 @@ export const toolmend = (...args) => node([join(ROOT, "dist/cli.mjs"), ...args])
 
 export async function closeEditors() {
   for (const document of vscode.workspace.textDocuments)
-    if (document.isDirty) await document.save();
+    if (document.isDirty && !document.isUntitled) await document.save();
   await command("workbench.action.closeAllEditors");
   await command("notifications.clearAll");
 }

@@ -51,6 +51,18 @@ describe("a log", () => {
     assert.equal(document.getText(), LOG);
   });
 
+  it("that is pasted into an untitled document saves a fixture in the first root", async () => {
+    const document = await vscode.workspace.openTextDocument({
+      language: "jsonl",
+      content: toolUse("diff_files", { files: [] }),
+    });
+    await vscode.window.showTextDocument(document);
+    await quickFix(document, "diff_files", "Save as Fixture");
+    await activeFile(/agent\/test\/toolmend\/diff_files-schema-mismatch\.toolcall\.json$/);
+    await vscode.window.showTextDocument(document);
+    await command("workbench.action.revertAndCloseActiveEditor");
+  });
+
   it("of another name is read by Check This File", async () => {
     const chunk = (delta, finish_reason) =>
       `data: ${JSON.stringify({ choices: [{ delta, finish_reason }] })}\n\n`;

@@ -136,6 +136,26 @@ describe("pins", () => {
     );
   });
 
+  it("are accepted from a failed test, but never as something that its diff did not show", async () => {
+    const toolsFile = write(join(AGENT, "stale/tools.json"), tools("integer"));
+    const path = write(join(AGENT, "stale/a.toolcall.json"), pinned("word", "x"));
+    const [[, test]] = (await itemOf(path, 1)).children;
+    const failure = async (says) =>
+      eventually(async () => {
+        await run([test]);
+        assert.match(reported.at(-1).message.actualOutput, says);
+        return reported.at(-1).message;
+      });
+    const stale = await failure(/an integer/);
+    write(toolsFile, tools("boolean"));
+    const current = await failure(/a boolean/);
+    await command("toolmend.acceptPin", { test, message: stale });
+    assert.doesNotMatch(readFileSync(path, "utf8"), /invalid/);
+    await command("toolmend.acceptPin", { test, message: current });
+    assert.match(readFileSync(path, "utf8"), /a boolean/);
+    assert.equal(states().at(-1), "word passed");
+  });
+
   it("are written for a whole file, in the same bytes as `check --update`", async () => {
     const cases = [pinned("drifted", "x"), { tool: "count", arguments: '{"n":null}' }];
     const text = `\uFEFF// Windows\r\n${JSON.stringify({ tools: tools("integer"), cases }, null, 4).replaceAll("\n", "\r\n")}`;

@@ -41,7 +41,9 @@ process.exit(chromium ? await inCodeServer() : await onDesktop());
 /** Two roots: a project with the library installed and a foreign run, and a bare one. */
 function makeWorkspace() {
   mkdirSync(join(scratch, "agent/node_modules"), { recursive: true });
-  mkdirSync(join(scratch, "other project"));
+  // Made now, since a watcher can miss the first files of a new folder.
+  for (const folder of ["other project/pins", "agent/watch", "agent/stale", "outside"])
+    mkdirSync(join(scratch, folder), { recursive: true });
   symlinkSync(ROOT, join(scratch, "agent/node_modules/toolmend"), "junction");
   writeFileSync(join(scratch, "agent/package.json"), '{ "type": "module" }');
   cpSync(join(ROOT, "test/cases/tools.json"), join(scratch, "agent/tools.json"));

@@ -317,6 +317,11 @@ test("a coloured or JSON logger's lines count, a link to a run does not, and a r
     "requests.jsonl": lines(chatReply("{}")),
     "wide/events.jsonl": Buffer.from(`\ufeff${lines(event(REFUSED))}`, "utf16le"),
   });
+  folder.write("mac/events.jsonl", lines(event(REFUSED), event(REFUSED)).replaceAll("\n", "\r"));
+  expect(folder.toolmend("stats", "mac")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("carriage return"),
+  });
   symlinkSync("a", folder.path("runs/latest"));
   expect(folder.json("stats", "agent.log", "runs")).toMatchObject({
     status: 0,

@@ -117,10 +117,7 @@ test("a live run keeps its expansion and selection, and the report leads to even
   folder.write(events, folder.read(events).slice(0, folder.read(events).length / 2));
 
   await ui.command("Toolmend: Open Run Folder");
-  await ui
-    .visible(".quick-input-widget", "Open Run Folder")
-    .locator("input[type=text]")
-    .fill(`${folder.path("agent/.local/runs")}/`);
+  await ui.visible(".quick-input-widget", "OK").getByText("..", { exact: true }).click();
   await ui.visible(".quick-input-list .monaco-list-row", "sample-1").waitFor();
   await ui.page.getByRole("button", { name: "OK", exact: true }).click();
   await ui.row("sample-1").waitFor();

@@ -43,7 +43,7 @@ export async function openWorkbench(opens, { theme = "Default Dark Modern", trus
       .map(([key, path]) => `${key}=${encodeURIComponent(path)}`)
       .join("&")}`,
   );
-  const activity = page.locator('.activitybar a[aria-label^="Toolmend"]').first();
+  const activity = page.locator('.activitybar li:has(a[aria-label^="Toolmend"])').first();
   await activity.waitFor({ timeout: 120_000 });
 
   const visible = (selector, hasText) =>

@@ -13,11 +13,8 @@ import type { ProbeCase } from "./probe";
 // Each function writes a new fixture, returns its path, and throws if the disk does.
 
 /** The distinct calls of a log or a run, with all that gives them the same verdict anywhere. */
-export function saveAsFixture(
-  home: Home,
-  calls: readonly Call[],
-  originOf: (call: Call) => string,
-): string {
+export function saveAsFixture(home: Home, origins: ReadonlyMap<Call, string>): string {
+  const calls = [...origins.keys()];
   const distinct = new Map<number, Call>();
   for (const call of calls) {
     const key = fingerprint([
@@ -37,7 +34,7 @@ export function saveAsFixture(
       !definition?.inputSchema || equalJson(tools.get(tool)?.inputSchema, definition.inputSchema);
     return {
       name: `${tool} is ${describeVerdict(call.verdict)}`,
-      origin: originOf(call),
+      origin: origins.get(call),
       model: call.model,
       tool: shared ? tool : written(definition),
       toolNames: call.toolNames,

@@ -11,7 +11,7 @@ import { literal } from "./literal";
 import { createFile } from "./newFile";
 import { testStyleOf } from "./testStyle";
 
-export interface WrittenTests {
+interface WrittenTests {
   path: string;
   /** Where the first of these tests is, counted from 0. */
   line: number;

@@ -1,7 +1,7 @@
 import type { Home } from "./home";
 
 /** How a project writes its tests. */
-export interface TestStyle {
+interface TestStyle {
   extension: string;
   /** The first lines of a test file. */
   header: string;

@@ -1,6 +1,6 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { parseJson } from "../../core/json";
-import { nestsTooDeep, TOO_DEEP } from "../../runs/text";
+import { cut, parseJson } from "../../core/json";
+import { LONE_RETURNS, nestsTooDeep, TOO_DEEP } from "../../runs/text";
 import { JsonRecord, lineRange, type Range } from "./record";
 
 export interface Parsed {
@@ -64,6 +64,11 @@ function parseLeniently(text: string, firstLine: number, extent: "whole" | "lead
 function describeError(text: string, { error, offset, length }: ParseError): string {
   if (text.trim() === "") return "it is empty";
   const code = printParseErrorCode(error);
+  if (code === "InvalidSymbol") {
+    const symbol = cut(text.slice(offset, offset + length), 20);
+    return `it is not valid JSON (${symbol} is no JSON value, and text needs straight double quotes)`;
+  }
+  if (code === "EndOfFileExpected" && text[offset - 1] === "\r") return LONE_RETURNS;
   const atEnd = offset + length >= text.trimEnd().length;
   const cutOff = atEnd && (length === 0 || code === "UnexpectedEndOfString");
   return `${cutOff ? "it is cut off" : "it is not valid JSON"} (${CAUSES[code] ?? code})`;
@@ -77,7 +82,6 @@ class FirstError extends Array<ParseError> {
 }
 
 const CAUSES: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
-  InvalidSymbol: "this is no JSON value; text needs straight double quotes",
   InvalidNumberFormat: "this is no JSON number",
   PropertyNameExpected: "a key in double quotes is missing",
   ValueExpected: "a value is missing",

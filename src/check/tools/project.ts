@@ -4,7 +4,7 @@ import { type Definition, parseToolsFile } from "./definition";
 import { type Config, parseConfig } from "./settings";
 
 /** What the command line adds to the files' own settings. */
-export interface Overrides {
+interface Overrides {
   /** Absolute paths. */
   tools?: readonly string[];
   profile?: ProfileName;

@@ -1,17 +1,13 @@
-import { dirname, join } from "node:path";
 import * as vscode from "vscode";
-import { HOW_TO_GET_TOOLS } from "../../check/catalog";
-import { describeCounts, describeSavings } from "../../check/summary";
-import { plural } from "../../core/json";
-import { RUNS_FOLDER } from "../../runs/findRuns";
 import type { Run } from "../../runs/run";
 import type { Services } from "../services";
-import { asText, inform } from "../ui";
+import { asText } from "../ui";
 import { openEvent, openLine } from "./eventDocuments";
+import { importLog } from "./importLog";
 import type { Grouping, Node, ViewOptions } from "./node";
 import { showReport } from "./report";
-import { workspacePaths } from "./roots";
 
+/** The view's title passes its commands the focused node, so no argument is taken on trust. */
 export function runCommands(services: Services): Record<string, (...args: never[]) => unknown> {
   const { store, runs: view } = services;
   const report = (runs: readonly Run[]): Promise<void> =>
@@ -28,8 +24,8 @@ export function runCommands(services: Services): Record<string, (...args: never[
             });
       if (uri) await openRuns(services, uri.fsPath);
     },
-    "toolmend.openLogAsRun": async (given?: vscode.Uri) => {
-      const uri = given ?? (await pickPath({ title: "Open a Log of Detail Lines" }));
+    "toolmend.openLogAsRun": async () => {
+      const uri = await pickPath({ title: "Open a Log of Detail Lines" });
       if (uri) await openRuns(services, uri.fsPath);
     },
     "toolmend.closeRunFolder": async () => {
@@ -42,8 +38,11 @@ export function runCommands(services: Services): Record<string, (...args: never[
             });
       if (picked) await store.close(picked.path);
     },
-    "toolmend.importLog": (uri?: vscode.Uri, selected?: vscode.Uri[]) =>
-      importLog(services, Array.isArray(selected) ? selected : uri && [uri]),
+    "toolmend.importLog": (given?: unknown, selected?: unknown) =>
+      importLog(
+        services,
+        (Array.isArray(selected) ? selected : [given]).filter((one) => one instanceof vscode.Uri),
+      ),
     "toolmend.showReport": () => report(store.runs),
     "toolmend.runs.report": (node: Node, selected: Node[] = [node]) =>
       report(selected.flatMap((one) => (one.is === "run" ? [one.run] : []))),
@@ -117,46 +116,4 @@ async function pickGrouping(): Promise<Partial<ViewOptions> | undefined> {
   return (
     await vscode.window.showQuickPick(items, { placeHolder: "Group by", matchOnDescription: true })
   )?.change;
-}
-
-async function importLog(services: Services, given: vscode.Uri[] | undefined): Promise<void> {
-  const defaultUri = vscode.window.activeTextEditor?.document.uri;
-  const uris =
-    given ??
-    (await vscode.window.showOpenDialog({
-      title: "Import Log as Run",
-      canSelectMany: true,
-      defaultUri,
-    }));
-  const [first] = uris ?? [];
-  if (!uris || !first) return;
-  const project =
-    vscode.workspace.getWorkspaceFolder(first)?.uri.fsPath ??
-    workspacePaths()[0] ??
-    dirname(first.fsPath);
-  const params = { uris: uris.map(String), runsFolder: join(project, RUNS_FOLDER) };
-  const imported = await vscode.window.withProgress(
-    {
-      location: vscode.ProgressLocation.Notification,
-      title: "Replaying the log",
-      cancellable: true,
-    },
-    (_progress, token) => services.server.request("toolmend/import", params, token),
-  );
-  const { folder, summary, problems } = imported;
-  for (const { file, line, message } of problems)
-    services.log.warn(asText(`${file}:${line}: ${message}`));
-  const skipped =
-    problems.length > 0
-      ? ` The Toolmend output lists ${plural(problems.length, "problem")}, first: ${problems[0]?.message}`
-      : "";
-  if (!folder) {
-    throw new Error(
-      `Nothing was imported. ${summary.calls > 0 ? `No call's tool has a definition. ${HOW_TO_GET_TOOLS}` : "No tool call was found."}${skipped}`,
-    );
-  }
-  if (workspacePaths().includes(project)) await services.store.rescan();
-  else await services.store.open(folder);
-  await vscode.commands.executeCommand("toolmend.runs.focus");
-  inform(`Replayed ${describeCounts(summary)}. ${describeSavings(imported.profiles)}${skipped}`);
 }

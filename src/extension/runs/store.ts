@@ -31,6 +31,9 @@ export class RunStore implements vscode.Disposable {
   private listings = new Map<string, { stamp: string; runs: Run[] }>();
   /** Runs whose events are kept up to date, whatever their size. */
   private readonly followed = new WeakSet<Run>();
+  /** Runs whose read the user has cancelled, and which only `resume` reads again. */
+  private readonly cancelled = new WeakSet<Run>();
+  private background: Promise<void> = Promise.resolve();
   private readonly reading = new Map<Run, Promise<void>>();
   private polling: Promise<void> = Promise.resolve();
   private turn = 0;
@@ -93,6 +96,8 @@ export class RunStore implements vscode.Disposable {
       ]),
     ];
     this.listings.clear();
+    // What could not be read is tried afresh.
+    this.runs = this.runs.filter((run) => !run.unreadable);
     await this.poll();
     if (this.visible) {
       this.searched = true;
@@ -106,11 +111,16 @@ export class RunStore implements vscode.Disposable {
 
   /** Reads a run's events, however many, and from now on what is appended to them. */
   follow(run: Run): Promise<void> {
+    if (this.cancelled.has(run)) return Promise.resolve();
     this.followed.add(run);
     if (!run.isBehind) return Promise.resolve();
     const reading = this.reading.get(run) ?? this.read(run).finally(() => this.reading.delete(run));
     this.reading.set(run, reading);
     return reading;
+  }
+
+  resume(run: Run): void {
+    if (this.cancelled.delete(run)) void this.follow(run);
   }
 
   /** Tells the view that something else has read events. */
@@ -120,7 +130,10 @@ export class RunStore implements vscode.Disposable {
 
   private async read(run: Run): Promise<void> {
     if (run.hasEvents || run.eventBytes <= EAGER_BYTES) await run.readEvents();
-    else await readWithProgress([run]).catch(() => this.followed.delete(run));
+    else
+      await readWithProgress([run]).catch(
+        () => this.followed.delete(run) && this.cancelled.add(run),
+      );
     if (this.followed.has(run)) this.changed.fire();
   }
 
@@ -164,13 +177,13 @@ export class RunStore implements vscode.Disposable {
         run.isBehind &&
         (this.followed.has(run) || (at < POLLED && run.eventBytes <= EAGER_BYTES))
       )
-        this.readSoon(run);
+        this.readInBackground(run);
     }
   }
 
-  /** After the list has been drawn. */
-  private readSoon(run: Run): void {
-    setTimeout(() => this.follow(run));
+  /** One at a time, so that their buffers do not add up. */
+  private readInBackground(run: Run): void {
+    this.background = this.background.then(() => this.follow(run));
   }
 
   /** A folder is listed again when it changes, and for a while after, since a new run starts empty. */

@@ -65,7 +65,7 @@ function runChildren(run: Run, options: ViewOptions): Node[] {
   const empty: Node = {
     is: "note",
     id: `${run.path}\nempty`,
-    label: run.isBehind ? "Reading events…" : "No repaired or refused call.",
+    label: run.isBehind ? "The events are not read yet." : "No repaired or refused call.",
   };
   return [...problems, ...(groups.length > 0 ? groups : [empty])];
 }
@@ -95,7 +95,7 @@ function everyStep(run: Run, slices: readonly Slice[]): Node[] {
   }));
 }
 
-function shownSlices(run: Run, options: ViewOptions): Slice[] {
+function shownSlices(run: Run, options: ViewOptions): readonly Slice[] {
   const slices = slicesOf(run);
   if (!isFiltered(options)) return slices;
   const words = options.text.toLowerCase().split(/\s+/);

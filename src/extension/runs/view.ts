@@ -37,6 +37,14 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
     this.disposable = vscode.Disposable.from(
       this.view,
       this.view.onDidChangeVisibility(({ visible }) => store.setVisible(visible)),
+      this.view.onDidExpandElement(({ element }) => {
+        for (const { run } of element.is === "row"
+          ? element.rows
+          : element.is === "run"
+            ? [element]
+            : [])
+          store.resume(run);
+      }),
       store.onChanged(() => {
         this.timer ??= setTimeout(() => this.redraw(), 50);
       }),
@@ -97,7 +105,7 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
         : [];
     if (unread.length === 0) return childNodes(parent, this.options);
     for (const { run } of unread) void this.store.follow(run);
-    return [{ is: "note", id: `${parent.id}\nreading`, label: "Reading events…" }];
+    return [{ is: "note", id: `${parent.id}\nreading`, label: "The events are not read yet." }];
   }
 
   private redraw(): void {
