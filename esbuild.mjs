@@ -25,6 +25,8 @@ const esModule = { format: "esm", outExtension: { ".js": ".mjs" } };
 const program = { ...common, minify: !debugging, sourcemap: debugging };
 const library = {
   ...common,
+  // Folds constants into the validator, and leaves the names readable.
+  minifySyntax: true,
   entryPoints: Object.entries(LIBRARY).map(([out, source]) => ({ in: `src/${source}.ts`, out })),
 };
 

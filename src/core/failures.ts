@@ -25,6 +25,7 @@ export function findFailures(shape: Shape, input: unknown, walk: Walk): Failures
 }
 
 function visit(shape: Shape, value: unknown, path: Key[], failures: Failures, walk: Walk): void {
+  if (shape.scalars & typeOf(value)) return;
   if (shape.branches.length > 1 && fits(shape, value, path.length, walk)) return;
   const branch = closestBranch(shape, value, path.length, walk);
   if (!branch || (Array.isArray(value) && value.length < branch.minItems)) {
@@ -63,8 +64,8 @@ function closestBranch(
   depth: number,
   walk: Walk,
 ): Branch | undefined {
-  const [only] = shape.branches;
-  if (only && shape.branches.length === 1) return fitsOutside(only, value) ? only : undefined;
+  const { only } = shape;
+  if (only) return fitsOutside(only, value) ? only : undefined;
   let closest: Branch | undefined;
   let least = Number.POSITIVE_INFINITY;
   for (const branch of shape.branches) {

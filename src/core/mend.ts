@@ -1,5 +1,6 @@
 import { type Branch, itemShape } from "./branch";
 import { isObject, type JsonObject, type Key, own, parseJson } from "./json";
+import { typeOf } from "./jsonTypes";
 import { Memo } from "./memo";
 import type { Profile } from "./profiles";
 import { agreed, repairOnce, repairsByType } from "./repairValue";
@@ -223,6 +224,7 @@ class Mender {
           key,
           steps: [{ kind: "field-name-case", before, after: key }],
         });
+      if (shape.scalars & typeOf(value)) continue;
       const mended = this.mend(shape, value, { holder: sent, key, optional: !required, depth });
       if (!mended) continue;
       // The copy has `key` as its own property, so this is safe for `__proto__` too.

@@ -34,7 +34,8 @@ export function schemaMismatch(
 ): Refusal {
   const issues = kept.map((failure) => describeFailure(subject, failure, sent));
   let body = "";
-  for (const { problem } of issues.slice(0, MAX_LISTED)) body += `- ${problem}\n`;
+  for (let at = 0; at < issues.length && at < MAX_LISTED; at++)
+    body += `- ${issues[at]?.problem}\n`;
   if (count > MAX_LISTED) body += `- … and ${count - MAX_LISTED} more.\n`;
   body += unknownFieldsLine(subject.shape, repaired);
   const message = compose(
@@ -145,10 +146,15 @@ function describeFailure(
 
 function unknownFieldsLine(shape: Shape, input: JsonObject): string {
   const { names, open } = signatureOf(shape);
-  const unknown = open ? [] : Object.keys(input).filter((key) => !names.has(key));
-  if (unknown.length === 0) return "";
-  const listed = unknown.slice(0, MAX_LISTED).map(quote).join(", ");
-  return `Fields this tool does not accept: ${listed}${unknown.length > MAX_LISTED ? ", …" : ""}.\n`;
+  if (open) return "";
+  let listed = "";
+  let count = 0;
+  for (const key of Object.keys(input)) {
+    if (names.has(key)) continue;
+    listed += count === 0 ? quote(key) : count < MAX_LISTED ? `, ${quote(key)}` : ", …";
+    if (count++ === MAX_LISTED) break;
+  }
+  return count === 0 ? "" : `Fields this tool does not accept: ${listed}.\n`;
 }
 
 /** A field that was renamed is found under the name that it was sent with. */

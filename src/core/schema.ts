@@ -1,15 +1,17 @@
 import { type Expand, expanderFor } from "./alternatives";
 import { type Branch, readBranch } from "./branch";
 import { isObject, type JsonObject } from "./json";
-import { STRING } from "./jsonTypes";
+import { ARRAY, OBJECT } from "./jsonTypes";
 
 /** `plain` reads a schema's own keywords. `full` also follows `$ref`, unions, `const` and tuples. */
 export type Reading = "plain" | "full";
 
 /** What a schema asks of one value. Built on first use, so a recursive schema stays finite. */
 export class Shape {
-  /** A short cut for the commonest field. False until `branches` has been read. */
-  takesAnyString = false;
+  // Short cuts for the validator, which are set once `branches` has been read.
+  /** The scalar types of which every value fits. */
+  scalars = 0;
+  only: Branch | undefined = undefined;
   private read: readonly Branch[] | undefined = undefined;
   private fullShape: Shape | undefined = undefined;
 
@@ -37,7 +39,9 @@ export class Shape {
     const branches = alternatives.map((all) =>
       readBranch(all, reading, (children) => family.shapeOf(children, reading)),
     );
-    this.takesAnyString = branches.some(({ types, members }) => types & STRING && !members);
+    for (const { types, members } of branches)
+      this.scalars |= members ? 0 : types & ~(ARRAY | OBJECT);
+    if (branches.length === 1) this.only = branches[0];
     return branches;
   }
 }

@@ -20,10 +20,8 @@ export function startWalk(): Walk {
 
 /** `depth` counts the objects and arrays around `value`. */
 export function fits(shape: Shape, value: unknown, depth: number, walk: Walk): boolean {
-  const branches = shape.branches;
-  return branches.length === 1
-    ? fitsBranch(branches[0] as Branch, value, depth, walk)
-    : fitsUnion(shape, value, depth, walk);
+  const { only } = shape;
+  return only ? fitsBranch(only, value, depth, walk) : fitsUnion(shape, value, depth, walk);
 }
 
 function fitsUnion(shape: Shape, value: unknown, depth: number, walk: Walk): boolean {
@@ -63,35 +61,33 @@ function fitsProperties(branch: Branch, object: JsonObject, depth: number, walk:
   const { properties } = branch;
   let required = 0;
   let next = 0;
-  // Engines read an object far faster by `for…in` than by name, and see through this own-key test.
+  // Engines read an object far faster by `for…in` than by name.
   for (const name in object) {
     // Models mostly send fields in the schema's order.
     const property =
       next < properties.length && properties[next]?.name === name
         ? properties[next++]
         : branch.byName.get(name);
-    if (property === undefined || !hasOwnProperty.call(object, name)) continue;
+    // biome-ignore lint/suspicious/noPrototypeBuiltins: only this spelling costs nothing inside `for…in`
+    if (property === undefined || !Object.prototype.hasOwnProperty.call(object, name)) continue;
     const value = object[name];
     if (value === undefined) continue;
     if (property.required) required++;
-    if (typeof value === "string") {
-      if (property.isPath && value.includes("]")) walk.mayHoldLink = true;
-      if (property.shape.takesAnyString) continue;
-    }
+    if (property.isPath && typeof value === "string" && value.indexOf("]") >= 0)
+      walk.mayHoldLink = true;
+    if (property.shape.scalars & typeOf(value)) continue;
     if (!fits(property.shape, value, depth, walk)) return false;
   }
   return required === branch.requiredCount;
 }
-
-// biome-ignore lint/suspicious/noShadowRestrictedNames: it is that very function
-const { hasOwnProperty } = Object.prototype;
 
 function fitsItems(branch: Branch, array: unknown[], depth: number, walk: Walk): boolean {
   if (!withinDepth(depth, walk) || array.length < branch.minItems) return false;
   for (let index = 0; index < array.length; index++) {
     const shape = itemShape(branch, index);
     if (shape === undefined) break;
-    if (!fits(shape, array[index], depth, walk)) return false;
+    const item = array[index];
+    if ((shape.scalars & typeOf(item)) === 0 && !fits(shape, item, depth, walk)) return false;
   }
   return true;
 }

@@ -18,7 +18,8 @@ export function describeReceived(value: unknown): string {
 }
 
 export function quote(text: string): string {
-  return JSON.stringify(cut(text, 60));
+  // Most are plain names, and `JSON.stringify` is slow to start.
+  return /^[\w./ -]{0,60}$/.test(text) ? `"${text}"` : JSON.stringify(cut(text, 60));
 }
 
 const described = new WeakMap<Shape, string>();

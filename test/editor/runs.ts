@@ -5,6 +5,7 @@ import { createRecorder } from "toolmend/loop";
 import * as vscode from "vscode";
 import { prepareToolInput } from "../../src/core";
 import { TOOLS, toolNamed } from "../support/cases";
+import { event as foreignEvent } from "../support/shapes";
 import {
   AGENT,
   activeFile,
@@ -190,12 +191,25 @@ describe("the runs view", () => {
       `${JSON.stringify({ type: "output", detail: "x".repeat(1000) })}\n`.repeat(60_000),
     );
     run.send("grep", '{"pattern":"x","globs":"*.ts"}');
+    appendFileSync(
+      join(run.folder, "events.jsonl"),
+      `${JSON.stringify(foreignEvent("tool_input_invalid:bare model=m"))}\n`,
+    );
     await command("toolmend.openRunFolder", vscode.Uri.file(run.folder));
     await command(
       "toolmend.runs.open",
       await find("large", "build", "coder", "grep", "line 60001"),
     );
     assert.match(await hover(await activeFile(/large\/events\.jsonl$/), "*.ts"), /^\*\*Repaired/);
+    await command(
+      "toolmend.runs.open",
+      await find("large", "build", "coder", "bare", "line 60002"),
+    );
+    await eventually(() => assert.match(vscode.window.activeTextEditor.document.getText(), /bare/));
+    assert.match(
+      await hover(vscode.window.activeTextEditor.document, "agentId"),
+      /holds no arguments/,
+    );
     await command("toolmend.closeRunFolder");
   });
 
