@@ -14,7 +14,7 @@ import { scratch } from "../support/scratch";
 
 const tools = TOOLS.map((tool) => ({ ...tool, run: () => "ok" }));
 
-test("a recorded run agrees with itself, answers jq and grep, and replays", async () => {
+test("a recorded run agrees with itself, answers grep, and replays", async () => {
   const folder = scratch();
   const run = createRecorder({ runsFolder: folder.root, runId: "a" });
   const changed = [{ name: "run_bash", inputSchema: { required: ["cmd"] }, run: () => "ok" }];
