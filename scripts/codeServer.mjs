@@ -88,8 +88,9 @@ export function codeServer(binary, home, settings = {}) {
       });
       const stop = () => {
         process.off("exit", stop);
-        if (child.exitCode === null && child.signalCode === null)
+        if (child.exitCode === null && child.signalCode === null) {
           process.kill(-child.pid, "SIGKILL");
+        }
       };
       process.on("exit", stop);
       return new Promise((resolve, reject) => {

@@ -14,13 +14,15 @@ const examples = fileURLToPath(new URL("..", import.meta.url));
 const task =
   process.argv[2] ?? "Keep a to-do list, write config.json and notes.md, and read them back.";
 
-if (OPENAI_BASE_URL && !OPENAI_MODEL)
+if (OPENAI_BASE_URL && !OPENAI_MODEL) {
   throw new Error("Set OPENAI_MODEL as well as OPENAI_BASE_URL.");
+}
 const scripted = OPENAI_BASE_URL ? undefined : await serveScript(SCRIPTS.sloppy);
-if (scripted)
+if (scripted) {
   console.log(
     "OPENAI_BASE_URL is not set, so the model is scripted: it makes the classic mistakes.",
   );
+}
 const client = new OpenAI({
   baseURL: OPENAI_BASE_URL || scripted.url,
   apiKey: scripted ? "none" : OPENAI_API_KEY,

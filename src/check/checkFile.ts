@@ -42,8 +42,9 @@ export async function* checkFile(
     ]();
     const head = await readUpTo(chunks, HEAD_BYTES);
     const all = followedBy(head, chunks, onBytes);
-    if (streamsByLine(path, head))
+    if (streamsByLine(path, head)) {
       return yield* checkLines(all, new LogReading(new Surroundings(project, path), interest));
+    }
 
     const limit = isFixture(path) ? MAX_FIXTURE_BYTES : MAX_DOCUMENT_BYTES;
     const bytes = size > limit ? undefined : await readUpTo(all, limit + 1);
@@ -69,8 +70,9 @@ async function* checkLines(
 ): AsyncGenerator<Checked> {
   let line = 0;
   for await (const block of lineBlocks(chunks)) {
-    if (block.is === "too-long") reading.skipLine(line++, overLimit(MAX_LINE_BYTES));
-    else {
+    if (block.is === "too-long") {
+      reading.skipLine(line++, overLimit(MAX_LINE_BYTES));
+    } else {
       const { bytes } = block;
       for (let start = 0; start < bytes.length; line++) {
         const end = block.is === "tail" ? bytes.length : bytes.indexOf(NEWLINE, start);

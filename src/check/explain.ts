@@ -103,13 +103,15 @@ export type Preview =
 
 export function previewOf({ verdict, sent }: Call): Preview {
   if (verdict.outcome === "invalid") return { shows: "message", message: verdict.message };
-  if (verdict.outcome === "unchecked")
+  if (verdict.outcome === "unchecked") {
     return { shows: "nothing", why: `This call was not checked. ${verdict.why}` };
-  if (verdict.outcome === "valid")
+  }
+  if (verdict.outcome === "valid") {
     return {
       shows: "nothing",
       why: "This call is valid. It runs as sent, and the model gets no retry message.",
     };
+  }
   const parsed = typeof sent === "string" ? parseJson(sent) : sent;
   return {
     shows: "diff",

@@ -16,8 +16,9 @@ export async function findFiles(paths: readonly string[]): Promise<Source[]> {
     ]);
     if (!stats?.isDirectory()) {
       const wanted = interest === "named" || (CHECKED_NAME.test(path) && stats?.isFile() !== false);
-      if (wanted && (interest === "named" || !sources.has(real)))
+      if (wanted && (interest === "named" || !sources.has(real))) {
         sources.set(real, { path, interest });
+      }
       return;
     }
     if (visited.has(real)) return;

@@ -25,15 +25,17 @@ export function findingsOf(call: Call, adviser: Adviser): CallFinding[] {
   const places = placesIn(call);
   const { advisories, otherProfile } = adviser.adviceOn(call);
   const findings = verdictFindings(call, places);
-  for (const { code, message, path } of advisories)
+  for (const { code, message, path } of advisories) {
     findings.push({ severity: "info", code, message, locate: places.field(path) });
-  if (otherProfile)
+  }
+  if (otherProfile) {
     findings.push({
       severity: "info",
       code: "other-profile",
       message: `${otherProfile.message}.`,
       locate: places.name,
     });
+  }
   return findings;
 }
 

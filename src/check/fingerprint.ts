@@ -17,15 +17,19 @@ let high = 0;
 const MAX_LEVELS = 600;
 
 function mixValue(value: unknown, depth: number): void {
-  if (typeof value === "string") mixText(value);
-  else if (typeof value !== "object" || value === null) {
+  if (typeof value === "string") {
+    mixText(value);
+  } else if (typeof value !== "object" || value === null) {
     mix(-1);
     mixText(String(value));
-  } else if (depth > MAX_LEVELS) mix(-2);
-  else if (Array.isArray(value)) {
+  } else if (depth > MAX_LEVELS) {
+    mix(-2);
+  } else if (Array.isArray(value)) {
     for (const item of value) mixValue(item, depth + 1);
     mix(-3 - value.length);
-  } else mixObject(value as Record<string, unknown>, depth);
+  } else {
+    mixObject(value as Record<string, unknown>, depth);
+  }
 }
 
 function mixObject(object: Record<string, unknown>, depth: number): void {
@@ -76,8 +80,9 @@ export class Recent<Value> {
   }
 
   set(key: number, value: Value): void {
-    if (this.current.size >= this.capacity)
+    if (this.current.size >= this.capacity) {
       [this.previous, this.current] = [this.current, new Map()];
+    }
     this.current.set(key, value);
   }
 }

@@ -34,8 +34,11 @@ export function checkFixture(text: string, around: Surroundings): CheckedFixture
     result.ownTools.push(...shared.tools);
     for (const placed of cases) {
       const call = checkCase(placed, shared, around, result);
-      if ("cause" in call) result.notes.push(malformedCase(placed, call));
-      else result.calls.push(call);
+      if ("cause" in call) {
+        result.notes.push(malformedCase(placed, call));
+      } else {
+        result.calls.push(call);
+      }
     }
   }
   return result;
@@ -74,8 +77,9 @@ function readTools(
       problem: '"tools" must be a path, or definitions that each have a name and a schema.',
     });
   }
-  for (const { problem } of sources)
+  for (const { problem } of sources) {
     if (problem) result.notes.push(problemAt(record.rangeAt(at), problem));
+  }
   return sources;
 }
 

@@ -27,20 +27,23 @@ const NEAR_MISS =
 export function readCase(value: unknown, record: JsonRecord, path: Path): Case | Malformed {
   if (!isObject(value)) return { key: "", cause: "it must be an object" };
   const misspelt = Object.keys(value).find((key) => NEAR_MISS.test(key));
-  if (misspelt)
+  if (misspelt) {
     return {
       key: misspelt,
       cause: `"${misspelt}" would be ignored. The keys are expect, profile, stateReplacing and truncated`,
     };
+  }
   const settings = readSettings(value);
   if ("cause" in settings) return settings;
   const pin = value.expect === undefined ? undefined : readPin(value.expect);
   if (pin && "cause" in pin) return { key: "expect", cause: pin.cause };
   const { truncated, toolNames } = value;
-  if (truncated !== undefined && typeof truncated !== "boolean")
+  if (truncated !== undefined && typeof truncated !== "boolean") {
     return { key: "truncated", cause: '"truncated" must be true or false' };
-  if (toolNames !== undefined && !isTextList(toolNames))
+  }
+  if (toolNames !== undefined && !isTextList(toolNames)) {
     return { key: "toolNames", cause: '"toolNames" must be a list of names' };
+  }
 
   const found =
     "tool" in value && !("callID" in value)
@@ -66,13 +69,15 @@ function readOwnShape(value: JsonObject, record: JsonRecord, path: Path): Found 
   const { tool } = value;
   const definitions = isObject(tool) ? definitionsIn(tool, record, [...path, "tool"]) : [];
   const name = definitions.length === 1 ? definitions[0]?.name : text(tool);
-  if (name === undefined)
+  if (name === undefined) {
     return {
       key: "tool",
       cause: '"tool" must be a name, or one definition with a name and a schema',
     };
-  if (!("arguments" in value))
+  }
+  if (!("arguments" in value)) {
     return { key: "", cause: 'it has no "arguments" (write "" for none)' };
+  }
   const shape = {
     id: undefined,
     name,
@@ -92,8 +97,9 @@ function readPasted(
   const exchanges = [...scanner.scan(pasted, record), scanner.end()];
   const [only, ...others] = exchanges.flatMap(({ calls }) => calls);
   if (!only) return { key: "", cause: NO_TOOL };
-  if (others.length > 0)
+  if (others.length > 0) {
     return { key: "", cause: `it holds ${others.length + 1} calls, and a case is one` };
+  }
   const call = { ...sentCall(only.shape, record, [...path, ...only.site.path]), model: only.model };
   const definitions = exchanges
     .flatMap((exchange) => exchange.definitions)

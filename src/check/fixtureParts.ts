@@ -22,8 +22,9 @@ export function fixtureParts({ record, error }: Parsed): FixtureParts {
   const listAt = header ? ["cases"] : [];
   const list = valueAt(record.value, listAt);
   if (!Array.isArray(list)) {
-    if (header && !error)
+    if (header && !error) {
       errors.push({ range: record.rangeAt(listAt), cause: '"cases" must be a list' });
+    }
     return { header, cases: header || error ? [] : [{ record, path: [] }], errors };
   }
   const cases = list.map((_, index) => ({ record, path: [...listAt, index] }));

@@ -24,8 +24,9 @@ export class History {
       // Among requests alone, equal calls of different conversations are different calls.
       return hasResponse ? seen === undefined : seen !== "made";
     });
-    for (const { call, key } of fresh)
+    for (const { call, key } of fresh) {
       this.calls.set(key, call.message === undefined ? "made" : "quoted");
+    }
     return fresh.map(({ call }) => call);
   }
 

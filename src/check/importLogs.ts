@@ -74,7 +74,8 @@ function compareProfiles(call: Call, profiles: Savings): void {
     const verdict = verdictUnder(call, profile);
     if (verdict.outcome === "invalid") profiles[profile].refused++;
     // A linked path is valid as sent, so unwrapping it saves no refusal.
-    else if (causesOf(verdict).some((kind) => kind !== "markdown-autolink-path"))
+    else if (causesOf(verdict).some((kind) => kind !== "markdown-autolink-path")) {
       profiles[profile].saved++;
+    }
   }
 }

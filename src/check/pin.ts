@@ -25,17 +25,21 @@ export function readPin(value: unknown): Pin | { cause: string } {
   const { outcome, reason, repairs, input } = value;
   const message = typeof value.message === "string" ? value.message.split("\n") : value.message;
   const stray = Object.keys(value).find((key) => !PIN_KEYS.some((known) => known === key));
-  if (stray !== undefined)
+  if (stray !== undefined) {
     return { cause: `"expect" takes ${PIN_KEYS.join(", ")}, but not "${cut(stray, 60)}"` };
+  }
   if (outcome !== "valid" && outcome !== "repaired" && outcome !== "invalid") {
     return { cause: '"expect.outcome" must be "valid", "repaired" or "invalid"' };
   }
-  if (reason !== undefined && typeof reason !== "string")
+  if (reason !== undefined && typeof reason !== "string") {
     return { cause: '"expect.reason" must be a string' };
-  if (repairs !== undefined && !isTextList(repairs))
+  }
+  if (repairs !== undefined && !isTextList(repairs)) {
     return { cause: '"expect.repairs" must be a list of strings' };
-  if (message !== undefined && !isTextList(message))
+  }
+  if (message !== undefined && !isTextList(message)) {
     return { cause: '"expect.message" must be a list of lines' };
+  }
   return { outcome, reason, repairs, input, message };
 }
 
@@ -63,8 +67,9 @@ export function pinDiff(call: Call): { expected: string; actual: string } {
 export function describeDrift(call: Call): string {
   const pin = call.case?.pin ?? { outcome: "" };
   const now = outcomeOf(call);
-  if (call.verdict.outcome === "unchecked")
+  if (call.verdict.outcome === "unchecked") {
     return `Pinned ${pin.outcome}, but the call can no longer be checked. ${call.verdict.why}`;
+  }
   const [key = "outcome"] = driftedKeys(pin, now);
   if (key === "outcome") {
     const summary = ({ outcome, reason, repairs = [] }: Pin): string =>

@@ -25,8 +25,9 @@ function sameInOrder(a: unknown, b: unknown): boolean {
     !a ||
     !b ||
     Array.isArray(a) !== Array.isArray(b)
-  )
+  ) {
     return false;
+  }
   const keys = Object.keys(b);
   let at = 0;
   for (const key in a) {

@@ -15,8 +15,9 @@ export function updatePins(project: Project, path: string): number {
   const { calls, editable } = checkText(project, path, text, "named");
   const edits = calls.map(pinEdits).filter((one) => one.length > 0);
   if (edits.length === 0) return 0;
-  if (!editable)
+  if (!editable) {
     throw new Error("the file has a syntax error, so a pin could land in the wrong place");
+  }
   const byteOrderMark = bytes.subarray(0, bytes.length - Buffer.byteLength(text)).toString();
   replaceFile(realpathSync(path), byteOrderMark + applyEdits(text, edits.flat()), mode & 0o777);
   return edits.length;

@@ -15,8 +15,9 @@ export const disk: Workspace = {
     try {
       const stats = statSync(path);
       if (!stats.isFile()) return { cause: "it is not a file", missing: false };
-      if (stats.size > MAX_DOCUMENT_BYTES)
+      if (stats.size > MAX_DOCUMENT_BYTES) {
         return { cause: overLimit(MAX_DOCUMENT_BYTES), missing: false };
+      }
       return { text: decode(readFileSync(path)) };
     } catch (error) {
       return { cause: causeOf(error), missing: isMissing(error) };

@@ -51,8 +51,9 @@ export async function check(args: string[]): Promise<number> {
       for (const problem of problemsOf(file.path, batch.notes)) outcome.problems.push(problem);
       for (const call of batch.calls) {
         countCall(outcome.summary, call);
-        if (call.verdict.outcome === "invalid" && pinState(call) === "none")
+        if (call.verdict.outcome === "invalid" && pinState(call) === "none") {
           outcome.unpinnedRefusals++;
+        }
       }
       const text = reporter.batch(file, batch);
       if (text) progress.clear();

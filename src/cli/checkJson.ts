@@ -15,8 +15,9 @@ export function jsonReporter(): Reporter {
   return {
     batch(file, batch) {
       for (const { severity, range, code, message } of batch.notes) {
-        if (severity === "info")
+        if (severity === "info") {
           notes.push({ file: file.path, line: range.start.line + 1, code, message });
+        }
       }
       let text = "";
       for (const call of batch.calls) {

@@ -27,8 +27,11 @@ export function lineReporter(format: "text" | "github"): Reporter {
     shownInfos.set(file, shown);
     const key = `${call.tool} ${message}`;
     const repeated = shown.has(key) || shown.size >= MAX_INFOS;
-    if (repeated) repeats++;
-    else shown.add(key);
+    if (repeated) {
+      repeats++;
+    } else {
+      shown.add(key);
+    }
     return repeated;
   }
 

@@ -29,13 +29,15 @@ export async function importCommand(args: string[]): Promise<number> {
     .finally(progress.clear);
 
   const { folder, summary, problems } = imported;
-  if (values.json) await print(`${jsonText(imported, 2)}\n`);
-  else {
+  if (values.json) {
+    await print(`${jsonText(imported, 2)}\n`);
+  } else {
     problems.forEach(warnOf);
-    if (folder)
+    if (folder) {
       await print(
         `Replayed ${describeCounts(summary)}.\n${describeSavings(imported.profiles)}\nWrote ${printable(shownPath(folder))}\n`,
       );
+    }
   }
   if (!folder) {
     warn(

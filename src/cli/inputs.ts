@@ -24,13 +24,15 @@ export function projectFrom({
   tools?: string[];
   profile?: string;
 }): Project {
-  if (profile !== undefined && !isProfileName(profile))
+  if (profile !== undefined && !isProfileName(profile)) {
     throw new UsageError('--profile takes "standard" or "extended".');
+  }
   const project = new Project(disk, { tools: tools.map((path) => resolve(path)), profile });
   for (const path of tools) {
     const loaded = project.toolsFile(resolve(path));
-    if (!Array.isArray(loaded))
+    if (!Array.isArray(loaded)) {
       throw new Error(`Cannot read the tools file ${path}: ${loaded.cause}.`);
+    }
   }
   return project;
 }

@@ -46,11 +46,13 @@ async function openRuns(paths: readonly string[]): Promise<{ runs: Run[]; missin
   const missing: Problem[] = [];
   for (const file of paths.map((path) => resolve(path))) {
     const found = await findRuns(file).catch(causeOf);
-    if (typeof found === "string")
+    if (typeof found === "string") {
       missing.push({ file, line: 1, message: `Cannot read it: ${found}.` });
-    else if (found.length === 0)
+    } else if (found.length === 0) {
       missing.push({ file, line: 1, message: "It holds no run: no run.json and no events.jsonl." });
-    else for (const run of found) runs.set(run.path, run);
+    } else {
+      for (const run of found) runs.set(run.path, run);
+    }
   }
   return { runs: [...runs.values()].sort(newestFirst), missing };
 }

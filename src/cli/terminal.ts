@@ -36,8 +36,9 @@ export function paint(style: Parameters<typeof styleText>[0], text: string): str
 export function formatTable(rows: readonly (readonly (string | number)[])[]): string {
   const cells = rows.map((row) => row.map((cell) => printable(cut(String(cell), 100))));
   const widths: number[] = [];
-  for (const row of cells)
+  for (const row of cells) {
     for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
+  }
   const lines = cells.map((row) =>
     row
       .map((cell, at) =>

@@ -13,11 +13,13 @@ export async function tools(args: string[]): Promise<number> {
     options: { timeout: { type: "string", default: "30" } },
   });
   const [command, ...commandArgs] = positionals;
-  if (command === undefined)
+  if (command === undefined) {
     throw new UsageError("Give the command that starts the MCP server, after --.");
+  }
   const timeout = Math.ceil(Number(values.timeout) * 1000);
-  if (!(timeout > 0 && timeout < 2 ** 31))
+  if (!(timeout > 0 && timeout < 2 ** 31)) {
     throw new UsageError("--timeout takes a number of seconds.");
+  }
 
   // The user typed the command, so it gets the environment that their shell would give it.
   const env = Object.fromEntries(
@@ -38,10 +40,12 @@ export async function tools(args: string[]): Promise<number> {
     await print(`${jsonText({ tools: listed }, 2)}\n`);
     return EXIT.ok;
   } catch (error) {
-    if (limits.signal.aborted || codeOf(error) === "REQUEST_TIMEOUT")
+    if (limits.signal.aborted || codeOf(error) === "REQUEST_TIMEOUT") {
       throw new Error(`${command} did not list its tools within ${values.timeout} s.`);
-    if (codeOf(error) === "CONNECTION_CLOSED")
+    }
+    if (codeOf(error) === "CONNECTION_CLOSED") {
       throw new Error(`${command} ended before it had listed its tools.`);
+    }
     throw new Error(`Cannot get tools from ${command}: ${causeOf(error)}.`);
   } finally {
     await transport.close();

@@ -66,8 +66,9 @@ function unwrapItems(
 
 function unwrapPath(shapes: readonly Shape[], before: string): Mended | undefined {
   // A member of an enum is meant as it is written.
-  if (shapes.some(({ branches }) => branches.some(({ members }) => members?.includes(before))))
+  if (shapes.some(({ branches }) => branches.some(({ members }) => members?.includes(before)))) {
     return undefined;
+  }
   const after = unwrapLinks(before);
   if (after === before) return undefined;
   return { value: after, steps: [{ kind: "markdown-autolink-path", before, after }] };

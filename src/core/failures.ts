@@ -46,8 +46,11 @@ function visit(shape: Shape, value: unknown, path: Key[], failures: Failures, wa
     for (const property of branch.properties) {
       const child = own(value, property.name);
       path.push(property.name);
-      if (child !== undefined) visit(property.shape, child, path, failures, walk);
-      else if (property.required) add(failures, path, property.shape, undefined);
+      if (child !== undefined) {
+        visit(property.shape, child, path, failures, walk);
+      } else if (property.required) {
+        add(failures, path, property.shape, undefined);
+      }
       path.pop();
     }
   }
@@ -87,8 +90,9 @@ function distanceFrom(branch: Branch, value: unknown, depth: number, walk: Walk)
   let distance = 0;
   for (const { name, shape, required } of branch.properties) {
     const child = own(value, name);
-    if (child === undefined) distance += required ? 2 : 0;
-    else if (!fits(shape, child, depth + 1, walk)) {
+    if (child === undefined) {
+      distance += required ? 2 : 0;
+    } else if (!fits(shape, child, depth + 1, walk)) {
       distance += shape.branches.every((one) => one.members?.length === 1)
         ? WRONG_DISCRIMINATOR
         : 1;

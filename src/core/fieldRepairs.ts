@@ -185,8 +185,9 @@ function isSingleItem(value: unknown, field: Field): boolean {
 }
 
 function isItemWrapper(value: unknown, field: Field): value is JsonObject {
-  if (!isObject(value) || !Object.hasOwn(value, "item") || Object.keys(value).length > 1)
+  if (!isObject(value) || !Object.hasOwn(value, "item") || Object.keys(value).length > 1) {
     return false;
+  }
   return !firstItems(field).some((item) => item.properties.some(({ name }) => name === "item"));
 }
 

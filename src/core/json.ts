@@ -27,8 +27,11 @@ export function own(object: JsonObject, name: string): unknown {
 export function valueAt(root: unknown, path: Path): unknown {
   let value = root;
   for (const key of path) {
-    if (typeof key === "number") value = Array.isArray(value) ? value[key] : undefined;
-    else value = isObject(value) ? own(value, key) : undefined;
+    if (typeof key === "number") {
+      value = Array.isArray(value) ? value[key] : undefined;
+    } else {
+      value = isObject(value) ? own(value, key) : undefined;
+    }
   }
   return value;
 }

@@ -44,7 +44,9 @@ function scanDocument(cursor: Cursor): void {
         closers.push(closer);
         continue;
       }
-    } else if (!scanScalar(cursor)) return;
+    } else if (!scanScalar(cursor)) {
+      return;
+    }
 
     for (;;) {
       skip(cursor, SPACE);
@@ -78,7 +80,9 @@ function scanString(cursor: Cursor): boolean {
     if (!take(cursor, "\\")) return take(cursor, '"');
     if (take(cursor, "u")) {
       for (let digit = 0; digit < 4; digit++) if (!skip(cursor, HEX_DIGIT)) return false;
-    } else if (!skip(cursor, SHORT_ESCAPE)) return false;
+    } else if (!skip(cursor, SHORT_ESCAPE)) {
+      return false;
+    }
   }
 }
 

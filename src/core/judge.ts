@@ -67,8 +67,9 @@ function judgeValue(
   const profile = profileOf(options);
   const walk = startWalk();
   // Gateways send null for arguments that never began, which is no call with none.
-  if (value === null && options?.truncated && profile.whole.length > 0)
+  if (value === null && options?.truncated && profile.whole.length > 0) {
     return refuse.truncated(subjectOf(tool, options), "");
+  }
   if (!isObject(value) || !fits(shapeOf(tool.inputSchema, profile.reading), value, 0, walk)) {
     return repair(subjectOf(tool, options), profile, value, changes ?? [], walk);
   }

@@ -81,12 +81,14 @@ class Mender {
     const { profile } = this;
     const guarded = (): boolean => replacesState(this.scope, slot.key, shape);
     const drop = slot.optional && profile.drops.find((one) => one.applies(value, shape, guarded));
-    if (drop)
+    if (drop) {
       return { value: undefined, steps: [{ kind: drop.kind, before: value, after: undefined }] };
-    if (profile.chains || !only)
+    }
+    if (profile.chains || !only) {
       return this.onceFor(shape, slot, (parsed) =>
         this.chooseReading(shape, value, slot, guarded, parsed),
       );
+    }
     if (slot.key === undefined) return undefined;
     return repairOnce(profile, value, {
       shape,
@@ -179,8 +181,9 @@ class Mender {
     value: unknown,
     depth: number,
   ): Mended | undefined {
-    if (typeof value !== "object" || value === null || !withinDepth(depth + 1, this.walk))
+    if (typeof value !== "object" || value === null || !withinDepth(depth + 1, this.walk)) {
       return undefined;
+    }
     return isObject(value)
       ? this.mendProperties(shape, branch, value, depth + 1)
       : this.mendItems(branch, value as unknown[], depth + 1);
@@ -218,19 +221,23 @@ class Mender {
       const value = own(copy ?? sent, key);
       if (value === undefined) continue;
       const before = twins?.sentAs.get(key);
-      if (before !== undefined)
+      if (before !== undefined) {
         steps.push({
           kind: "inside",
           key,
           steps: [{ kind: "field-name-case", before, after: key }],
         });
+      }
       if (shape.scalars & typeOf(value)) continue;
       const mended = this.mend(shape, value, { holder: sent, key, optional: !required, depth });
       if (!mended) continue;
       // The copy has `key` as its own property, so this is safe for `__proto__` too.
       copy ??= { ...sent };
-      if (mended.value === undefined) delete copy[key];
-      else copy[key] = mended.value;
+      if (mended.value === undefined) {
+        delete copy[key];
+      } else {
+        copy[key] = mended.value;
+      }
       steps.push({ kind: "inside", key, steps: mended.steps });
     }
     return copy && { value: copy, steps };

@@ -34,8 +34,9 @@ export function schemaMismatch(
 ): Refusal {
   const issues = kept.map((failure) => describeFailure(subject, failure, sent));
   let body = "";
-  for (let at = 0; at < issues.length && at < MAX_LISTED; at++)
+  for (let at = 0; at < issues.length && at < MAX_LISTED; at++) {
     body += `- ${issues[at]?.problem}\n`;
+  }
   if (count > MAX_LISTED) body += `- … and ${count - MAX_LISTED} more.\n`;
   body += unknownFieldsLine(subject.shape, repaired);
   const message = compose(

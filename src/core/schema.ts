@@ -39,8 +39,9 @@ export class Shape {
     const branches = alternatives.map((all) =>
       readBranch(all, reading, (children) => family.shapeOf(children, reading)),
     );
-    for (const { types, members } of branches)
+    for (const { types, members } of branches) {
       this.scalars |= members ? 0 : types & ~(ARRAY | OBJECT);
+    }
     if (branches.length === 1) this.only = branches[0];
     return branches;
   }

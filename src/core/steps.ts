@@ -15,9 +15,9 @@ export type Step =
 
 export function listChanges(steps: readonly Step[], path: Key[], changes: Change[]): void {
   for (const step of steps) {
-    if (step.kind !== "inside")
+    if (step.kind !== "inside") {
       changes.push(changeAt(path.slice(), step.kind, step.before, step.after));
-    else {
+    } else {
       path.push(step.key);
       listChanges(step.steps, path, changes);
       path.pop();

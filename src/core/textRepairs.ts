@@ -93,9 +93,11 @@ function topLevelParts(text: string): string[] {
   let depth = 0;
   let from = 0;
   for (let at = 0; at < text.length; at++) {
-    if (text[at] === '"') at = stringEnd(text, at);
-    else if (text[at] === "{") depth++;
-    else if (text[at] === "}" && --depth === 0) {
+    if (text[at] === '"') {
+      at = stringEnd(text, at);
+    } else if (text[at] === "{") {
+      depth++;
+    } else if (text[at] === "}" && --depth === 0) {
       parts.push(text.slice(from, at + 1));
       from = at + 1;
     }

@@ -46,8 +46,11 @@ export function findTwins(
       (other) => other !== property && foldName(other.name) === folded,
     );
     const unsafe = (isMap && !required) || replacesState(scope, name, property.shape);
-    if (rival !== undefined || contested || unsafe) twins.ambiguous = true;
-    else twins.sentAs.set(name, key);
+    if (rival !== undefined || contested || unsafe) {
+      twins.ambiguous = true;
+    } else {
+      twins.sentAs.set(name, key);
+    }
   }
   return twins;
 }

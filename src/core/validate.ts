@@ -73,8 +73,9 @@ function fitsProperties(branch: Branch, object: JsonObject, depth: number, walk:
     const value = object[name];
     if (value === undefined) continue;
     if (property.required) required++;
-    if (property.isPath && typeof value === "string" && value.indexOf("]") >= 0)
+    if (property.isPath && typeof value === "string" && value.indexOf("]") >= 0) {
       walk.mayHoldLink = true;
+    }
     if (property.shape.scalars & typeOf(value)) continue;
     if (!fits(property.shape, value, depth, walk)) return false;
   }

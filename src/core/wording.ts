@@ -8,8 +8,9 @@ export function describeReceived(value: unknown): string {
   if (typeof value === "string") {
     return value === "" ? 'an empty string ""' : `the string ${quote(value)}`;
   }
-  if (typeof value === "number" || typeof value === "boolean")
+  if (typeof value === "number" || typeof value === "boolean") {
     return `the ${typeof value} ${value}`;
+  }
   if (Array.isArray(value)) {
     return value.length === 0 ? "an empty array []" : `an array of ${plural(value.length, "item")}`;
   }
@@ -55,8 +56,9 @@ function describeBranches(
   branches: readonly Branch[],
   spelling: "members" | "writtenMembers",
 ): string {
-  if (branches.some((branch) => branch.types === ANY && branch.minItems === 0))
+  if (branches.some((branch) => branch.types === ANY && branch.minItems === 0)) {
     return "any JSON value";
+  }
   const members = new Set(
     branches.flatMap((one) => one[spelling] ?? []).map((one) => JSON.stringify(one)),
   );

@@ -125,8 +125,9 @@ async function pickTool(server: LanguageServer): Promise<ToolRef | undefined> {
     ...fixtures,
   ];
   const tools = await server.request("toolmend/tools", { uris: [...new Set(uris.map(String))] });
-  if (tools.length === 0)
+  if (tools.length === 0) {
     throw new Error("No tool definition was found. Open a tools file and try again.");
+  }
   const items = tools.map((tool) => ({
     tool,
     label: asText(tool.name),

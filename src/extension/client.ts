@@ -52,8 +52,9 @@ export class LanguageServer {
         if (
           contentChanges.some(({ text }) => text.length > 1) ||
           document.offsetAt(new vscode.Position(document.lineCount, 0)) < 100_000
-        )
+        ) {
           consider(document);
+        }
       }),
     );
   }
@@ -82,8 +83,11 @@ export class LanguageServer {
   }
 
   async restart(): Promise<void> {
-    if (this.starting) await (await this.starting).restart();
-    else await this.start();
+    if (this.starting) {
+      await (await this.starting).restart();
+    } else {
+      await this.start();
+    }
   }
 
   async stop(): Promise<void> {

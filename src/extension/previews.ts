@@ -30,13 +30,15 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
       vscode.workspace.onDidChangeTextDocument((event) => this.follow(event)),
       // A closed file changes with no edits to follow.
       vscode.workspace.onDidCloseTextDocument(({ uri }) => {
-        for (const subject of this.subjects)
+        for (const subject of this.subjects) {
           if (subject.ref.uri === uri.toString()) subject.offset = undefined;
+        }
       }),
       server.onChanged((uris) => {
         const stale = this.subjects.filter(({ ref }) => uris === "all" || uris.includes(ref.uri));
-        for (const uri of stale.flatMap((subject) => [...subject.uris.values()]))
+        for (const uri of stale.flatMap((subject) => [...subject.uris.values()])) {
           this.changed.fire(uri);
+        }
       }),
     );
   }
@@ -51,9 +53,9 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
     if (view.preview.shows === "nothing") return inform(view.preview.why);
     const uriFor = this.track(ref, view);
     const beside = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true, preview: true };
-    if (view.preview.shows === "message")
+    if (view.preview.shows === "message") {
       await vscode.window.showTextDocument(uriFor("message"), beside);
-    else
+    } else {
       await vscode.commands.executeCommand(
         "vscode.diff",
         uriFor("sent"),
@@ -61,13 +63,15 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
         `${nameOf(view)}: sent ↔ repaired`,
         beside,
       );
+    }
   }
 
   /** Shows a drifted pin beside what happens now, and offers to accept that. */
   async reviewPin(ref: CallsRef): Promise<void> {
     const view = await this.viewAt(ref);
-    if (view.pin.state !== "drifted")
+    if (view.pin.state !== "drifted") {
       return inform(view.pin.state === "holds" ? "This pin holds." : "This call has no pin.");
+    }
     const uriFor = this.track(ref, view);
     const now = uriFor("now");
     await vscode.commands.executeCommand(

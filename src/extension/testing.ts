@@ -32,8 +32,9 @@ export class PinTests implements vscode.Disposable {
     );
     const watcher = vscode.workspace.createFileSystemWatcher(FIXTURE_GLOB);
     const touched = (uri: vscode.Uri): void => {
-      if (uri.scheme === "file" && isFixture(uri.path) && !uri.path.includes("/node_modules/"))
+      if (uri.scheme === "file" && isFixture(uri.path) && !uri.path.includes("/node_modules/")) {
         this.schedule(uri.toString());
+      }
     };
     const catchUp = (): unknown => this.fixtures.size > 0 && this.discover("new");
     this.disposable = vscode.Disposable.from(
@@ -96,8 +97,9 @@ export class PinTests implements vscode.Disposable {
               : file
             : [],
         );
-        if (affected.length > 0)
+        if (affected.length > 0) {
           await this.run(new vscode.TestRunRequest(affected, exclude, this.profile, true));
+        }
       }
     };
     this.timers.set(uri, setTimeout(refresh, 200));
@@ -197,8 +199,9 @@ export class PinTests implements vscode.Disposable {
           run.appendOutput(
             `${drift ? "✗" : "✓"} ${item.label}${drift ? `: ${asText(drift.message)}` : ""}\r\n`,
           );
-          if (!drift) run.passed(item);
-          else {
+          if (!drift) {
+            run.passed(item);
+          } else {
             const message = vscode.TestMessage.diff(
               asText(drift.message),
               drift.expected,

@@ -89,14 +89,18 @@ class ToolPath {
         output: TransformStreamDefaultController<StreamPart>,
         reason?: FinishReason,
       ): Promise<void> => {
-        for (const part of held.splice(0))
+        for (const part of held.splice(0)) {
           output.enqueue(await this.pass(part, { params, model }, reason));
+        }
       };
       const transform = new TransformStream<StreamPart, StreamPart>({
         async transform(part, output) {
           if (part.type === "finish") await release(output, part.finishReason);
-          if (isOurs(part)) held.push(part);
-          else output.enqueue(part);
+          if (isOurs(part)) {
+            held.push(part);
+          } else {
+            output.enqueue(part);
+          }
         },
         flush: (output) => release(output),
       });
@@ -180,7 +184,8 @@ function resolveModel(model: LanguageModel): Request["model"] {
     typeof model === "string"
       ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(model)
       : model;
-  if (resolved.specificationVersion !== "v3")
+  if (resolved.specificationVersion !== "v3") {
     throw new TypeError("withToolmend needs prepareStep to return a model made for AI SDK 6.");
+  }
   return resolved;
 }

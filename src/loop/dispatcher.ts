@@ -30,11 +30,12 @@ export function createDispatcher(options: ToolPathOptions & { tools: readonly To
     signal: AbortSignal | undefined,
     depth: number,
   ): Promise<ToolResult> {
-    if (depth > MAX_NESTED_CALLS)
+    if (depth > MAX_NESTED_CALLS) {
       return failure(
         call,
         notRun(call, `calls are nested more than ${MAX_NESTED_CALLS} deep`).message,
       );
+    }
     const admission = await admit(call, tools, options, signal);
     if ("message" in admission) return failure(call, admission.message);
     if (signal?.aborted) return cancelled(call);

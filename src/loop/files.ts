@@ -22,8 +22,9 @@ export function readConfig(folder = "."): Pick<PrepareOptions, "profile" | "stat
 /** The tools of a tools file, in any provider's dialect. Throws if it cannot be read. */
 export function readToolsFile(path: string): ToolDefinition[] {
   const loaded = new Project(disk).toolsFile(resolve(path));
-  if (!Array.isArray(loaded))
+  if (!Array.isArray(loaded)) {
     throw new Error(`Cannot read the tools file ${path}: ${loaded.cause}.`);
+  }
   return withSchemas(loaded);
 }
 
@@ -43,17 +44,19 @@ export async function writeToolsFile(
 
 function fromDefinition(tool: object, index: number): ToolDefinition[] {
   const definitions = definitionsIn(tool, new JsonRecord("", tool, 0), []);
-  if (definitions.length === 0)
+  if (definitions.length === 0) {
     throw new TypeError(`Tool ${index} is no definition: it needs a name and a schema.`);
+  }
   const usable = withSchemas(definitions);
   // A zod schema would be written as its internals, which constrain nothing.
   const foreign = usable.find(
     ({ inputSchema }) => typeof Reflect.get(inputSchema, "parse") === "function",
   );
-  if (foreign)
+  if (foreign) {
     throw new TypeError(
       `The schema of "${foreign.name}" is not JSON Schema. Convert it first, as with z.toJSONSchema().`,
     );
+  }
   return usable;
 }
 

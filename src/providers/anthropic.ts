@@ -66,10 +66,12 @@ function join(): StreamJoiner {
   return joinBlocks((event): BlockEvent | undefined => {
     const { type, index } = event;
     const at = (...path: string[]): unknown => valueAt(event, path);
-    if (type === "content_block_delta")
+    if (type === "content_block_delta") {
       return { does: "add-text", index, text: at("delta", "partial_json") };
-    if (type !== "content_block_start")
+    }
+    if (type !== "content_block_start") {
       return { does: "stop", cutOff: at("delta", "stop_reason") === "max_tokens" };
+    }
     if (at("content_block", "type") !== "tool_use") return undefined;
     const [id, name, input] = ["id", "name", "input"].map((key) => at("content_block", key));
     return { does: "start-call", index, id, name, input };

@@ -81,8 +81,9 @@ function join(): StreamJoiner {
     }): BlockEvent | undefined => {
       if (stop) return { does: "stop", cutOff: valueAt(stop, ["stopReason"]) === "max_tokens" };
       const index = valueAt(start ?? delta, ["contentBlockIndex"]);
-      if (delta)
+      if (delta) {
         return { does: "add-text", index, text: valueAt(delta, ["delta", "toolUse", "input"]) };
+      }
       const use = valueAt(start, ["start", "toolUse"]);
       return isObject(use)
         ? { does: "start-call", index, id: use.toolUseId, name: use.name }

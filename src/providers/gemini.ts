@@ -15,8 +15,9 @@ export const geminiShapes: readonly ShapeReader[] = [
           !isObject(inner) ||
           "arguments" in inner ||
           (key === "function_call" && parentKey !== "parts" && !("args" in inner))
-        )
+        ) {
           return undefined;
+        }
         return call(inner.id, inner.name, {
           arguments: parsedInput(inner.args),
           argumentsAt: [key, "args"],

@@ -99,8 +99,9 @@ function addPart(calls: OpenCall[], part: JsonObject, site: () => Site): void {
   const id = text(part.id);
   const index = part.index ?? undefined;
   let current = index === undefined ? calls.at(-1) : calls.findLast((one) => one.index === index);
-  if (id && !text(name))
+  if (id && !text(name)) {
     current = calls.findLast((one) => one.id === id && one.index === index) ?? current;
+  }
   const startsAnother =
     text(name) &&
     current?.name &&
@@ -111,8 +112,11 @@ function addPart(calls: OpenCall[], part: JsonObject, site: () => Site): void {
   }
   current.id ??= id;
   current.name ||= text(name) ?? "";
-  if (typeof piece !== "string") current.arguments = piece ?? current.arguments;
-  else if (typeof current.arguments === "string") current.arguments += piece;
+  if (typeof piece !== "string") {
+    current.arguments = piece ?? current.arguments;
+  } else if (typeof current.arguments === "string") {
+    current.arguments += piece;
+  }
 }
 
 function finish(

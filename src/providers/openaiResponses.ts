@@ -113,14 +113,16 @@ function join(): StreamJoiner {
         for (const open of type === "response.completed" ? [] : items.values()) {
           if (open.item.status !== "completed") open.item = { ...open.item, status: "incomplete" };
         }
-        for (const [at, one] of output.entries())
+        for (const [at, one] of output.entries()) {
           keep(at, one, () => below(site(), "response", "output", at));
+        }
         return end();
       }
       const key = event.output_index ?? event.item_id ?? (isObject(item) ? item.id : undefined);
       const open = items.get(key);
-      if (item) keep(key, item, () => below(site(), "item"));
-      else if (open) {
+      if (item) {
+        keep(key, item, () => below(site(), "item"));
+      } else if (open) {
         const sent =
           text(event.arguments) ?? (text(open.item.arguments) ?? "") + (text(event.delta) ?? "");
         items.set(key, { item: { ...open.item, arguments: sent }, site: open.site, joined: true });

@@ -42,8 +42,9 @@ export class Scanner {
   scan(record: unknown, origin: unknown): Exchange[] {
     this.origin = origin;
     this.exchanges = [];
-    if (!Array.isArray(record)) this.scanExchange(record, "", undefined);
-    else {
+    if (!Array.isArray(record)) {
+      this.scanExchange(record, "", undefined);
+    } else {
       for (const [index, item] of record.entries()) {
         this.path.push(index);
         this.scanExchange(item, "", undefined);
@@ -74,8 +75,11 @@ export class Scanner {
 
   private visit(value: unknown, key: string, context: Context): void {
     if (this.path.length > MAX_PATH) return;
-    if (Array.isArray(value)) this.visitList(value, key, context);
-    else if (isObject(value)) this.visitObject(value, key, context);
+    if (Array.isArray(value)) {
+      this.visitList(value, key, context);
+    } else if (isObject(value)) {
+      this.visitObject(value, key, context);
+    }
   }
 
   private visitList(list: unknown[], key: string, context: Context): void {
@@ -92,10 +96,13 @@ export class Scanner {
       const item = list[index];
       if (typeof item !== "object" || item === null) continue;
       this.path.push(index);
-      if (conversation) this.visit(item, key, { ...context, message: index });
-      else if (outside && key !== "tools" && holdsRequest(item))
+      if (conversation) {
+        this.visit(item, key, { ...context, message: index });
+      } else if (outside && key !== "tools" && holdsRequest(item)) {
         this.scanExchange(item, key, context.model);
-      else this.visit(item, key, contextOfItem(context, key, list, index));
+      } else {
+        this.visit(item, key, contextOfItem(context, key, list, index));
+      }
       this.path.pop();
     }
   }
@@ -127,8 +134,11 @@ export class Scanner {
       if (!child) continue;
       if (name === "request" && isObject(child)) context.exchange.requestModel ??= modelOf(child);
       this.path.push(name);
-      if (isOutside(context) && isExchange(child)) this.scanExchange(child, name, context.model);
-      else this.visit(child, name, RESPONSE_KEYS.has(name) ? respond(context) : context);
+      if (isOutside(context) && isExchange(child)) {
+        this.scanExchange(child, name, context.model);
+      } else {
+        this.visit(child, name, RESPONSE_KEYS.has(name) ? respond(context) : context);
+      }
       this.path.pop();
     }
   }
@@ -159,10 +169,12 @@ function contextOfItem(context: Context, key: string, list: unknown[], index: nu
   if (
     (key === "choices" || key === "candidates") &&
     Number(valueAt(list, [index, "index"]) || index) > 0
-  )
+  ) {
     return { ...context, alternative: true };
-  if (context.cutOff === "last-block" && index < list.length - 1)
+  }
+  if (context.cutOff === "last-block" && index < list.length - 1) {
     return { ...context, cutOff: undefined };
+  }
   return context;
 }
 
@@ -183,12 +195,14 @@ function keepJoined(joined: Joined[], context: Context): void {
 
 function keep(sighting: Sighting, site: Site, context: Context): void {
   const { exchange, inResponse, message } = context;
-  if (sighting.is === "definition")
+  if (sighting.is === "definition") {
     exchange.definitions.push({ shape: sighting.definition, site, inResponse });
+  }
   if (context.inEvent) return;
   if (sighting.is === "call-text" && message === undefined) exchange.callTexts.push(site);
-  if (sighting.is === "calls")
+  if (sighting.is === "calls") {
     for (const call of sighting.calls) keep({ is: "call", call }, site, context);
+  }
   if (sighting.is !== "call") return;
   if (message === undefined && !sighting.call.plain) exchange.hasResponse = true;
   const shape = inContext(sighting.call, context);

@@ -92,10 +92,11 @@ export class EventIndex {
 
   report(cause: string): void {
     const { problems, line } = this;
-    if (problems.length < MAX_PROBLEMS)
+    if (problems.length < MAX_PROBLEMS) {
       problems.push({ line, message: `This line was skipped: ${cause}.` });
-    else if (problems.length === MAX_PROBLEMS)
+    } else if (problems.length === MAX_PROBLEMS) {
       problems.push({ line, message: "This line and later bad ones were skipped." });
+    }
   }
 
   private add(event: EventLine, offset: number, length: number): boolean {

@@ -64,8 +64,9 @@ export class EventLog {
     const file = await open(this.path);
     try {
       const lines: string[] = [];
-      for (const { offset, length } of places)
+      for (const { offset, length } of places) {
         lines.push(decode(await bytesAt(file, offset, length)).trim());
+      }
       return lines;
     } finally {
       await file.close();
@@ -78,13 +79,18 @@ export class EventLog {
     for await (const block of lineBlocks(chunksFrom(file, start, onBytes))) {
       if (signal?.aborted) return;
       const offset = start + block.offset;
-      if (block.is === "lines") index.addLines(block.bytes, offset);
-      else if (block.is === "too-long") {
+      if (block.is === "lines") {
+        index.addLines(block.bytes, offset);
+      } else if (block.is === "too-long") {
         index.report(overLimit(MAX_LINE_BYTES));
         if (block.ended) index.line++;
-      } else if (block.bytes.includes("}\r{")) index.report(LONE_RETURNS);
+      } else if (block.bytes.includes("}\r{")) {
+        index.report(LONE_RETURNS);
+      }
       // A last line that cannot be read is still being written.
-      else if (index.addLine(block.bytes, offset)) return;
+      else if (index.addLine(block.bytes, offset)) {
+        return;
+      }
       this.openLine = block.is === "tail" || (block.is === "too-long" && !block.ended);
       this.offset = offset + (block.is === "too-long" ? block.length : block.bytes.length);
     }

@@ -34,8 +34,9 @@ export async function findRuns(
   for (const entry of entries.filter((one) => !one.isFile())) {
     const at = join(folder, entry.name);
     // A link such as `latest` to a run beside it is not another run.
-    if (!entry.isSymbolicLink() || dirname(await realpath(at).catch(() => at)) !== real)
+    if (!entry.isSymbolicLink() || dirname(await realpath(at).catch(() => at)) !== real) {
       folders.push(at);
+    }
   }
   return (await inBatches(folders, (at) => open(at, "folder"))).flat();
 }

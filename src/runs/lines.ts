@@ -23,7 +23,9 @@ export async function* lineBlocks(
     length += bytes.length;
     if (length > limit + 1) pending = [];
     // A copy, since the source may use its buffer again.
-    else pending.push(Buffer.from(bytes));
+    else {
+      pending.push(Buffer.from(bytes));
+    }
   };
   const release = (ended: boolean): Block => {
     const block: Block =

@@ -73,8 +73,9 @@ export function createRecorder({
     attempt(() => writer?.save(finished));
   }
 
-  if (runsFolder !== undefined)
+  if (runsFolder !== undefined) {
     writer = attempt(() => new RunWriter(runsFolder, { runId, capture }));
+  }
 
   return {
     folder: writer?.folder,
@@ -106,9 +107,13 @@ export function createRecorder({
               settings: { profile, stateReplacing },
             });
           });
-          if (prepared.outcome === "valid") timer ??= writer && setTimeout(save, SAVE_DELAY_MS);
-          else if (writer) save();
-          else console.error(formatDetail(detailOf(call.name, model, prepared)));
+          if (prepared.outcome === "valid") {
+            timer ??= writer && setTimeout(save, SAVE_DELAY_MS);
+          } else if (writer) {
+            save();
+          } else {
+            console.error(formatDetail(detailOf(call.name, model, prepared)));
+          }
         },
       };
     },

@@ -69,8 +69,9 @@ export function matchRows(
   );
   for (const worker of workers) {
     for (const row of worker.rows) {
-      if (row.counter === undefined || (live && !row.ambiguous))
+      if (row.counter === undefined || (live && !row.ambiguous)) {
         row.count = Math.max(row.count, eventCount(row.groups));
+      }
     }
     worker.rows.sort(refusalsFirst);
   }

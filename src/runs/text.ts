@@ -28,11 +28,15 @@ export function nestsTooDeep(text: string): boolean {
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
-    if (code === QUOTE) at = stringEnd(text, at);
-    else if (code === SLASH) at = commentEnd(text, at);
-    else if (isOpener(code)) {
+    if (code === QUOTE) {
+      at = stringEnd(text, at);
+    } else if (code === SLASH) {
+      at = commentEnd(text, at);
+    } else if (isOpener(code)) {
       if (++depth > MAX_NESTING) return true;
-    } else if (isCloser(code) && depth > 0) depth--;
+    } else if (isCloser(code) && depth > 0) {
+      depth--;
+    }
   }
   return false;
 }

@@ -29,12 +29,15 @@ export function tell(
     connection
       .sendRequest(ShowMessageRequest.type, { ...params, actions: [{ title: "OK" }] })
       .catch(() => undefined);
-  } else void connection.sendNotification(ShowMessageNotification.type, params);
+  } else {
+    void connection.sendNotification(ShowMessageNotification.type, params);
+  }
 }
 
 export async function show(session: Session, path: string, line = 0): Promise<void> {
-  if (!session.client.capabilities.window?.showDocument?.support)
+  if (!session.client.capabilities.window?.showDocument?.support) {
     return tell(session, "Info", `Wrote ${path}`);
+  }
   await session.connection.window.showDocument({
     uri: uriOf(path),
     takeFocus: true,
@@ -45,13 +48,15 @@ export async function show(session: Session, path: string, line = 0): Promise<vo
 /** An edit goes through the editor, which may hold unsaved changes to the file. */
 export async function applyAndSave(session: Session, change: FileChange): Promise<void> {
   const uri = uriOf(change.path);
-  if ("create" in change) createFile(change.path, change.create);
-  else {
+  if ("create" in change) {
+    createFile(change.path, change.create);
+  } else {
     await applyEdits(session, uri, change.edits);
-    if (session.client.hasExtension)
+    if (session.client.hasExtension) {
       await session.connection.sendNotification("toolmend/save", {
         uri,
       } satisfies Notifications["toolmend/save"]);
+    }
   }
   session.changed(uri);
 }

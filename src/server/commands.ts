@@ -52,8 +52,9 @@ export async function runCommand(
 async function createTests(session: Session, ref: CallsRef): Promise<void> {
   const { file, calls } = resolveCalls(session, ref);
   const testable = calls.filter(isTestable);
-  if (testable.length === 0)
+  if (testable.length === 0) {
     throw new Error("There is no call with a tool definition here, so there is nothing to test.");
+  }
   const { path, line, added, lacksLibrary } = writeRegressionTests(
     session.homeOf(file.path),
     file.path,
@@ -61,24 +62,27 @@ async function createTests(session: Session, ref: CallsRef): Promise<void> {
   );
   await show(session, path, line);
   warnOfUnsaved(session, file);
-  if (added === 0)
+  if (added === 0) {
     tell(
       session,
       "Info",
       `${basename(path)} already has ${testable.length === 1 ? "this test" : "these tests"}.`,
     );
-  if (testable.length < calls.length)
+  }
+  if (testable.length < calls.length) {
     tell(
       session,
       "Warning",
       `Left out: ${plural(calls.length - testable.length, "call")} with no tool definition.`,
     );
-  if (lacksLibrary)
+  }
+  if (lacksLibrary) {
     tell(
       session,
       "Warning",
       `The test needs the toolmend library, which this project has not installed. ${HOW_TO_INSTALL}`,
     );
+  }
 }
 
 async function pin(session: Session, ref: ServerCommands["toolmend.server.pin"]): Promise<void> {
@@ -93,13 +97,15 @@ async function pin(session: Session, ref: ServerCommands["toolmend.server.pin"])
     await applyEdits(session, file.uri, edits);
     warnOfUnsaved(session, file);
   }
-  if (unchecked > 0)
+  if (unchecked > 0) {
     tell(
       session,
       "Warning",
       `${plural(unchecked, "call")} could not be checked, and so not be pinned.`,
     );
-  else if (edits.length === 0) tell(session, "Info", "There is no pin to write.");
+  } else if (edits.length === 0) {
+    tell(session, "Info", "There is no pin to write.");
+  }
 }
 
 async function saveFixture(
@@ -143,10 +149,11 @@ function warnOfUnsaved(session: Session, { around }: CheckedFile): void {
   const unsaved = [...around.consulted]
     .filter((path) => session.isUnsaved(path))
     .map((path) => basename(path));
-  if (unsaved.length > 0)
+  if (unsaved.length > 0) {
     tell(
       session,
       "Warning",
       `This relies on unsaved changes to ${unsaved.join(" and ")}, and will fail until they are saved.`,
     );
+  }
 }

@@ -28,8 +28,9 @@ export function completions(
   const holder = caseAround(findNodeAtOffset(record.nodeAt([]), offset));
   const tool = holder && childOf(holder, "tool");
   if (!holder || tool?.type !== "string") return null;
-  if (tool.offset < offset && offset < tool.offset + tool.length)
+  if (tool.offset < offset && offset < tool.offset + tool.length) {
     return toolItems(file, record, tool);
+  }
   const sent = childOf(holder, "arguments");
   const cursor = sent && cursorIn(record.text, sent, offset);
   return cursor

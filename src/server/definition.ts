@@ -14,10 +14,11 @@ export function definitionAt(file: CheckedFile | undefined, position: Position):
 
   const sent = call.argumentsAt && call.record.nodeAt(call.argumentsAt);
   const cursor = sent && cursorIn(call.record.text, sent, call.record.offsetAt(position));
-  if (!cursor)
+  if (!cursor) {
     return contains(call.record.rangeAt(call.nameAt), position)
       ? { uri, range: record.rangeAt(path) }
       : null;
+  }
 
   const schema = valueAt(record.value, [...path, ...schemaAt]);
   const field = cursor.path.slice(

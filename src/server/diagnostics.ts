@@ -60,10 +60,14 @@ export function publishDiagnostics(session: Session): void {
     for (const uri of uris) {
       const diagnostics = diagnosticsOrFailure(session, uri);
       const document = session.documents.get(uri);
-      if (document || published.has(uri))
+      if (document || published.has(uri)) {
         void connection.sendDiagnostics({ uri, version: document?.version, diagnostics });
-      if (diagnostics.length > 0) published.add(uri);
-      else published.delete(uri);
+      }
+      if (diagnostics.length > 0) {
+        published.add(uri);
+      } else {
+        published.delete(uri);
+      }
     }
     delay = Math.min(1000, (performance.now() - start) / 2);
     if (session.client.hasExtension) {

@@ -40,8 +40,9 @@ export function watchConsultedFiles(session: Session): void {
       if (
         watched.has(path) ||
         (usual && (session.folders.some((folder) => isInside(folder, path)) || !existsSync(path)))
-      )
+      ) {
         continue;
+      }
       watched.add(path);
       const pattern = name.replace(/[[\]{}*?]/g, "?");
       watch(

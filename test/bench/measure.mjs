@@ -44,8 +44,9 @@ export function run(program, args, allowed = [0]) {
     encoding: "utf8",
     stdio: ["ignore", "ignore", "pipe"],
   });
-  if (!allowed.includes(status))
+  if (!allowed.includes(status)) {
     throw new Error(`${program} ${args.join(" ")} ended with ${status}: ${stderr}`);
+  }
   return { ms: performance.now() - start, stderr };
 }
 

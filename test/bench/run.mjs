@@ -5,8 +5,9 @@ import { log, scaling, stats } from "./files.mjs";
 
 const groups = { core, floor, firstVerdict, keystroke, stats, log, scaling };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
-if (!chosen.every((name) => name in groups))
+if (!chosen.every((name) => name in groups)) {
   throw new Error(`The groups are ${Object.keys(groups).join(", ")}.`);
+}
 
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n`);
 for (const name of chosen) await groups[name]();

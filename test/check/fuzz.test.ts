@@ -112,8 +112,9 @@ test("lines come out whole, at their offsets, however the bytes arrive", async (
       pieces.map((piece) => Buffer.from(piece)),
       LIMIT,
     )) {
-      if (block.is === "too-long") found.push("too long");
-      else {
+      if (block.is === "too-long") {
+        found.push("too long");
+      } else {
         expect(text.startsWith(block.bytes.toString(), block.offset)).toBe(true);
         found.push(...block.bytes.toString().split(/(?<=\n)/));
       }
@@ -192,8 +193,9 @@ test("no damage to a fixture or a log makes a feature throw", () => {
         const file = checkDocument(project, uri, damaged, "named");
         completions(file, position);
         definitionAt(file, position);
-        for (const { range } of diagnosticsOf(file))
+        for (const { range } of diagnosticsOf(file)) {
           expect(range.end.line).toBeLessThan(damaged.split(/\r\n?|\n/).length);
+        }
       }
     },
   );

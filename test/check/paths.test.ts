@@ -41,8 +41,9 @@ test("Windows: every spelling of a URI is one path", () => {
 });
 
 test("a name becomes one harmless file name", () => {
-  for (const name of [...HOSTILE, "..", "C:\\a", "x".repeat(999), "a. "])
+  for (const name of [...HOSTILE, "..", "C:\\a", "x".repeat(999), "a. "]) {
     expect(fileNameFor(name, "x")).toMatch(/^\w([\w.-]{0,48}\w)?$/);
+  }
   expect(["NUL", "com1.txt", "列出"].map((name) => fileNameFor(name, "x"))).toEqual([
     "_NUL",
     "_com1.txt",

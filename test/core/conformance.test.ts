@@ -29,8 +29,11 @@ describe("faults from public bug reports", () => {
   test.each(faults)("$id runs as its intent or not at all", (fault) => {
     const result = run(fault, "extended");
     if (fault.valid) expect(result.outcome).toBe("valid");
-    if (result.outcome === "invalid") expect(result.message).toContain("was not run");
-    else expect(result.input).toStrictEqual(fault.intent);
+    if (result.outcome === "invalid") {
+      expect(result.message).toContain("was not run");
+    } else {
+      expect(result.input).toStrictEqual(fault.intent);
+    }
   });
 
   test.each([

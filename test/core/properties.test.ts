@@ -16,8 +16,9 @@ const shapeRepairs = (result) =>
   (result.repairs ?? []).filter(({ kind }) => kind !== "markdown-autolink-path");
 
 function frozen(value) {
-  if (typeof value === "object" && value !== null)
+  if (typeof value === "object" && value !== null) {
     Object.values(Object.freeze(value)).forEach(frozen);
+  }
   return value;
 }
 
@@ -51,8 +52,9 @@ describe.each(["standard", "extended"])("the %s profile", (profile) => {
     holds((tool, input, result) => {
       if (shapeRepairs(result).length === 0) return false;
       // These two move values to other keys. The conformance cases cover them.
-      if (result.repairs.some(({ kind }) => /field-name-case|arguments-wrapper/.test(kind)))
+      if (result.repairs.some(({ kind }) => /field-name-case|arguments-wrapper/.test(kind))) {
         return false;
+      }
       const { $defs } = tool.inputSchema;
       const compare = (schema, sent, got) => {
         if (schema === undefined || oracle({ allOf: [schema], $defs })(sent)) {
@@ -66,8 +68,9 @@ describe.each(["standard", "extended"])("the %s profile", (profile) => {
             );
           }
         } else if (schema.items !== undefined && Array.isArray(sent)) {
-          for (const [at, item] of sent.entries())
+          for (const [at, item] of sent.entries()) {
             compare(schema.prefixItems?.[at] ?? schema.items, item, got[at]);
+          }
         }
       };
       compare(tool.inputSchema, input, result.input);
@@ -137,8 +140,11 @@ describe.each(["standard", "extended"])("the %s profile", (profile) => {
             prepareToolInput(tool, sent, { profile }),
             prepareParsedToolInput(tool, { a: sent }, { profile }),
           ]) {
-            if (result.outcome === "invalid") expect(result.issues.length).toBeGreaterThan(0);
-            else expect(result.input).toBeTypeOf("object");
+            if (result.outcome === "invalid") {
+              expect(result.issues.length).toBeGreaterThan(0);
+            } else {
+              expect(result.input).toBeTypeOf("object");
+            }
           }
         }
       },

@@ -19,8 +19,9 @@ test("all 209 real tools load and give a message", () => {
   for (const tool of tools) {
     for (const profile of ["standard", "extended"]) {
       const { message } = prepareToolInput(tool, "{", { profile });
-      for (const name of Object.keys(tool.inputSchema.properties ?? {}))
+      for (const name of Object.keys(tool.inputSchema.properties ?? {})) {
         expect(message).toContain(`${name} (`);
+      }
       expect(message).not.toMatch(/undefined|\(,|no value/);
     }
   }

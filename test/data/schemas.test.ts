@@ -45,8 +45,9 @@ function wrapped(schema) {
 function isFollowed(schema) {
   if (typeof schema === "boolean") return schema;
   return Object.entries(schema).every(([keyword, value]) => {
-    if (keyword === "properties" || keyword === "$defs")
+    if (keyword === "properties" || keyword === "$defs") {
       return Object.values(value).every(isFollowed);
+    }
     if (["allOf", "anyOf", "prefixItems"].includes(keyword)) return value.every(isFollowed);
     if (keyword === "items") return isFollowed(value);
     if (keyword === "$ref") return value.startsWith("#");

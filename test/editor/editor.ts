@@ -86,8 +86,11 @@ export async function quickFix(document, text, title) {
     assert.ok(found, `no "${title}" in ${actions.map((one) => one.title)}`);
     return found;
   });
-  if (action.edit) assert.ok(await vscode.workspace.applyEdit(action.edit));
-  else await command(action.command.command, ...action.command.arguments);
+  if (action.edit) {
+    assert.ok(await vscode.workspace.applyEdit(action.edit));
+  } else {
+    await command(action.command.command, ...action.command.arguments);
+  }
 }
 
 export function lens(document, title) {
@@ -141,8 +144,9 @@ export const node = (args, cwd = AGENT) =>
 export const toolmend = (...args) => node([join(ROOT, "dist/cli.mjs"), ...args]);
 
 export async function closeEditors() {
-  for (const document of vscode.workspace.textDocuments)
+  for (const document of vscode.workspace.textDocuments) {
     if (document.isDirty && !document.isUntitled) await document.save();
+  }
   await command("workbench.action.closeAllEditors");
   await command("notifications.clearAll");
 }

@@ -108,10 +108,11 @@ describe("a log", () => {
   it("is not what a manifest, a lock file, a tsconfig or a tools file is", async () => {
     const names = ["package.json", "package-lock.json", "tsconfig.json", "examples/tools.json"];
     const documents = [];
-    for (const name of names)
+    for (const name of names) {
       documents.push(
         await open(join(AGENT, "plain", name), readFileSync(join(ROOT, name), "utf8")),
       );
+    }
     await sleep(1000);
     assert.deepEqual(documents.flatMap(diagnostics), []);
     assert.equal((await internals()).status.text, "");

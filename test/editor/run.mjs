@@ -42,8 +42,9 @@ process.exit(chromium ? await inCodeServer() : await onDesktop());
 function makeWorkspace() {
   mkdirSync(join(scratch, "agent/node_modules"), { recursive: true });
   // Made now, since a watcher can miss the first files of a new folder.
-  for (const folder of ["other project/pins", "agent/watch", "agent/stale", "outside"])
+  for (const folder of ["other project/pins", "agent/watch", "agent/stale", "outside"]) {
     mkdirSync(join(scratch, folder), { recursive: true });
+  }
   symlinkSync(ROOT, join(scratch, "agent/node_modules/toolmend"), "junction");
   writeFileSync(join(scratch, "agent/package.json"), '{ "type": "module" }');
   cpSync(join(ROOT, "test/cases/tools.json"), join(scratch, "agent/tools.json"));

@@ -123,8 +123,9 @@ describe("the runs view", () => {
 
   it("takes an event to a preview, a fixture and a passing test", async () => {
     const run = startRun("captured");
-    for (const sent of ['{"todos":{}}', '{"todos":""}', '{"todos":{}}'])
+    for (const sent of ['{"todos":{}}', '{"todos":""}', '{"todos":{}}']) {
       run.send("todo_write", sent);
+    }
     run.finish();
     const event = await find("captured", "build", "coder", "todo_write", "line 2");
     const { message } = prepareToolInput(toolNamed("todo_write"), '{"todos":""}');

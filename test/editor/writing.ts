@@ -122,8 +122,9 @@ describe("writing a fixture", () => {
     await eventually(() =>
       assert.equal(codes().filter((code) => code === "placeholder-list").length, 2),
     );
-    for (const code of ["json-array-parse", "bare-string-wrap", "truncated"])
+    for (const code of ["json-array-parse", "bare-string-wrap", "truncated"]) {
       assert.ok(codes().includes(code), code);
+    }
   });
 
   it("opens the sample, whose copy has runs and tools of its own", async () => {

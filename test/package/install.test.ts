@@ -14,8 +14,9 @@ function freshClone() {
     .stdout.split("\0");
   for (const file of files.filter(Boolean)) cpSync(join(ROOT, file), clone.path(file));
   const identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
-  for (const args of [["init"], ["add", "-A"], [...identity, "commit", "-m", "test"]])
+  for (const args of [["init"], ["add", "-A"], [...identity, "commit", "-m", "test"]]) {
     expect(clone.run("git", args).status).toBe(0);
+  }
   return clone;
 }
 
@@ -57,17 +58,19 @@ test.each([
     expect(
       readdirSync(project.path("node_modules")).filter((name) => !name.startsWith(".")),
     ).toEqual(["toolmend"]);
-    for (const file of ["esm.mjs", "cjs.cjs"])
+    for (const file of ["esm.mjs", "cjs.cjs"]) {
       expect(project.node([file]).stdout).toBe("repaired\n");
+    }
     expect(project.node([join(ROOT, "node_modules/typescript/bin/tsc")])).toMatchObject({
       stdout: "",
       status: 0,
     });
     expect(project.run("npx", ["--no", "toolmend", "check"]).stdout).toContain("Passed.");
-    for (const file of ["index.mjs", "index.cjs"])
+    for (const file of ["index.mjs", "index.cjs"]) {
       expect(project.read(`node_modules/toolmend/dist/${file}`)).not.toMatch(
         /\bajv\b|require\(|^import /im,
       );
+    }
 
     project.link("ai");
     for (const load of [

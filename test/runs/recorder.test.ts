@@ -96,8 +96,9 @@ test("arguments are left out when capture is off, or past 256 KiB", () => {
 
 test("a run id cannot leave the runs folder or overwrite a run", () => {
   const folder = scratch();
-  for (const runId of ["a", "a", "../a", "/tmp/b", "..\\c"])
+  for (const runId of ["a", "a", "../a", "/tmp/b", "..\\c"]) {
     createRecorder({ runsFolder: folder.path("runs"), runId });
+  }
   expect([readdirSync(folder.root), readdirSync(folder.path("runs"))]).toEqual([
     ["runs"],
     ["a", "a-2", "a-3", "c", "tmp-b"],

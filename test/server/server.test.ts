@@ -116,8 +116,9 @@ test("a saved fixture keeps the verdicts of its log, and probes start from a val
     "log.jsonl": lines(...exchanges.map(([request, response]) => ({ request, response }))),
   });
   const client = await startClient(folder.root);
-  for (const _time of [1, 2])
+  for (const _time of [1, 2]) {
     await client.run("saveFixture", { uri: uriOf(folder.path("log.jsonl")) });
+  }
   const messages = (path) => folder.json("check", path).calls.map(({ message }) => message);
   expect(readdirSync(folder.path("test/toolmend"))).toEqual([
     "run_bash-schema-mismatch.toolcall.json",

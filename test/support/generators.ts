@@ -103,10 +103,13 @@ function valueFor(node, depth = 0) {
   const options = node.anyOf ?? node.oneOf ?? node.allOf;
   let right = anyValue;
   if (depth > 4) return scalar;
-  if (node.$ref) right = valueFor(tree, depth + 1);
-  else if (options) right = fc.oneof(...options.map((option) => valueFor(option, depth + 1)));
-  else if (node.enum || node.const) right = fc.constantFrom(...(node.enum ?? [node.const]));
-  else if (node.properties) {
+  if (node.$ref) {
+    right = valueFor(tree, depth + 1);
+  } else if (options) {
+    right = fc.oneof(...options.map((option) => valueFor(option, depth + 1)));
+  } else if (node.enum || node.const) {
+    right = fc.constantFrom(...(node.enum ?? [node.const]));
+  } else if (node.properties) {
     const fields = Object.entries(node.properties).map(([field, child]) => [
       field,
       valueFor(child, depth + 1),
@@ -114,11 +117,15 @@ function valueFor(node, depth = 0) {
     right = fc
       .record(Object.fromEntries(fields), { requiredKeys: node.required })
       .map((one) => ({ ...one }));
-  } else if (node.items !== undefined)
+  } else if (node.items !== undefined) {
     right = fc.array(valueFor(node.items, depth + 1), { maxLength: 3 });
-  else if (node.type === "string") right = fc.constantFrom("", "5", '["x"]', "[a.md](http://a.md)");
-  else if (/integer|number/.test(node.type)) right = fc.nat(9);
-  else if (node.type === "boolean") right = fc.boolean();
+  } else if (node.type === "string") {
+    right = fc.constantFrom("", "5", '["x"]', "[a.md](http://a.md)");
+  } else if (/integer|number/.test(node.type)) {
+    right = fc.nat(9);
+  } else if (node.type === "boolean") {
+    right = fc.boolean();
+  }
   const misnamed = (text) => text.replaceAll("old_text", "oldText").replaceAll("dryRun", "dry_run");
   return fc.oneof(
     { weight: 8, arbitrary: right },

@@ -9,8 +9,9 @@ const poll = (read) => expect.poll(read, { timeout: 30_000 });
 
 function project() {
   const folder = scratch();
-  for (const part of ["package.json", "tools.json", "fixtures"])
+  for (const part of ["package.json", "tools.json", "fixtures"]) {
     cpSync(join(ROOT, "examples", part), folder.path(`agent/${part}`), { recursive: true });
+  }
   for (const number of [1, 2, 3, 4, 5]) {
     cpSync(
       join(ROOT, `examples/.local/runs/sample-${number}`),

@@ -33,8 +33,9 @@ export async function openWorkbench(opens, { theme = "Default Dark Modern", trus
     await page.screenshot({ path: join(ROOT, "out/screenshots", `${name}.png`) });
   };
   onTestFinished(async ({ task }) => {
-    if (task.result.state === "fail")
+    if (task.result.state === "fail") {
       await screenshot(`failed-${task.name.replace(/\W+/g, "-").slice(0, 40)}`);
+    }
     await browser.close();
     stop();
   });
@@ -60,8 +61,9 @@ export async function openWorkbench(opens, { theme = "Default Dark Modern", trus
       const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
       let offset =
         element.textContent.replaceAll("\u00a0", " ").indexOf(wanted) + (wanted.length >> 1);
-      while (walker.nextNode() && offset >= walker.currentNode.length)
+      while (walker.nextNode() && offset >= walker.currentNode.length) {
         offset -= walker.currentNode.length;
+      }
       const range = document.createRange();
       range.setStart(walker.currentNode, offset);
       range.setEnd(walker.currentNode, offset + 1);
@@ -112,8 +114,9 @@ export async function openWorkbench(opens, { theme = "Default Dark Modern", trus
       await visible(".action-widget .monaco-list-row", title).waitFor();
       while (
         !(await visible(".action-widget .monaco-list-row.focused").innerText()).includes(title)
-      )
+      ) {
         await page.keyboard.press("ArrowDown");
+      }
       await page.keyboard.press("Enter");
     },
     async setTheme(name) {

@@ -68,8 +68,9 @@ function otherProfileOn(call: Call): Advice["otherProfile"] {
       other.outcome !== "repaired" ||
       verdict.outcome !== "repaired" ||
       equalJson(other.input, verdict.input)
-    )
+    ) {
       return undefined;
+    }
   }
   if (other.outcome === "valid") return { profile, message: `${profile} would run this as sent` };
   const verb = other.outcome === "invalid" ? "refuse" : "repair";
@@ -81,10 +82,11 @@ const alike = new WeakMap<object, boolean>();
 /** A schema with none of the keywords that only the extended profile follows. */
 function readsAlike(schema: object | undefined): boolean {
   if (!schema) return true;
-  if (!alike.has(schema))
+  if (!alike.has(schema)) {
     alike.set(
       schema,
       !/"(\$ref|allOf|anyOf|oneOf|const|prefixItems)"|"items":\[/.test(JSON.stringify(schema)),
     );
+  }
   return alike.get(schema) === true;
 }

@@ -34,8 +34,9 @@ export function adviseOnFields(schema: object, input: object, profile: ProfileNa
       path.pop();
     };
     if (!isObject(value)) {
-      for (const [index, item] of (value as unknown[]).entries())
+      for (const [index, item] of (value as unknown[]).entries()) {
         descend(itemShape(branch, index), index, item);
+      }
       return;
     }
     let declared = 0;
@@ -49,8 +50,9 @@ export function adviseOnFields(schema: object, input: object, profile: ProfileNa
     if (
       keys.length === declared ||
       shape.full.branches.some(({ open, types }) => open && types & typeOf(value))
-    )
+    ) {
       return;
+    }
     const known = new Set(
       shape.full.branches.flatMap(({ properties }) => properties.map(({ name }) => name)),
     );

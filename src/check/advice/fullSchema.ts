@@ -27,10 +27,12 @@ export class FullSchemaCheck {
       entry = compile(schema);
       compiled.set(schema, entry);
     }
-    if ("failure" in entry)
+    if ("failure" in entry) {
       return this.noteOnce(schema, input, `ajv cannot compile it (${entry.failure})`);
-    if (entry.mayBeSlow && (this.tooSlow.has(schema) || this.budget <= 0))
+    }
+    if (entry.mayBeSlow && (this.tooSlow.has(schema) || this.budget <= 0)) {
       return this.noteOnce(schema, input, TOO_SLOW);
+    }
     try {
       const valid = entry.mayBeSlow
         ? this.timed(() => entry.validate(input))
@@ -134,7 +136,8 @@ function describeErrors(all: ErrorObject[], input: object): Advisory[] {
 
 function pathIn(input: object, pointer: string): Key[] {
   const path: Key[] = [];
-  for (const key of pointerKeys(pointer))
+  for (const key of pointerKeys(pointer)) {
     path.push(Array.isArray(valueAt(input, path)) ? Number(key) : key);
+  }
   return path;
 }

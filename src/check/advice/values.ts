@@ -13,19 +13,21 @@ export function adviseOnValues(input: object, text: string | undefined): Advisor
   const path: Key[] = [];
   let keys = 0;
   const advise = (code: Advisory["code"], words: string): void => {
-    if (advisories.length < MAX_ADVISORIES)
+    if (advisories.length < MAX_ADVISORIES) {
       advisories.push({ code, path: [...path], message: `${subjectOf(path)} ${words}` });
+    }
   };
 
   function walk(value: unknown): void {
     if (typeof value === "string") {
       const tail = value.slice(-120);
       const tag = tail.includes(">") ? LEAKED_MARKUP.exec(tail)?.[1] : undefined;
-      if (tag)
+      if (tag) {
         advise(
           "leaked-markup",
           `ends in ${tag}, which looks like the model's own template. The tool gets it as sent.`,
         );
+      }
     } else if (typeof value === "number") {
       if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
         advise(
@@ -53,8 +55,11 @@ export function adviseOnValues(input: object, text: string | undefined): Advisor
 function countKeys(text: string): number {
   let count = 0;
   for (let at = 0; at < text.length; at++) {
-    if (text[at] === '"') at = stringEnd(text, at);
-    else if (text[at] === ":") count++;
+    if (text[at] === '"') {
+      at = stringEnd(text, at);
+    } else if (text[at] === ":") {
+      count++;
+    }
   }
   return count;
 }

@@ -14,8 +14,9 @@ export function changeConfig(
   change: (current: unknown) => unknown,
 ): FileChange | undefined {
   const file = workspace.read(path);
-  if (!("text" in file))
+  if (!("text" in file)) {
     return file.missing ? { path, create: prettyJson({ [key]: change(undefined) }) } : undefined;
+  }
   const { record, error } = parseRecord(file.text);
   if (error || !record || !isObject(record.value)) return undefined;
   return { path, edits: setProperty(record, [], key, change(record.value[key])) };

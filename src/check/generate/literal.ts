@@ -6,8 +6,9 @@ const WIDTH = 88;
 /** JavaScript source for a JSON value. Text from a call appears in it only as string literals. */
 export function literal(value: unknown, indent = ""): string {
   if (typeof value === "string") return printable(JSON.stringify(value));
-  if (typeof value !== "object" || value === null)
+  if (typeof value !== "object" || value === null) {
     return Object.is(value, -0) ? "-0" : String(value);
+  }
 
   const inner = `${indent}  `;
   const parts = isObject(value)

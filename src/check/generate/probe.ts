@@ -41,8 +41,11 @@ export function probeCases(inputSchema: object | undefined): ProbeCase[] {
       const items = inner && inner.types & ARRAY ? itemShape(inner, 0) : undefined;
       const item = items && mainBranch(items);
       const rest = item ? [sampleOf(property.shape, property.name)].flat().slice(1) : [];
-      if (item) probe(item, [...at, 0], (object) => send([object, ...rest]));
-      else if (inner && inner.types & OBJECT) probe(inner, at, send);
+      if (item) {
+        probe(item, [...at, 0], (object) => send([object, ...rest]));
+      } else if (inner && inner.types & OBJECT) {
+        probe(inner, at, send);
+      }
     }
   }
 
@@ -61,8 +64,9 @@ function mistakesFor({ name, shape, required, isPath }: Property): [string, unkn
       ["an empty object as a placeholder", {}],
       ["an empty string as a placeholder", ""],
     );
-    if (sample.length > 0)
+    if (sample.length > 0) {
       mistakes.push([`a bare ${isObject(sample[0]) ? "object" : "value"} for a list`, sample[0]]);
+    }
   }
   if (typeof sample === "string" && (isPath || /path|file/i.test(name))) {
     mistakes.push(["a path as a Markdown link", "docs/[notes.md](http://notes.md)"]);

@@ -50,8 +50,9 @@ export function writeRegressionTests(
   const fresh = [...tests].filter(([marker]) => !before.includes(marker));
   const addition = fresh.map(([marker, test]) => `\n${marker}\n${test}`).join("");
   const joined = before.endsWith("\n") ? addition : `\n${addition}`;
-  if (addition)
+  if (addition) {
     appendFileSync(path, before.includes("\r\n") ? joined.replaceAll("\n", "\r\n") : joined);
+  }
 
   const after = before + joined;
   const [marker = ""] = fresh[0] ?? tests.keys();

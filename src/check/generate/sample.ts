@@ -11,11 +11,13 @@ export function sampleOf(shape: Shape | undefined, name = "", depth = 0): unknow
   const branch = shape && mainBranch(shape);
   if (!shape || !branch) return "example";
   if (branch.members) return branch.members.find((member) => member !== null) ?? null;
-  if (branch.typeList.length === 0 && branch.properties.length > 0)
+  if (branch.typeList.length === 0 && branch.properties.length > 0) {
     return sampleObject(branch, depth);
+  }
   if (branch.types & STRING) return /path|file/i.test(name) ? "docs/notes.md" : "example";
-  if (branch.types & NUMBER)
+  if (branch.types & NUMBER) {
     return shape.schemas.map(({ minimum }) => minimum).find((least) => Number(least) > 1) ?? 1;
+  }
   if (branch.types & BOOLEAN) return true;
   if (branch.types & OBJECT) return sampleObject(branch, depth);
   if (!(branch.types & ARRAY)) return null;

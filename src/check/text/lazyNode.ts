@@ -27,8 +27,9 @@ export class LazyNode implements Node {
   ) {}
 
   get value(): unknown {
-    if (this.type === "object" || this.type === "array" || this.type === "property")
+    if (this.type === "object" || this.type === "array" || this.type === "property") {
       return undefined;
+    }
     const end = this.offset + this.length;
     this.parsed ??=
       this.type === "string"
@@ -46,8 +47,9 @@ export class LazyNode implements Node {
   member(key: string): Node | undefined {
     const spans = this.findSpans();
     for (let at = spans.length - 4; at >= 0; at -= 4) {
-      if (stringAt(this.text, spans[at] as number, spans[at + 1] as number) === key)
+      if (stringAt(this.text, spans[at] as number, spans[at + 1] as number) === key) {
         return this.propertyAt(at).children?.[1];
+      }
     }
     return undefined;
   }
@@ -126,9 +128,13 @@ function valueEnd(text: string, start: number): number {
   }
   for (let depth = 0; ; at++) {
     const code = text.charCodeAt(at);
-    if (code === QUOTE) at = stringEnd(text, at);
-    else if (isOpener(code)) depth++;
-    else if (isCloser(code) && --depth === 0) return at + 1;
+    if (code === QUOTE) {
+      at = stringEnd(text, at);
+    } else if (isOpener(code)) {
+      depth++;
+    } else if (isCloser(code) && --depth === 0) {
+      return at + 1;
+    }
   }
 }
 

@@ -57,8 +57,9 @@ export class FieldLocator {
 
   private findInString(text: string, node: Node, path: Path): Offsets | undefined {
     const inner = String(node.value);
-    if (!this.embedded.has(node))
+    if (!this.embedded.has(node)) {
       this.embedded.set(node, inner === this.parsedText ? lazyTree(inner) : lenientTree(inner));
+    }
     const tree = this.embedded.get(node);
     const found = tree && this.find(inner, tree, path);
     return (

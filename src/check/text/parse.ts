@@ -17,11 +17,13 @@ export interface TextError {
 
 /** Parses JSON that may have comments and trailing commas. */
 export function parseRecord(text: string, firstLine = 0): Parsed {
-  if (nestsTooDeep(text))
+  if (nestsTooDeep(text)) {
     return { record: undefined, error: { range: lineRange(firstLine), cause: TOO_DEEP } };
+  }
   const value = parseJson(text);
-  if (value !== undefined)
+  if (value !== undefined) {
     return { record: new JsonRecord(text, value, firstLine), error: undefined };
+  }
   return parseLeniently(text, firstLine, "whole");
 }
 

@@ -56,8 +56,9 @@ export class JsonRecord {
       this.starts = [0];
       // To an editor, a carriage return ends a line by itself too. That is rare, and slower to look for.
       const text = /\r[^\n]/.test(this.text) ? this.text.replace(/\r(?!\n)/g, "\n") : this.text;
-      for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1))
+      for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) {
         this.starts.push(at + 1);
+      }
     }
     return this.starts;
   }
@@ -67,8 +68,11 @@ export class JsonRecord {
     let line = 0;
     for (let beyond = starts.length; beyond - line > 1; ) {
       const middle = (line + beyond) >> 1;
-      if ((starts[middle] as number) <= offset) line = middle;
-      else beyond = middle;
+      if ((starts[middle] as number) <= offset) {
+        line = middle;
+      } else {
+        beyond = middle;
+      }
     }
     return { line: line + this.firstLine, character: offset - (starts[line] as number) };
   }

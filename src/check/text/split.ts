@@ -15,8 +15,9 @@ export function* splitRecords(path: string, text: string): Generator<Parsed> {
   const whole = parseRecord(text);
   // `jq .` prints JSON Lines as indented documents, one after another.
   const documents = whole.error ? text.split(/(?<=\n[}\]]\r?\n)(?=\s*[{[]\r?\n)/) : [];
-  if (documents.length < 2) yield whole;
-  else {
+  if (documents.length < 2) {
+    yield whole;
+  } else {
     let line = 0;
     for (const document of documents) {
       yield parseRecord(document, line);
@@ -44,8 +45,9 @@ export function isLineFormat(path: string, head: string): boolean {
   const isRecord = (line: string): boolean =>
     STREAM_DATA.test(line) ||
     (line.startsWith("{") && line.endsWith("}") && !parseRecord(line).error);
-  if (!/^[{[/]/.test(first) || /^\[\w.*\}$/.test(first))
+  if (!/^[{[/]/.test(first) || /^\[\w.*\}$/.test(first)) {
     return lines.some((line) => isRecord(line) || isRecord(withoutPrefix(line).trim()));
+  }
   // The first line may be a record that was cut off, but not the opening of a document.
   const [, second = ""] = lines;
   return isRecord(first)

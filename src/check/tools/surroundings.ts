@@ -77,8 +77,9 @@ export class Surroundings {
       }
       // A later level might give the wrong schema in place of the one that cannot be read.
       const broken = level.find(({ problem }) => problem);
-      if (broken)
+      if (broken) {
         return { unchecked: `Its definition may be in ${broken.label}, which cannot be read.` };
+      }
     }
     const upward = this.shared?.at(-1)?.length
       ? []

@@ -41,8 +41,9 @@ export async function importLog(services: Services, given: vscode.Uri[]): Promis
     },
   );
   const { folder, summary, problems } = imported;
-  for (const { file, line, message } of problems)
+  for (const { file, line, message } of problems) {
     services.log.warn(asText(`${file}:${line}: ${message}`));
+  }
   const skipped =
     problems.length > 0
       ? ` The Toolmend output lists ${plural(problems.length, "problem")}, first: ${problems[0]?.message}`
@@ -52,8 +53,11 @@ export async function importLog(services: Services, given: vscode.Uri[]): Promis
       `Nothing was imported. ${summary.calls > 0 ? `No call's tool has a definition. ${HOW_TO_GET_TOOLS}` : "No tool call was found."}${skipped}`,
     );
   }
-  if (workspacePaths().includes(project)) await services.store.rescan();
-  else await services.store.open(folder);
+  if (workspacePaths().includes(project)) {
+    await services.store.rescan();
+  } else {
+    await services.store.open(folder);
+  }
   await vscode.commands.executeCommand("toolmend.runs.focus");
   inform(`Replayed ${describeCounts(summary)}. ${describeSavings(imported.profiles)}${skipped}`);
 }

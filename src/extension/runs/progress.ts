@@ -16,8 +16,9 @@ export async function readWithProgress(runs: readonly Run[]): Promise<void> {
     let reported = 0;
     const report = (share: number): void => {
       const percent = Math.floor(share * 100);
-      if (percent > reported)
+      if (percent > reported) {
         progress.report({ increment: percent - reported, message: `${percent}%` });
+      }
       reported = percent;
     };
     return readAllEvents(runs, report, cancel.signal);

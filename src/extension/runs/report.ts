@@ -36,8 +36,9 @@ async function pickEvent(runs: readonly Run[], selection: Selection): Promise<vo
       .flatMap((group) => group.events.map((place) => ({ run, group, place })))
       .sort((a, b) => a.place.line - b.place.line),
   );
-  if (events.length === 0)
+  if (events.length === 0) {
     return inform("No event matches. These figures come from run.json alone.");
+  }
   const items = events.slice(0, MAX_LISTED_EVENTS).map((event) => {
     const { detail } = event.group;
     return {

@@ -71,10 +71,11 @@ export class RunStore implements vscode.Disposable {
     const runs = await findRuns(path).catch((error: unknown) => {
       throw new Error(`Cannot open ${path}: ${causeOf(error)}.`);
     });
-    if (runs.length === 0)
+    if (runs.length === 0) {
       throw new Error(
         `${path} holds no run: there is no ${RUN_FILE} or ${EVENTS_FILE} in it or in its folders.`,
       );
+    }
     await this.context.workspaceState.update(OPENED_KEY, [...new Set([...this.opened, path])]);
     await this.poll();
   }
@@ -129,11 +130,13 @@ export class RunStore implements vscode.Disposable {
   }
 
   private async read(run: Run): Promise<void> {
-    if (run.hasEvents || run.eventBytes <= EAGER_BYTES) await run.readEvents();
-    else
+    if (run.hasEvents || run.eventBytes <= EAGER_BYTES) {
+      await run.readEvents();
+    } else {
       await readWithProgress([run]).catch(
         () => this.followed.delete(run) && this.cancelled.add(run),
       );
+    }
     if (this.followed.has(run)) this.changed.fire();
   }
 
@@ -144,11 +147,12 @@ export class RunStore implements vscode.Disposable {
       .catch((error: unknown) => this.log.error(`Cannot update the runs: ${causeOf(error)}`))
       .finally(() => {
         clearTimeout(this.timer);
-        if (!this.disposed)
+        if (!this.disposed) {
           this.timer = setTimeout(
             () => this.poll(),
             this.visible ? VISIBLE_POLL_MS : HIDDEN_POLL_MS,
           );
+        }
       });
     return this.polling;
   }
@@ -176,8 +180,9 @@ export class RunStore implements vscode.Disposable {
       if (
         run.isBehind &&
         (this.followed.has(run) || (at < POLLED && run.eventBytes <= EAGER_BYTES))
-      )
+      ) {
         this.readInBackground(run);
+      }
     }
   }
 

@@ -12,12 +12,13 @@ const LEVELS: Record<Grouping, readonly Level[]> = {
 };
 
 export function topNodes(runs: readonly Run[], options: ViewOptions): Node[] {
-  if (options.acrossRuns)
+  if (options.acrossRuns) {
     return split(
       "all",
       runs.flatMap((run) => shownSlices(run, options)),
       LEVELS[options.groupBy],
     );
+  }
   const shown = isFiltered(options)
     ? runs.filter((run) => shownSlices(run, options).length > 0)
     : runs;

@@ -42,8 +42,9 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
           ? element.rows
           : element.is === "run"
             ? [element]
-            : [])
+            : []) {
           store.resume(run);
+        }
       }),
       store.onChanged(() => {
         this.timer ??= setTimeout(() => this.redraw(), 50);
@@ -60,8 +61,9 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
     this.options = { ...this.options, ...change };
     this.redraw();
     // These views count calls, and search reasons and fields, in every run.
-    if (this.options.acrossRuns || this.options.text !== "")
+    if (this.options.acrossRuns || this.options.text !== "") {
       await readWithProgress(this.store.runs).finally(() => this.redraw());
+    }
   }
 
   showMore(list: string): void {

@@ -34,10 +34,12 @@ export function heatMap(slices: readonly Slice[]): Markup {
 
   const rows = grid.map(({ tool, cells }) => {
     const drawn = cells.map(({ model, tally }) => {
-      if (!tally)
+      if (!tally) {
         return html`<td class="heat"><span class="note" aria-label="nothing recorded">–</span></td>`;
-      if (tally.refused + tally.repairs === 0)
+      }
+      if (tally.refused + tally.repairs === 0) {
         return html`<td class="heat note">${describeTally(tally)}</td>`;
+      }
       const button = eventsButton(
         { model, tool },
         cellText(tally),
