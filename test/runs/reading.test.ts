@@ -73,7 +73,7 @@ test("a growing file is read from where it was left, and a replaced one afresh",
 
 test("a cancelled read goes on later and counts nothing twice", async () => {
   const [run] = await findRuns(
-    scratch({ "events.jsonl": lines(event(REFUSED)).repeat(20_000) }).root,
+    scratch({ "events.jsonl": lines(event(REFUSED)).repeat(100_000) }).root,
   );
   const cancel = new AbortController();
   let chunks = 0;
@@ -81,7 +81,7 @@ test("a cancelled read goes on later and counts nothing twice", async () => {
     run.readEvents({ signal: cancel.signal, onBytes: () => ++chunks === 2 && cancel.abort() }),
   ).rejects.toThrow();
   await run.readEvents();
-  expect(eventCount(run.log.groups)).toBe(20_000);
+  expect(eventCount(run.log.groups)).toBe(100_000);
 });
 
 test("runs are listed newest first, in any form of time, with no events file read", async () => {
