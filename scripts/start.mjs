@@ -26,6 +26,7 @@ if (findOnPath("code")) {
   const { name, version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   const editor = codeServer(binary, join(ROOT, "out", "code-server"), {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "readme",
   });
   editor.install(join(ROOT, `${name}-${version}.vsix`));
   const password = process.env.PASSWORD || randomBytes(12).toString("hex");
