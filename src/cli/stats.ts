@@ -7,7 +7,15 @@ import { causeOf, type Problem } from "../runs/problem";
 import { reportPage } from "../runs/report/page";
 import type { Run } from "../runs/run";
 import { type Stats, statsOf } from "../runs/stats";
-import { describeTally, groupBy, percent, slicesOf, tally, worstFirst } from "../runs/tally";
+import {
+  cellKey,
+  describeTally,
+  groupBy,
+  percent,
+  slicesOf,
+  tally,
+  worstFirst,
+} from "../runs/tally";
 import { EXIT } from "./command";
 import { formatTable, jsonText, paint, print, progressLine, shownPath, warnOf } from "./terminal";
 
@@ -61,7 +69,7 @@ function tables(runs: readonly Run[], { totals }: Stats): string {
   const slices = runs.flatMap(slicesOf);
   const summary = `${plural(runs.length, "run")}: ${describeTally(tally(slices))}\n`;
   if (totals.length === 0) return summary;
-  const cells = [...groupBy(slices, ({ model, tool }) => JSON.stringify([model, tool])).values()]
+  const cells = [...groupBy(slices, cellKey).values()]
     .map((own) => ({ model: own[0]?.model ?? "", tool: own[0]?.tool ?? "", ...tally(own) }))
     .filter(({ refused, repairs }) => refused + repairs > 0)
     .sort(worstFirst);

@@ -38,7 +38,7 @@ function cutIntoSlices(run: Run): Slice[] {
   return run.workers.flatMap((worker) => {
     const slices = new Map<string, Slice>();
     const sliceFor = ({ model, tool }: { model: string; tool: string }): Slice => {
-      const key = JSON.stringify([model, tool]);
+      const key = cellKey({ model, tool });
       const slice = slices.get(key) ?? { run, worker, model, tool, rows: [], calls: undefined };
       slices.set(key, slice);
       return slice;
@@ -50,6 +50,10 @@ function cutIntoSlices(run: Run): Slice[] {
     }
     return [...slices.values()];
   });
+}
+
+export function cellKey({ model, tool }: Pick<Slice, "model" | "tool">): string {
+  return JSON.stringify([model, tool]);
 }
 
 export function tally(slices: readonly Slice[]): Tally {

@@ -7,6 +7,7 @@ import { asText, inform } from "../ui";
 import { openEvent } from "./eventDocuments";
 import { describeDetail } from "./items";
 import { readWithProgress } from "./progress";
+import { eventsIn } from "./tree";
 
 const MAX_LISTED_EVENTS = 2000;
 
@@ -31,10 +32,10 @@ export async function showReport(runs: readonly Run[]): Promise<void> {
 
 async function pickEvent(runs: readonly Run[], selection: Selection): Promise<void> {
   const events = runs.flatMap((run) =>
-    run.log.groups
-      .filter((group) => isSelected(selection, run, group))
-      .flatMap((group) => group.events.map((place) => ({ run, group, place })))
-      .sort((a, b) => a.place.line - b.place.line),
+    eventsIn(
+      run,
+      run.log.groups.filter((group) => isSelected(selection, run, group)),
+    ),
   );
   if (events.length === 0) {
     return inform("No event matches. These figures come from run.json alone.");

@@ -1,3 +1,4 @@
+import type { EventGroup } from "../../runs/eventIndex";
 import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
 import type { Run } from "../../runs/run";
 import type { StatsRow } from "../../runs/runFile";
@@ -44,10 +45,14 @@ export function childNodes(node: Node, options: ViewOptions): Node[] {
 /** Run by run, in the order of the file. */
 export function eventsOf({ rows }: Extract<Node, { is: "row" }>): RunEvent[] {
   return [...groupBy(rows, ({ run }) => run)].flatMap(([run, own]) =>
-    [...new Set(own.flatMap(({ row }) => row.groups))]
-      .flatMap((group) => group.events.map((place) => ({ run, group, place })))
-      .sort((a, b) => a.place.line - b.place.line),
+    eventsIn(run, [...new Set(own.flatMap(({ row }) => row.groups))]),
   );
+}
+
+export function eventsIn(run: Run, groups: readonly EventGroup[]): RunEvent[] {
+  return groups
+    .flatMap((group) => group.events.map((place) => ({ run, group, place })))
+    .sort((a, b) => a.place.line - b.place.line);
 }
 
 export function isFiltered({ refusalsOnly, text }: ViewOptions): boolean {

@@ -1,5 +1,5 @@
 import type { Run } from "../run";
-import { groupBy, slicesOf, type Tally, tally } from "../tally";
+import { cellKey, groupBy, slicesOf, type Tally, tally } from "../tally";
 
 export interface Comparison {
   model: string;
@@ -19,7 +19,7 @@ export function compareRuns(earlier: Run, later: Run): Comparison[] {
   const slices = [...slicesOf(earlier), ...slicesOf(later)];
   const countsCalls =
     later.workers.length > 0 && later.workers.every((worker) => worker.callCounts);
-  return [...groupBy(slices, ({ model, tool }) => JSON.stringify([model, tool])).values()]
+  return [...groupBy(slices, cellKey).values()]
     .flatMap((cell) => {
       const [first] = cell;
       if (!first || cell.every(({ rows }) => rows.length === 0)) return [];
