@@ -1,5 +1,6 @@
 import { isAscii } from "node:buffer";
-import { isObject, type JsonObject, parseJson } from "../core/json";
+import { isObject, type JsonObject } from "../core/json";
+import { DeltaParser } from "./deltaParser";
 
 /** One server-sent event. `raw` has a character for each byte, so it goes out exactly as it came. */
 export type Frame = { raw: string } & (
@@ -15,6 +16,7 @@ export class FrameReader {
   private pending = "";
   /** The end of `pending`, kept apart so that a long frame is searched only once. */
   private recent = "";
+  private readonly parser = new DeltaParser();
 
   push(bytes: Buffer): Frame[] {
     const text = this.recent + bytes.toString("latin1");
@@ -24,7 +26,7 @@ export class FrameReader {
     BLANK_LINE.lastIndex = 0;
     while (BLANK_LINE.test(text)) {
       const raw = this.pending + text.slice(from, BLANK_LINE.lastIndex);
-      frames.push(frameOf(raw, isPlain && from > 0));
+      frames.push(frameOf(raw, this.parser, isPlain && from > 0));
       this.pending = "";
       from = BLANK_LINE.lastIndex;
     }
@@ -36,7 +38,7 @@ export class FrameReader {
 
   /** Takes what no blank line has ended yet. */
   rest(): Frame {
-    const frame = frameOf(this.pending + this.recent);
+    const frame = frameOf(this.pending + this.recent, this.parser);
     [this.pending, this.recent] = ["", ""];
     return frame;
   }
@@ -45,11 +47,11 @@ export class FrameReader {
 const DATA = /^(?:\xef\xbb\xbf)?data: ?(.*)$/gm;
 
 /** `isPlain` says that the frame is known to be ASCII. */
-function frameOf(raw: string, isPlain = false): Frame {
+function frameOf(raw: string, parser: DeltaParser, isPlain = false): Frame {
   const data = dataOf(raw);
   if (!data) return { raw, is: "comment" };
   if (data.startsWith("[DONE]")) return { raw, is: "done" };
-  const event = parseJson(
+  const event = parser.parse(
     isPlain || !/[\x80-\xff]/.test(data) ? data : Buffer.from(data, "latin1").toString(),
   );
   return isObject(event) ? { raw, is: "event", event } : { raw, is: "garbage" };
