@@ -1,20 +1,47 @@
 import { parseJson } from "../core/json";
-import { isCloser, isOpener, QUOTE } from "../core/jsonText";
-
-type Span = [start: number, end: number];
+import {
+  CLOSING_BRACKET,
+  itemsAfter,
+  itemsBefore,
+  markAfter,
+  markBefore,
+  OPENING_BRACE,
+  OPENING_BRACKET,
+  type Span,
+  trimmed,
+} from "./jsonBytes";
 
 /**
- * A request's JSON object, of which only what is asked for is decoded. Most of it is history, and
- * making one string of that costs more than all the rest of a request's handling.
+ * A request's JSON object, of which only what is asked for is decoded. Most of it is history, which
+ * is costly even to step over. So keys are sought from both ends, up to the history.
  */
 export class LazyBody {
-  private found: Map<unknown, Span> | undefined;
+  private readonly found = new Map<unknown, Span>();
+  /** The colon before the history, once the keys before that have been read. */
+  private front: number | undefined;
+  /** The keys after this comma or brace have been read. */
+  private back: number;
 
-  constructor(readonly bytes: Buffer) {}
+  constructor(
+    readonly bytes: Buffer,
+    private readonly historyKey: string,
+  ) {
+    this.back = trimmed(bytes, 0, bytes.length)[1] - 1;
+  }
 
   spanOf(key: string): Span | undefined {
-    this.found ??= this.findKeys();
-    return this.found.get(key);
+    const { bytes, found } = this;
+    const front = this.readFront();
+    const mayFollow = (): boolean =>
+      key === this.historyKey || bytes.subarray(front, this.back).lastIndexOf(`"${key}"`) >= 0;
+    if (found.has(key) || !mayFollow()) return found.get(key);
+    while (this.back > front && !found.has(key)) {
+      const colon = markBefore(bytes, this.back);
+      const comma = markBefore(bytes, colon);
+      found.set(this.parse([comma + 1, colon]), trimmed(bytes, colon + 1, this.back));
+      this.back = comma;
+    }
+    return found.get(key);
   }
 
   /** A character for each byte. */
@@ -27,28 +54,25 @@ export class LazyBody {
     return span && this.parse(span);
   }
 
-  /** The items of a list, or else the value alone. */
-  *itemsOf(key: string): Generator<unknown> {
-    const [start = 0] = this.spanOf(key) ?? [];
-    if (this.bytes[start] !== OPENING_BRACKET) return yield this.get(key);
-    for (const span of partsOf(this.bytes, start)) yield this.parse(span);
+  /** Its items, or the value alone if it is no list. */
+  *history(): Generator<unknown> {
+    const [start] = trimmed(this.bytes, this.readFront() + 1, this.bytes.length);
+    if (this.bytes[start] !== OPENING_BRACKET) return yield this.get(this.historyKey);
+    for (const span of itemsAfter(this.bytes, start)) yield this.parse(span);
   }
 
-  /** The objects of a list from its last, so that the earlier ones need not be stepped over. */
-  *objectsFromEnd(key: string): Generator<unknown> {
+  /**
+   * The history's items from its last. Before them come those of any later list that has not been
+   * asked for, as only its key tells the history from such a list, and that is at its far end.
+   */
+  *historyFromEnd(): Generator<unknown> {
     const { bytes } = this;
-    const [start = 0, end = 0] = this.spanOf(key) ?? [];
-    if (bytes[start] !== OPENING_BRACKET) return;
-    for (let at = end - 2, depth = 0, itemEnd = 0; at > start; at--) {
-      const byte = bytes[at] as number;
-      if (byte === QUOTE) {
-        // Every quote inside a string follows a backslash, and the one that opens it never does.
-        for (at--; at > start && (bytes[at] !== QUOTE || bytes[at - 1] === BACKSLASH); ) at--;
-      } else if (isCloser(byte)) {
-        if (depth++ === 0) itemEnd = at + 1;
-      } else if (isOpener(byte) && --depth === 0) {
-        yield this.parse([at, itemEnd]);
-      }
+    const front = this.readFront();
+    const from = this.found.get(this.historyKey)?.[1] ?? this.back;
+    for (let mark = from; mark > front; mark = markBefore(bytes, mark)) {
+      const last = trimmed(bytes, front, mark)[1] - 1;
+      if (bytes[last] !== CLOSING_BRACKET) continue;
+      for (const span of itemsBefore(bytes, last)) yield this.parse(span);
     }
   }
 
@@ -56,52 +80,21 @@ export class LazyBody {
     return parseJson(this.bytes.toString("utf8", ...span));
   }
 
-  private findKeys(): Map<unknown, Span> {
-    const [open] = trimmed(this.bytes, 0, this.bytes.length);
-    const spans = this.bytes[open] === OPENING_BRACE ? [...partsOf(this.bytes, open)] : [];
-    return new Map(
-      spans.flatMap((span, at) =>
-        at % 2 === 1 ? [[this.parse(spans[at - 1] ?? span), span]] : [],
-      ),
-    );
-  }
-}
-
-const OPENING_BRACE = 0x7b;
-const OPENING_BRACKET = 0x5b;
-const BACKSLASH = 0x5c;
-const COMMA = 0x2c;
-const COLON = 0x3a;
-
-/** The items of the list at `open` or, of an object, each key and each value by turns. */
-function* partsOf(bytes: Buffer, open: number): Generator<Span> {
-  for (let at = open; at < bytes.length && !isCloser(bytes[at] as number); ) {
-    const start = at + 1;
-    at = partEnd(bytes, start);
-    const span = trimmed(bytes, start, at);
-    if (span[0] < span[1]) yield span;
-  }
-}
-
-/** JSON's punctuation is ASCII, so bytes can be stepped over as they are. */
-function partEnd(bytes: Buffer, start: number): number {
-  const { length } = bytes;
-  for (let at = start, depth = 0; at < length; at++) {
-    const byte = bytes[at] as number;
-    if (byte === QUOTE) {
-      for (at++; at < length && bytes[at] !== QUOTE; at++) if (bytes[at] === BACKSLASH) at++;
-    } else if (isOpener(byte)) {
-      depth++;
-    } else if (isCloser(byte) ? depth-- === 0 : depth === 0 && (byte === COMMA || byte === COLON)) {
-      return at;
+  private readFront(): number {
+    if (this.front !== undefined) return this.front;
+    const { bytes } = this;
+    const [open] = trimmed(bytes, 0, bytes.length);
+    this.front = bytes.length;
+    for (let mark = open; bytes[open] === OPENING_BRACE && mark < this.back; ) {
+      const colon = markAfter(bytes, mark);
+      const key = this.parse([mark + 1, colon]);
+      if (key === this.historyKey) {
+        this.front = colon;
+        break;
+      }
+      mark = markAfter(bytes, colon);
+      this.found.set(key, trimmed(bytes, colon + 1, mark));
     }
+    return this.front;
   }
-  return length;
-}
-
-function trimmed(bytes: Buffer, from: number, to: number): Span {
-  let [start, end] = [from, to];
-  while (start < end && (bytes[start] as number) <= 0x20) start++;
-  while (start < end && (bytes[end - 1] as number) <= 0x20) end--;
-  return [start, end];
 }

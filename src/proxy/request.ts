@@ -51,7 +51,7 @@ export class ModelRequest {
     readonly wire: Wire,
     bytes: Buffer,
   ) {
-    this.body = new LazyBody(bytes);
+    this.body = new LazyBody(bytes, wire.history);
   }
 
   get mayOfferTools(): boolean {
@@ -124,7 +124,7 @@ export class ModelRequest {
   /** The tools' results that follow the model's last turn. Undefined if it opens a conversation. */
   lastResults(): FoundResult[] | undefined {
     const results: FoundResult[] = [];
-    for (const item of this.body.objectsFromEnd(this.wire.history)) {
+    for (const item of this.body.historyFromEnd()) {
       if (!isObject(item)) continue;
       if (item.role === "assistant" || item.type === "function_call") return results;
       results.push(...resultsIn(item));
@@ -149,7 +149,7 @@ export class ModelRequest {
   }
 
   private *history(): Generator<unknown> {
-    for (const item of this.body.itemsOf(this.wire.history))
+    for (const item of this.body.history())
       yield typeof item === "string" ? { role: "user", content: item } : item;
   }
 

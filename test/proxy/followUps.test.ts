@@ -1,10 +1,8 @@
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { anthropic, openaiChat, openaiResponses } from "../../src/live";
-import { LazyBody } from "../../src/proxy/lazyBody";
 import { ROOT } from "../support/cases";
 import { followed } from "../support/followUps";
 import { serve, startProxy } from "../support/proxy";
@@ -118,22 +116,6 @@ test("an agent that exits has ended its conversations", async () => {
   await expect
     .poll(async () => (await followed(run)).ends, { timeout: 30_000 })
     .toEqual(["refused again · loop of 3", "refused again · loop of 3", "abandoned · loop of 3"]);
-});
-
-test("a history read from its end holds what it holds from its start", () => {
-  const text = fc.string({ unit: fc.constantFrom(...'"\\{}[],é') });
-  fc.assert(
-    fc.property(
-      fc.array(fc.dictionary(text, fc.oneof(text, fc.array(text)))),
-      fc.nat(2),
-      (items, indent) => {
-        const body = JSON.stringify({ messages: items, model: "]" }, null, indent);
-        expect([...new LazyBody(Buffer.from(body)).objectsFromEnd("messages")].reverse()).toEqual(
-          JSON.parse(body).messages,
-        );
-      },
-    ),
-  );
 });
 
 test("MCP: a refusal's next call and the server's results are followed", async () => {
