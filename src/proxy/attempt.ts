@@ -49,8 +49,8 @@ export class Attempt {
     const { wire } = request;
     this.summary = wire.summarize(received.events, received.text, received.isOver);
     // A server that keeps the reply would not know a call that was taken from its text.
-    const offer = this.isStored ? {} : request.offer;
-    const { calls, prose } = readReply(wire.format, offer, this.withoutPreamble(), settings);
+    const offer = (): object => (this.isStored ? {} : request.offer);
+    const { calls, prose } = readReply(wire.format, offer, this.shortened(), settings);
     this.prose = prose;
     this.tools = calls.length > 0 ? request.toolsFor(calls) : [];
     const toolbox = toolboxFor(this.tools);
@@ -161,12 +161,16 @@ export class Attempt {
   }
 
   /** Most of a stream is often the text before its first call, which bears on no verdict. */
-  private withoutPreamble(): object {
+  private shortened(): object {
     const { events, text } = this.received;
     if (text !== undefined) return this.reply;
-    const flows = events.map(this.request.wire.flowOf);
+    const { flowOf, shorten } = this.request.wire;
+    const flows = events.map(flowOf);
     const firstCall = flows.indexOf("call");
-    return events.filter((_, at) => at === 0 || at >= firstCall || typeof flows[at] !== "object");
+    const kept = events.filter(
+      (_, at) => at === 0 || at >= firstCall || typeof flows[at] !== "object",
+    );
+    return shorten?.(kept) ?? kept;
   }
 
   private get isStored(): boolean {

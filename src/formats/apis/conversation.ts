@@ -28,7 +28,7 @@ export function conversationIn<Turn, Answer>(
 ): Conversation<Turn, Answer> {
   return {
     read(request, reply, settings = {}) {
-      const { calls, prose } = readReply(dialect.format, request, reply, settings);
+      const { calls, prose } = readReply(dialect.format, () => request, reply, settings);
       return {
         calls: markReply(calls, reply),
         turn: dialect.turn(

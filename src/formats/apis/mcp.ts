@@ -42,6 +42,6 @@ export const mcp: Provider<
       description: tool.description,
       inputSchema: objectSchema(tool),
     })),
-  calls: (request) => readReply(mcpFormat, {}, request, {}).calls,
+  calls: (request) => readReply(mcpFormat, () => ({}), request, {}).calls,
   result: ({ content, isError }) => ({ content: [{ type: "text", text: content }], isError }),
 };

@@ -15,7 +15,9 @@ export const REASONING_KEYS = ["reasoning_content", "reasoning", "thinking"];
 /** What a message or a delta says. Mistral's has blocks, and MiniMax's has `reasoning_details`. */
 export function wordsOf(message: JsonObject): { answer: string; reasoning: string } {
   const { content, reasoning_details: details } = message;
-  const blocks = textOfBlocks(listOf(content), undefined, "finished");
+  const blocks = Array.isArray(content)
+    ? textOfBlocks(content, undefined, "finished")
+    : { answer: "", reasoning: "" };
   const reasoning =
     REASONING_KEYS.map((key) => nonEmpty(message[key])).find(Boolean) ??
     listOf(details)

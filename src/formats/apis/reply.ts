@@ -31,7 +31,7 @@ export function replyOf(call: ToolCall): ReturnType<typeof replies.get> {
 /** The calls of a reply, with those that it left in its text where the profile reads them. */
 export function readReply(
   format: Format,
-  request: object,
+  requestOf: () => object,
   reply: object,
   settings: Settings,
 ): Read {
@@ -40,13 +40,12 @@ export function readReply(
     calls.length === 0 && profileOf(settings).readsText
       ? texts.find((one) => !one.alternative)
       : undefined;
-  const tools =
-    text && !text.hasCalls
-      ? definitionsOf(format, request).map(({ definition }) => definition)
-      : [];
+  if (!text || text.hasCalls) return { calls, prose: undefined };
+  const request = requestOf();
+  const tools = definitionsOf(format, request).map(({ definition }) => definition);
   // Some agents offer no tools, and read calls from the text themselves.
   const offer = { tools: toolboxOf(tools), choice: toolChoiceOf({ ...request }) };
-  const found = text && tools.length > 0 ? callsInText(text, offer, settings) : undefined;
+  const found = tools.length > 0 ? callsInText(text, offer, settings) : undefined;
   if (!found) return { calls, prose: undefined };
   const inText = found.calls.map((call) =>
     toolCallOf({ ...call, id: call.inText === "recovered" ? newCallId() : undefined }, model),
@@ -70,10 +69,12 @@ function scanReply(
 ): { calls: ToolCall[]; texts: FoundText[]; model: string | undefined } {
   const exchanges = scan(format, reply);
   const model = exchanges.find((exchange) => exchange.otherModel)?.otherModel;
-  const calls = exchanges.flatMap((exchange) => exchange.calls).filter((call) => !call.alternative);
+  // A stream has an exchange for each event, and nearly all are empty.
+  const filled = exchanges.filter(({ calls, texts }) => calls.length + texts.length > 0);
+  const calls = filled.flatMap((exchange) => exchange.calls).filter((call) => !call.alternative);
   return {
     calls: calls.map((call) => toolCallOf(call, model)),
-    texts: exchanges.flatMap(({ texts }) => texts),
+    texts: filled.flatMap(({ texts }) => texts),
     model,
   };
 }

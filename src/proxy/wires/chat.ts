@@ -9,6 +9,7 @@ import {
 import { chatFormat, openaiChat } from "../../formats/apis/openaiChat";
 import { chatTurn } from "../../formats/apis/turns";
 import { newCallId } from "../../formats/replyText";
+import { withPiecesJoined } from "./chatPieces";
 import { cutter, type Plan, type Summary, type Wire } from "./wire";
 
 export const chatWire: Wire = {
@@ -32,6 +33,7 @@ export const chatWire: Wire = {
     return typeof content === "string" && content !== "" ? { text: content } : "now";
   },
   summarize,
+  shorten: withPiecesJoined,
   idOf: ({ id }) => ({ id }),
   entryFor: ({ id, name }, text, { index: _index, ...entry }) => ({
     ...entry,

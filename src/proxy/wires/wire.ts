@@ -20,6 +20,8 @@ export interface Wire {
   flowOf(event: JsonObject): Flow;
   /** Of a stream's events or, with the `text` that it was parsed from, of a whole reply. */
   summarize(events: readonly JsonObject[], text: string | undefined, isOver?: boolean): Summary;
+  /** Fewer events of a stream that hold the same calls. */
+  shorten?(events: readonly JsonObject[]): JsonObject[];
   idOf(entry: JsonObject): { id: unknown } | undefined;
   /** An entry with this call in it, and whatever else `entry` had. */
   entryFor(call: ToolCall, text: string, entry: JsonObject): JsonObject;
