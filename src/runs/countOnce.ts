@@ -1,5 +1,5 @@
 import { plural } from "../core/json";
-import type { EventGroup } from "./eventIndex";
+import type { EventGroup } from "./eventStore";
 import { newestFirst } from "./findRuns";
 import type { Run } from "./run";
 import { type Slice, slicesOf } from "./tally";

@@ -3,41 +3,11 @@ import { NEWLINE } from "../io/lines";
 import { causeOf } from "../io/problem";
 import { decode } from "../io/text";
 import { nestsTooDeep, TOO_DEEP } from "../json/nesting";
-import type { Detail } from "./detailLine";
+import type { LinePlace } from "./column";
 import { detailOfEvent, type EventLine, readEventLine } from "./eventLine";
-import { type EventId, type FollowUp, readFollowUp } from "./follow/followUp";
-import { addToSequel, type Sequel } from "./follow/sequel";
+import { type EventGroup, EventStore } from "./eventStore";
+import { readFollowUp } from "./follow/followUp";
 import { loggedEvents } from "./loggedEvents";
-
-/** The events of one worker that have the same detail line. */
-export interface EventGroup {
-  detail: Detail;
-  agentId: string | undefined;
-  step: string | undefined;
-  workerRun: number | undefined;
-  events: EventPlace[];
-}
-
-/** Where to find an event again. Its text is not kept. */
-export interface EventPlace extends LinePlace {
-  /** As the event writes it. */
-  time: unknown;
-  captured: boolean;
-  /** Undefined until a follow-up names it. */
-  sequel: Sequel | undefined;
-}
-
-export interface LinePlace {
-  /** Counted from 1. */
-  line: number;
-  offset: number;
-  length: number;
-}
-
-export interface IndexedEvent {
-  group: EventGroup;
-  place: EventPlace;
-}
 
 const MAX_PROBLEMS = 100;
 // Short, and starting with a rare byte: Node then searches with `memchr`, several times faster.
@@ -49,9 +19,10 @@ const CLOSING_BRACE = 0x7d;
 
 /** Collects the tool-input events of a file. Only lines that may be one are decoded and parsed. */
 export class EventIndex {
-  readonly groups: EventGroup[] = [];
-  private readonly byDetail = new Map<string, EventGroup[]>();
-  private readonly byId = new Map<EventId, IndexedEvent>();
+  private readonly store = new EventStore();
+  readonly groups: readonly EventGroup[] = this.store.groups;
+  /** Positions in `groups`. */
+  private readonly byDetail = new Map<string, number[]>();
   readonly problems: { line: number; message: string }[] = [];
   /** The line that the next byte belongs to. */
   line = 1;
@@ -92,11 +63,12 @@ export class EventIndex {
     if (isJson && nestsTooDeep(text)) return TOO_DEEP;
     const parsed = isJson ? parseJson(text) : undefined;
     const followUp = readFollowUp(parsed);
-    if (followUp) return void this.follow(followUp, offset, bytes.length);
+    const at = { line: this.line, offset, length: bytes.length };
+    if (followUp) return void this.store.follow(followUp, at);
     const event = readEventLine(parsed);
     // In events.jsonl, a detail line inside another event is only quoted.
     const events = event ? [event] : isJson && this.jsonOnly ? [] : loggedEvents(text);
-    const added = events.filter((one) => this.add(one, offset, bytes.length)).length > 0;
+    const added = events.filter((one) => this.add(one, at)).length > 0;
     return added || parsed !== undefined || !this.jsonOnly ? undefined : "it is not a JSON object";
   }
 
@@ -109,35 +81,27 @@ export class EventIndex {
     }
   }
 
-  private add(event: EventLine, offset: number, length: number): boolean {
-    const { outcome, agentId, step, workerRun, eventId, time, captured } = event;
+  private add(event: EventLine, at: LinePlace): boolean {
+    const { outcome, agentId, step, workerRun } = event;
     const alike = this.byDetail.get(event.detail) ?? [];
-    let group = alike.find(
-      (one) =>
+    let group = alike.find((position) => {
+      const one = this.groups[position] as EventGroup;
+      return (
         one.agentId === agentId &&
         one.step === step &&
         one.workerRun === workerRun &&
-        (outcome ?? one.detail.outcome) === one.detail.outcome,
-    );
-    if (!group) {
+        (outcome ?? one.detail.outcome) === one.detail.outcome
+      );
+    });
+    if (group === undefined) {
       const detail = detailOfEvent(event);
       if (!detail) return false;
-      group = { detail, agentId, step, workerRun, events: [] };
+      group = this.store.addGroup({ detail, agentId, step, workerRun });
       this.byDetail.set(event.detail, alike);
       alike.push(group);
-      this.groups.push(group);
     }
-    const place = { line: this.line, offset, length, time, captured, sequel: undefined };
-    group.events.push(place);
-    if (eventId !== undefined) this.byId.set(eventId, { group, place });
+    this.store.add(group, event, at);
     return true;
-  }
-
-  private follow(followUp: FollowUp, offset: number, length: number): void {
-    const { follows, nextEvent } = followUp;
-    const event = this.byId.get(follows);
-    const next = nextEvent === undefined ? undefined : this.byId.get(nextEvent);
-    if (event) addToSequel(event, followUp, { line: this.line, offset, length }, next);
   }
 }
 

@@ -3,7 +3,8 @@ import { basename } from "node:path";
 import { lineBlocks } from "../io/lines";
 import { causeOf, isMissing, type Problem } from "../io/problem";
 import { decode, LONE_RETURNS, MAX_LINE_BYTES, MIB, overLimit } from "../io/text";
-import { type EventGroup, EventIndex, type EventPlace } from "./eventIndex";
+import { EventIndex } from "./eventIndex";
+import type { EventGroup, EventPlace } from "./eventStore";
 
 export interface ReadOptions {
   signal?: AbortSignal;

@@ -1,5 +1,5 @@
 import { kindsOf, UNKNOWN } from "./detailLine";
-import type { EventGroup } from "./eventIndex";
+import type { EventGroup } from "./eventStore";
 import type { StatsRow, WorkerRun } from "./runFile";
 
 export interface Worker extends Omit<WorkerRun, "stats"> {

@@ -11,8 +11,9 @@ import { MIB } from "../io/text";
 import type { Definition } from "../project/definition";
 import type { FileContext } from "../project/fileContext";
 import type { Project } from "../project/project";
+import type { LinePlace } from "../runs/column";
 import { formatDetail } from "../runs/detailLine";
-import type { EventPlace, LinePlace } from "../runs/eventIndex";
+import type { EventPlace } from "../runs/eventStore";
 import { newestFirst } from "../runs/findRuns";
 import type { Run, RunEvent } from "../runs/run";
 import { type GroupPart, type RunGroup, sizeOf } from "./eventSet";
@@ -76,7 +77,7 @@ function everyNth(parts: readonly GroupPart[], stride: number): RunEvent[] {
   let at = 0;
   for (const { run, group, places } of parts) {
     for (; at < places.length; at += stride) {
-      events.push({ run, group, place: places[Math.floor(at)] as EventPlace });
+      events.push({ run, group, place: places.at(Math.floor(at)) as EventPlace });
     }
     at -= places.length;
   }

@@ -63,7 +63,7 @@ test("a growing file is read from where it was left, and a replaced one afresh",
   expect(await after(() => {})).toEqual([2, 0, []]);
   expect(await after(append(line.slice(20, -1)))).toEqual([3, line.length - 1, []]);
   expect(await after(append(`\n${line}`))).toEqual([4, line.length + 1, []]);
-  expect(run.log.groups[0].events.map((place) => place.line)).toEqual([1, 2, 3, 4]);
+  expect(Array.from(run.log.groups[0].events, (place) => place.line)).toEqual([1, 2, 3, 4]);
   expect(await after(() => folder.write("events.jsonl", line))).toEqual([1, line.length, []]);
   const other = lines(event(TWICE)).repeat(5);
   expect(await after(() => folder.write("events.jsonl", other))).toEqual([5, other.length, []]);

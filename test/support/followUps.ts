@@ -9,7 +9,9 @@ export async function followed(path) {
   await readAllEvents(runs);
   const events = runs
     .flatMap((run) =>
-      run.log.groups.flatMap((group) => group.events.map((place) => ({ run, group, place }))),
+      run.log.groups.flatMap((group) =>
+        Array.from(group.events, (place) => ({ run, group, place })),
+      ),
     )
     .sort((a, b) => a.place.line - b.place.line);
   return {

@@ -48,6 +48,7 @@ export class DrawnTree {
   /** An event's hover is made from its line, which a replaced file changes. */
   private lookOf(node: Node): string {
     const { command: _command, ...item } = this.itemOf(node);
-    return JSON.stringify([item, node.is === "event" && { ...node.place, sequel: undefined }]);
+    const line = node.is === "event" && [node.place.offset, node.place.length, node.place.time];
+    return JSON.stringify([item, line]);
   }
 }

@@ -133,10 +133,12 @@ function asItIsNow(event: RunEvent): RunEvent | undefined {
   const { run, place: known } = event;
   if (run.log.groups.includes(event.group)) return event;
   for (const group of run.log.groups) {
-    const place = group.events.find(
-      ({ offset, length, time }) =>
-        offset === known.offset && length === known.length && time === known.time,
-    );
+    const place = group.events
+      .filter(
+        ({ offset, length, time }) =>
+          offset === known.offset && length === known.length && time === known.time,
+      )
+      .at(0);
     if (place) return { run, group, place };
   }
   return undefined;

@@ -2,11 +2,10 @@ import * as vscode from "vscode";
 import { explainCode } from "../../check/catalog";
 import { plural } from "../../core/json";
 import { describeDetail, UNKNOWN } from "../../runs/detailLine";
-import { endingsOf, isOnlyObserved, sequelsIn } from "../../runs/follow/summary";
+import { endingsIn, isOnlyObserved } from "../../runs/follow/summary";
 import { describeEnd, describeEndings } from "../../runs/follow/words";
 import { describeRate } from "../../runs/rates";
 import { describeGaps } from "../../runs/resent";
-import { readTime } from "../../runs/runFile";
 import { describeTally, hasFailures, type Tally, tally } from "../../runs/tally";
 import { detailsOf } from "../../suggest/wording";
 import { asText } from "../ui";
@@ -80,8 +79,7 @@ function lookOf(node: Node, alone: boolean): Look {
       return rowLook(node);
     case "event": {
       const { place, group, run } = node;
-      const when = readTime(place.time);
-      const time = when === undefined ? [] : [new Date(when).toLocaleTimeString()];
+      const time = place.time === undefined ? [] : [new Date(place.time).toLocaleTimeString()];
       const end = describeEnd(node, isOnlyObserved(run));
       const where = node.id.startsWith("all\n") ? [run.id] : [];
       return {
@@ -198,7 +196,7 @@ function rowLook({ rows }: Extract<Node, { is: "row" }>): Look {
   const { model, tool, outcome, kind, count } = sumOf(rows);
   const refused = outcome === "invalid";
   const observed = rows.every(({ run }) => isOnlyObserved(run));
-  const endings = endingsOf(sequelsIn([...new Set(rows.flatMap(({ row }) => row.groups))]));
+  const endings = endingsIn([...new Set(rows.flatMap(({ row }) => row.groups))]);
   const isFollowed = endings.recovered + endings.refusedAgain + endings.abandoned > 0;
   const were = observed ? "would have been" : count === 1 ? "was" : "were";
   const ambiguous = rows.some(({ row }) => row.ambiguous);

@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/collections";
 import type { Counted } from "../../runs/countOnce";
-import type { EventGroup } from "../../runs/eventIndex";
+import type { EventGroup } from "../../runs/eventStore";
 import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
 import type { Run } from "../../runs/run";
 import type { StatsRow } from "../../runs/runFile";
@@ -62,7 +62,7 @@ export function eventsOf({ rows }: Extract<Node, { is: "row" }>): RunEvent[] {
 
 export function eventsIn(run: Run, groups: readonly EventGroup[]): RunEvent[] {
   return groups
-    .flatMap((group) => group.events.map((place) => ({ run, group, place })))
+    .flatMap((group) => Array.from(group.events, (place) => ({ run, group, place })))
     .sort((a, b) => a.place.line - b.place.line);
 }
 

@@ -1,8 +1,9 @@
 import { isObject, type JsonObject, nonEmpty, parseJson, writeJson } from "../../core/json";
 import type { Result } from "../../formats/results";
+import type { LinePlace } from "../column";
 import type { Detail } from "../detailLine";
 import { EVENT_TYPES } from "../eventFormat";
-import type { IndexedEvent, LinePlace } from "../eventIndex";
+import type { IndexedEvent } from "../eventStore";
 import type { Run } from "../run";
 import type { Cost } from "./followUp";
 import { endingOf } from "./sequel";

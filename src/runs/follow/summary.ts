@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections";
 import type { Result } from "../../formats/results";
 import { type Counted, countedGroups, countedSlices } from "../countOnce";
 import { fieldsOf } from "../detailLine";
-import type { EventGroup } from "../eventIndex";
+import type { EventGroup } from "../eventStore";
 import type { Run } from "../run";
 import type { ResultCount } from "../runFile";
 import { cellKey, tally } from "../tally";
@@ -48,7 +48,7 @@ export function followUpsOf(counted: Counted): FollowUpRow[] {
       const [first] = slices;
       const { refused } = tally(slices);
       if (!first || refused === 0) return [];
-      const endings = endingsOf(sequelsIn(groups.get(key) ?? []));
+      const endings = endingsIn(groups.get(key) ?? []);
       const known = endings.recovered + endings.refusedAgain + endings.abandoned;
       const { model, tool } = first;
       return [{ refused, row: { model, tool, ...endings, unknown: Math.max(0, refused - known) } }];
@@ -65,22 +65,10 @@ export function costliestCauses(groups: readonly EventGroup[]): CostlyCause[] {
   );
   return [...byCause.values()]
     .flatMap((own) => {
-      const sequels = sequelsIn(own).filter((sequel) => sequel?.result?.is !== "succeeded");
+      const { uncosted, ...sums } = sumsOf(own);
       const detail = own[0]?.detail;
-      if (!detail || sequels.length === 0) return [];
-      const cause = {
-        tool: detail.tool,
-        reason: detail.reason,
-        fields: fieldsOf(detail),
-        refusals: sequels.length,
-        costed: sequels.filter(hasCost).length,
-        ...endingsOf(sequels),
-        loops: new Set(sequels.filter(loopOf).map((sequel) => sequel?.streak)).size,
-        turns: sumOf(sequels, "turns", 10),
-        tokens: sumOf(sequels, "tokens", 1),
-        seconds: sumOf(sequels, "seconds", 1000),
-      };
-      const uncosted = sequels.filter((sequel) => sequel?.end?.turns === undefined).length;
+      if (!detail || sums.refusals === 0) return [];
+      const cause = { tool: detail.tool, reason: detail.reason, fields: fieldsOf(detail), ...sums };
       return [{ cause, weight: (cause.turns ?? 0) + uncosted }];
     })
     .sort(
@@ -112,13 +100,6 @@ export function isOnlyObserved({ file }: Run): boolean {
   return file !== undefined && (file.replay || file.watched);
 }
 
-/** Of the refusals among these groups. */
-export function sequelsIn(groups: readonly EventGroup[]): (Sequel | undefined)[] {
-  return groups.flatMap(({ detail, events }) =>
-    detail.outcome === "invalid" ? events.map(({ sequel }) => sequel) : [],
-  );
-}
-
 const KEYS = {
   recovered: "recovered",
   "refused-again": "refusedAgain",
@@ -126,27 +107,65 @@ const KEYS = {
   unknown: "unknown",
 } as const;
 
-export function endingsOf(sequels: readonly (Sequel | undefined)[]): Endings {
-  const endings = { recovered: 0, refusedAgain: 0, abandoned: 0, unknown: 0 };
-  for (const sequel of sequels) endings[KEYS[endingOf(sequel)]]++;
+/** Of the refusals among these groups. */
+export function endingsIn(groups: readonly EventGroup[]): Endings {
+  const endings = noEndings();
+  for (const { detail, events } of groups) {
+    if (detail.outcome !== "invalid") continue;
+    for (const { sequel } of events) endings[KEYS[endingOf(sequel)]]++;
+  }
   return endings;
 }
 
-function hasCost(sequel: Sequel | undefined): boolean {
-  const end = sequel?.end;
-  return (end?.turns ?? end?.tokens ?? end?.seconds) !== undefined;
+function noEndings(): Endings {
+  return { recovered: 0, refusedAgain: 0, abandoned: 0, unknown: 0 };
+}
+
+type Sums = Omit<CostlyCause, "tool" | "reason" | "fields"> & { uncosted: number };
+
+function sumsOf(groups: readonly EventGroup[]): Sums {
+  const endings = noEndings();
+  const loops = new Set<Sequel["streak"]>();
+  let [refusals, costed, uncosted] = [0, 0, 0];
+  let turns: number | undefined;
+  let tokens: number | undefined;
+  let seconds: number | undefined;
+  for (const { events } of groups) {
+    for (const { sequel } of events) {
+      if (sequel?.result?.is === "succeeded") continue;
+      refusals++;
+      endings[KEYS[endingOf(sequel)]]++;
+      if (loopOf(sequel)) loops.add(sequel?.streak);
+      const end = sequel?.end;
+      if (end?.turns === undefined) uncosted++;
+      if (!end || (end.turns ?? end.tokens ?? end.seconds) === undefined) continue;
+      costed++;
+      turns = plusShare(turns, end.turns, end.sharedBy);
+      tokens = plusShare(tokens, end.tokens, end.sharedBy);
+      seconds = plusShare(seconds, end.seconds, end.sharedBy);
+    }
+  }
+  return {
+    refusals,
+    costed,
+    ...endings,
+    loops: loops.size,
+    turns: rounded(turns, 10),
+    tokens: rounded(tokens, 1),
+    seconds: rounded(seconds, 1000),
+    uncosted,
+  };
 }
 
 /** Parallel refusals were answered in the same turns, which count once between them. */
-function sumOf(
-  sequels: readonly (Sequel | undefined)[],
-  key: keyof Cost,
-  precision: number,
+function plusShare(
+  sum: number | undefined,
+  cost: number | undefined,
+  sharedBy: number,
 ): number | undefined {
-  let sum: number | undefined;
-  for (const sequel of sequels) {
-    const end = sequel?.end;
-    if (end?.[key] !== undefined) sum = (sum ?? 0) + end[key] / end.sharedBy;
-  }
+  return cost === undefined ? sum : (sum ?? 0) + cost / sharedBy;
+}
+
+function rounded(sum: number | undefined, precision: number): number | undefined {
   return sum && Math.round(sum * precision) / precision;
 }

@@ -1,7 +1,7 @@
 import { groupBy } from "../../core/collections";
 import { plural } from "../../core/json";
 import type { Result } from "../../formats/results";
-import type { IndexedEvent } from "../eventIndex";
+import type { IndexedEvent } from "../eventStore";
 import type { Cost } from "./followUp";
 import { endingOf, loopOf } from "./sequel";
 import type { CostlyCause, Endings, ResultRow } from "./summary";

@@ -35,7 +35,7 @@ export function episodeBody(episode: Episode, repair: Repair, suggestions?: Part
   );
   const items = steps.map((step) => {
     const { title, tone, body } = lookOf(step, observed, repair);
-    const isOpened = step.is === "sent" && step.at === event.place && chain.length > 1;
+    const isOpened = step.is === "sent" && step.at.line === event.place.line && chain.length > 1;
     return html`<li class="${tone}"${isOpened && html` aria-current="step"`}><header><h2>${title}</h2><span>${links(step)}</span></header>${body}</li>`;
   });
   return html`<h1>${titleOf(episode)}</h1>

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { formatDetail } from "../detailLine";
-import { endingsOf, sequelsIn } from "../follow/summary";
+import { endingsIn } from "../follow/summary";
 import { describeEndings } from "../follow/words";
 import type { Run } from "../run";
 import { html, type Markup, section, table } from "./markup";
@@ -16,7 +16,7 @@ export function eventTable(runs: readonly Run[]): Markup {
     const { events, detail } = group;
     const lines = events.slice(0, MAX_LINES).map(({ line }) => line);
     const place = `${basename(run.log.path)}:${lines.join(", ")}${events.length > MAX_LINES ? ", …" : ""}`;
-    return html`<tr data-facets="${JSON.stringify(facetsOf(run, group))}"${repeated && html` data-repeated hidden`}><td class="count">${run.id}</td><td><code>${formatDetail(detail)}</code></td><td>${events.length}</td><td>${describeEndings(endingsOf(sequelsIn([group])))}</td><td>${place}</td></tr>`;
+    return html`<tr data-facets="${JSON.stringify(facetsOf(run, group))}"${repeated && html` data-repeated hidden`}><td class="count">${run.id}</td><td><code>${formatDetail(detail)}</code></td><td>${events.length}</td><td>${describeEndings(endingsIn([group]))}</td><td>${place}</td></tr>`;
   });
   const note = [
     "Equal events share a row. No arguments are included.",

@@ -1,5 +1,5 @@
 import { groupBy } from "../../core/collections";
-import type { EventPlace } from "../../runs/eventIndex";
+import type { EventPlace } from "../../runs/eventStore";
 import { sizeOf } from "../eventSet";
 import { countOf, type Evidence, type Proposal } from "../suggestion";
 
@@ -8,23 +8,26 @@ const ADVICE =
 
 /** For each tool that keeps being cut off. A filter or a full context window is no reason to raise the limit. */
 export function proposeForCutOffs({ groups, sample }: Evidence): Proposal[] {
-  const causes = new Map(
-    sample.calls.map(({ event, sent }) => [event.place, sent.cutOff ?? "token-limit"]),
-  );
-  const isLeftOut = (place: EventPlace): boolean =>
-    sample.leftOut > 0 && place.captured && !causes.has(place);
   const cut = groups.filter(({ group }) => group.detail.reason === "truncated");
+  const sampledIn = groupBy(sample.calls, ({ event }) => event.group);
   return [...groupBy(cut, ({ group }) => group.detail.tool)].flatMap(([tool, own]) => {
-    const events = own.map((one) => ({
-      ...one,
-      places: one.group.events.filter(
-        (place) => !isLeftOut(place) && (causes.get(place) ?? "token-limit") === "token-limit",
-      ),
-    }));
+    let [sampled, isSure] = [false, true];
+    const events = own.map((one) => {
+      const calls = sampledIn.get(one.group) ?? [];
+      const causes = new Map(
+        calls.map(({ event, sent }) => [event.place.row, sent.cutOff ?? "token-limit"]),
+      );
+      const isLeftOut = ({ captured, row }: EventPlace): boolean =>
+        sample.leftOut > 0 && captured && !causes.has(row);
+      const places = one.group.events.filter(
+        (place) => !isLeftOut(place) && (causes.get(place.row) ?? "token-limit") === "token-limit",
+      );
+      sampled ||= one.group.events.some(isLeftOut);
+      // An event that holds only names does not say why the reply ended.
+      isSure &&= !places.some(({ row }) => !causes.has(row));
+      return { ...one, places };
+    });
     if (sizeOf(events) < 2) return [];
-    const sampled = own.some(({ group }) => group.events.some(isLeftOut));
-    // An event that holds only names does not say why the reply ended.
-    const isSure = events.every(({ places }) => places.every((place) => causes.has(place)));
     return {
       kind: "cut-off",
       tool,

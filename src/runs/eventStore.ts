@@ -1,0 +1,161 @@
+import { Column, type LinePlace, LineRows, OptionalColumn } from "./column";
+import type { Detail } from "./detailLine";
+import type { EventLine } from "./eventLine";
+import type { EventId, FollowUp } from "./follow/followUp";
+import { type Sequel, Sequels } from "./follow/sequel";
+import { readTime } from "./runFile";
+
+/** The events of one worker that have the same detail line. */
+export interface EventGroup {
+  detail: Detail;
+  agentId: string | undefined;
+  step: string | undefined;
+  workerRun: number | undefined;
+  events: Places;
+}
+
+/**
+ * Where to find an event again. Its text is not kept. Each one is made when it is asked for, so two
+ * of one file are the same event if their `row` is.
+ */
+export interface EventPlace extends Readonly<LinePlace> {
+  readonly row: number;
+  /** In milliseconds. */
+  readonly time: number | undefined;
+  readonly captured: boolean;
+  /** As it stands now. Undefined until a follow-up names the event. */
+  readonly sequel: Sequel | undefined;
+}
+
+/** As much of an array as can be had without an object for each event. */
+export interface Places extends Iterable<EventPlace> {
+  readonly length: number;
+  at(index: number): EventPlace | undefined;
+  slice(start: number, end: number): EventPlace[];
+  some(test: (place: EventPlace) => boolean): boolean;
+  filter(test: (place: EventPlace) => boolean): Places;
+}
+
+export interface IndexedEvent {
+  group: EventGroup;
+  place: EventPlace;
+}
+
+/** The events of a file, in columns: a gigabyte holds a million, and objects would take five times the memory. */
+export class EventStore {
+  readonly groups: (EventGroup & { events: RowList })[] = [];
+  readonly rows = new LineRows();
+  readonly times = new OptionalColumn();
+  readonly captured = new Column(Uint8Array);
+  readonly sequels = new Sequels((row) => this.eventAt(row));
+  private readonly groupOfRow = new Column(Uint32Array);
+  /** Toolmend counts its events from 1, so a column can hold them. Any other id goes in the map. */
+  private readonly byCount = new Column(Uint32Array);
+  private readonly byId = new Map<EventId, number>();
+
+  /** Returns the group's position in `groups`. */
+  addGroup(group: Omit<EventGroup, "events">): number {
+    return this.groups.push({ ...group, events: new RowList(this, []) }) - 1;
+  }
+
+  add(group: number, { eventId, time, captured }: EventLine, at: LinePlace): void {
+    const row = this.rows.add(at);
+    this.times.set(row, readTime(time));
+    this.captured.set(row, Number(captured));
+    this.groupOfRow.set(row, group);
+    this.groups[group]?.events.rows.push(row);
+    if (isCount(eventId) && eventId <= at.line && !this.byId.has(eventId)) {
+      this.byCount.set(eventId, row);
+    } else if (eventId !== undefined) {
+      this.byId.set(eventId, row);
+    }
+  }
+
+  follow(followUp: FollowUp, at: LinePlace): void {
+    const row = this.rowOf(followUp.follows);
+    if (row) this.sequels.add(row, followUp, at, this.rowOf(followUp.nextEvent));
+  }
+
+  /** The last event so far that has this id, or 0. */
+  private rowOf(id: EventId | undefined): number {
+    if (id === undefined) return 0;
+    return this.byId.get(id) ?? (isCount(id) ? this.byCount.get(id) : 0);
+  }
+
+  private eventAt(row: number): IndexedEvent {
+    const group = this.groups[this.groupOfRow.get(row)] as EventGroup;
+    return { group, place: new StoredPlace(this, row) };
+  }
+}
+
+function isCount(id: EventId | undefined): id is number {
+  return typeof id === "number" && Number.isInteger(id) && id >= 0 && id < 2 ** 30;
+}
+
+class StoredPlace implements EventPlace {
+  constructor(
+    private readonly store: EventStore,
+    readonly row: number,
+  ) {}
+
+  get line(): number {
+    return this.store.rows.lines.get(this.row);
+  }
+
+  get offset(): number {
+    return this.store.rows.offsets.get(this.row);
+  }
+
+  get length(): number {
+    return this.store.rows.lengths.get(this.row);
+  }
+
+  get time(): number | undefined {
+    return this.store.times.get(this.row);
+  }
+
+  get captured(): boolean {
+    return this.store.captured.get(this.row) === 1;
+  }
+
+  get sequel(): Sequel | undefined {
+    return this.store.sequels.of(this.row);
+  }
+}
+
+class RowList implements Places {
+  constructor(
+    private readonly store: EventStore,
+    readonly rows: number[],
+  ) {}
+
+  get length(): number {
+    return this.rows.length;
+  }
+
+  at(index: number): EventPlace | undefined {
+    const row = this.rows.at(index);
+    return row === undefined ? undefined : this.placeOf(row);
+  }
+
+  slice(start: number, end: number): EventPlace[] {
+    return this.rows.slice(start, end).map((row) => this.placeOf(row));
+  }
+
+  some(test: (place: EventPlace) => boolean): boolean {
+    return this.rows.some((row) => test(this.placeOf(row)));
+  }
+
+  filter(test: (place: EventPlace) => boolean): Places {
+    const kept = this.rows.filter((row) => test(this.placeOf(row)));
+    return new RowList(this.store, kept);
+  }
+
+  *[Symbol.iterator](): Iterator<EventPlace> {
+    for (const row of this.rows) yield this.placeOf(row);
+  }
+
+  private placeOf(row: number): EventPlace {
+    return new StoredPlace(this.store, row);
+  }
+}
