@@ -1,5 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { inBatches } from "../io/batches";
 import { isForeseen } from "../io/problem";
 import { EVENTS_FILE } from "./eventLog";
 import { looksLikeRun } from "./looksLikeRun";
@@ -58,18 +59,6 @@ export function withoutAliases(runs: readonly Run[]): Run[] {
 
 export function newestFirst(a: Run, b: Run): number {
   return b.time - a.time || (a.path < b.path ? 1 : -1);
-}
-
-/** Few enough at once to stay far below the limit on open files. */
-export async function inBatches<Item, Result>(
-  items: readonly Item[],
-  work: (item: Item) => Promise<Result>,
-): Promise<Result[]> {
-  const results: Result[] = [];
-  for (let start = 0; start < items.length; start += 32) {
-    results.push(...(await Promise.all(items.slice(start, start + 32).map(work))));
-  }
-  return results;
 }
 
 /** Reads what is new in the events of `runs`, reporting the share done, from 0 to 1. */

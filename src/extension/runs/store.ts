@@ -1,12 +1,13 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
+import { inBatches } from "../../io/batches";
 import { causeOf, isMissing, UserError } from "../../io/problem";
 import { MIB } from "../../io/text";
 import { isInside } from "../../project/workspace";
 import { type Counted, countOnce } from "../../runs/countOnce";
 import { EVENTS_FILE } from "../../runs/eventLog";
-import { findRuns, inBatches, newestFirst, RUNS_FOLDER, withoutAliases } from "../../runs/findRuns";
+import { findRuns, newestFirst, RUNS_FOLDER, withoutAliases } from "../../runs/findRuns";
 import { RUN_FILE, type Run } from "../../runs/run";
 import { sampleFolderOf } from "../ui";
 import { readWithProgress } from "./progress";
