@@ -10,9 +10,20 @@ import type { CapturedCall } from "./sample";
 export type Replayed = Judged<Definition>[];
 
 /** What would happen to the call today: under its run's settings, and the project's over those. */
-export function replay(call: CapturedCall, project: Settings, change: Settings = {}): Replayed {
+export function replay(call: CapturedCall, project: Settings, change: Settings): Replayed {
   const settings = mergeSettings(mergeSettings(call.settings, project), change);
   return callsIn(call, settings).map((sent) => judgeCall(sent, call.tools, settings));
+}
+
+const unchanged = new WeakMap<CapturedCall, { project: Settings; replayed: Replayed }>();
+
+/** The replay with no change, which each rule and each trial starts from. */
+export function replayAsIs(call: CapturedCall, project: Settings): Replayed {
+  const known = unchanged.get(call);
+  if (known?.project === project) return known.replayed;
+  const replayed = replay(call, project, {});
+  unchanged.set(call, { project, replayed });
+  return replayed;
 }
 
 export function wouldRun(replayed: Replayed): boolean {
@@ -25,7 +36,7 @@ export function stillRefused(calls: readonly CapturedCall[], project: Settings):
     (call) =>
       call.event.group.detail.outcome === "invalid" &&
       call.event.place.sequel?.result?.is !== "succeeded" &&
-      !wouldRun(replay(call, project)),
+      !wouldRun(replayAsIs(call, project)),
   );
 }
 

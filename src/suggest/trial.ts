@@ -1,6 +1,6 @@
 import { equalJson, plural } from "../core/json";
 import type { Settings } from "../core/types";
-import { type Replayed, replay, wouldRun } from "./replay";
+import { type Replayed, replay, replayAsIs, wouldRun } from "./replay";
 import type { CapturedCall } from "./sample";
 
 /** What a change does to the captured calls. Those that it leaves alone are only counted. */
@@ -27,7 +27,7 @@ export function tryChange(
 ): Trial {
   const trial: Trial = { replayed: calls.length, rescued: [], stopped: [], altered: [] };
   for (const call of calls) {
-    const [before, after] = [replay(call, project), replay(call, project, change)];
+    const [before, after] = [replayAsIs(call, project), replay(call, project, change)];
     if (wouldRun(before) !== wouldRun(after)) {
       trial[wouldRun(after) ? "rescued" : "stopped"].push({ call, before, after });
     } else if (wouldRun(after) && !equalJson(whatRuns(before), whatRuns(after))) {

@@ -14,7 +14,7 @@ import { childSchemas, type Schema, schemaOf, schemasUnder } from "../../core/sc
 import type { Settings } from "../../core/types";
 import { mergeSettings } from "../../project/settings";
 import { partsOf } from "../eventSet";
-import { replay, wouldRun } from "../replay";
+import { replay, replayAsIs, wouldRun } from "../replay";
 import { type CapturedCall, inputOf } from "../sample";
 import { countOf, type Evidence, type Proposal } from "../suggestion";
 
@@ -107,7 +107,7 @@ function isContradicted(
 }
 
 function pairsIn(call: CapturedCall, project: Settings): Pair[] {
-  const [judged] = replay(call, project);
+  const [judged] = replayAsIs(call, project);
   if (!judged?.tool || judged.verdict.outcome !== "invalid") return [];
   const { name: toolName, inputSchema } = judged.tool;
   const { aliases, stateReplacing } = mergeSettings(call.settings, project);
