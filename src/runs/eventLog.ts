@@ -1,5 +1,6 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { basename } from "node:path";
+import { inBatches } from "../io/batches";
 import { lineBlocks } from "../io/lines";
 import { causeOf, isMissing, type Problem } from "../io/problem";
 import { decode, LONE_RETURNS, MAX_LINE_BYTES, MIB, overLimit } from "../io/text";
@@ -64,11 +65,9 @@ export class EventLog {
   async linesAt(places: readonly Pick<EventPlace, "offset" | "length">[]): Promise<string[]> {
     const file = await open(this.path);
     try {
-      const lines: string[] = [];
-      for (const { offset, length } of places) {
-        lines.push(decode(await bytesAt(file, offset, length)).trim());
-      }
-      return lines;
+      return await inBatches(places, async ({ offset, length }) =>
+        decode(await bytesAt(file, offset, length)).trim(),
+      );
     } finally {
       await file.close();
     }

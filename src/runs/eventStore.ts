@@ -1,7 +1,7 @@
 import { Column, type LinePlace, LineRows, OptionalColumn } from "./column";
 import type { Detail } from "./detailLine";
 import type { EventLine } from "./eventLine";
-import type { EventId, FollowUp } from "./follow/followUp";
+import type { Ending, EventId, FollowUp } from "./follow/followUp";
 import { type Sequel, Sequels } from "./follow/sequel";
 import { readTime } from "./runFile";
 
@@ -25,6 +25,8 @@ export interface EventPlace extends Readonly<LinePlace> {
   readonly captured: boolean;
   /** As it stands now. Undefined until a follow-up names the event. */
   readonly sequel: Sequel | undefined;
+  /** That of its sequel, at less cost. */
+  readonly ending: Ending;
 }
 
 /** As much of an array as can be had without an object for each event. */
@@ -120,6 +122,10 @@ class StoredPlace implements EventPlace {
 
   get sequel(): Sequel | undefined {
     return this.store.sequels.of(this.row);
+  }
+
+  get ending(): Ending {
+    return this.store.sequels.endingOf(this.row);
   }
 }
 

@@ -131,8 +131,9 @@ function linesOf(run: Run, places: readonly LinePlace[]): Promise<string[]> {
   });
 }
 
-function retryLineOf({ sequel }: EventPlace): LinePlace | undefined {
-  return sequel?.end?.ending === "recovered" && !sequel.end.next ? sequel.end.at : undefined;
+function retryLineOf(place: EventPlace): LinePlace | undefined {
+  const end = place.ending === "recovered" ? place.sequel?.end : undefined;
+  return end?.next ? undefined : end?.at;
 }
 
 function bytesOf(place: EventPlace): number {

@@ -6,7 +6,6 @@ import { EVENT_TYPES } from "../eventFormat";
 import type { IndexedEvent } from "../eventStore";
 import type { Run } from "../run";
 import type { Cost } from "./followUp";
-import { endingOf } from "./sequel";
 
 /** An event with the refusals that led to it and all that followed, read from its run's file. */
 export interface Episode {
@@ -88,7 +87,7 @@ export async function readEpisode(run: Run, event: IndexedEvent): Promise<Episod
         result: nextResult?.is,
       });
     } else if (!end?.next && result?.is !== "succeeded") {
-      const ending = endingOf(at.sequel) === "abandoned" ? "abandoned" : "unknown";
+      const ending = at.ending === "abandoned" ? "abandoned" : "unknown";
       steps.push({ is: "end", at: end?.at ?? at, call, ending });
     }
   }

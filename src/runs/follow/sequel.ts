@@ -73,6 +73,11 @@ export class Sequels {
     return { end, result, nextResult, previous, streak: this.streaks[this.streakOf.get(row)] };
   }
 
+  endingOf(row: number): Ending {
+    const end = this.endOf.get(row);
+    return end ? (ENDINGS[this.ends.ending.get(end)] as Ending) : "unknown";
+  }
+
   private link(row: number, next: number): void {
     const { previousOf, streakOf, streaks } = this;
     if (!previousOf.get(next)) previousOf.set(next, row);
@@ -111,10 +116,6 @@ export class Sequels {
   private eventIfAny(row: number): IndexedEvent | undefined {
     return row ? this.eventAt(row) : undefined;
   }
-}
-
-export function endingOf(sequel: Sequel | undefined): Ending {
-  return sequel?.end?.ending ?? "unknown";
 }
 
 /** The length of the loop that an event is in, if it is in one. */

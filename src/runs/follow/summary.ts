@@ -7,7 +7,7 @@ import type { Run } from "../run";
 import type { ResultCount } from "../runFile";
 import { cellKey, tally } from "../tally";
 import type { Cost } from "./followUp";
-import { endingOf, loopOf, type Sequel } from "./sequel";
+import { loopOf, type Sequel } from "./sequel";
 
 export interface Endings {
   recovered: number;
@@ -112,7 +112,7 @@ export function endingsIn(groups: readonly EventGroup[]): Endings {
   const endings = noEndings();
   for (const { detail, events } of groups) {
     if (detail.outcome !== "invalid") continue;
-    for (const { sequel } of events) endings[KEYS[endingOf(sequel)]]++;
+    for (const { ending } of events) endings[KEYS[ending]]++;
   }
   return endings;
 }
@@ -131,10 +131,10 @@ function sumsOf(groups: readonly EventGroup[]): Sums {
   let tokens: number | undefined;
   let seconds: number | undefined;
   for (const { events } of groups) {
-    for (const { sequel } of events) {
+    for (const { sequel, ending } of events) {
       if (sequel?.result?.is === "succeeded") continue;
       refusals++;
-      endings[KEYS[endingOf(sequel)]]++;
+      endings[KEYS[ending]]++;
       if (loopOf(sequel)) loops.add(sequel?.streak);
       const end = sequel?.end;
       if (end?.turns === undefined) uncosted++;

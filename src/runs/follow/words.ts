@@ -3,7 +3,7 @@ import { plural } from "../../core/json";
 import type { Result } from "../../formats/results";
 import type { IndexedEvent } from "../eventStore";
 import type { Cost } from "./followUp";
-import { endingOf, loopOf } from "./sequel";
+import { loopOf } from "./sequel";
 import type { CostlyCause, Endings, ResultRow } from "./summary";
 
 const IN_TOOL: Record<Result, string> = {
@@ -19,7 +19,10 @@ const IN_AGENT: Record<Result, string> = {
 };
 
 /** How an event ended, in a few words. Where Toolmend only `observed`, they say what the agent did. */
-export function describeEnd({ group, place: { sequel } }: IndexedEvent, observed: boolean): string {
+export function describeEnd(
+  { group, place: { sequel, ending } }: IndexedEvent,
+  observed: boolean,
+): string {
   const result = sequel?.result?.is;
   const inAgent = result && IN_AGENT[result];
   if (group.detail.outcome === "repaired") {
@@ -27,11 +30,7 @@ export function describeEnd({ group, place: { sequel } }: IndexedEvent, observed
   }
   if (result === "succeeded") return IN_AGENT.succeeded;
   const loop = loopOf(sequel);
-  return [
-    result === "failed" && inAgent,
-    endingOf(sequel).replace("-", " "),
-    loop && `loop of ${loop}`,
-  ]
+  return [result === "failed" && inAgent, ending.replace("-", " "), loop && `loop of ${loop}`]
     .filter(Boolean)
     .join(" · ");
 }
