@@ -57,7 +57,7 @@ export class EventStore {
 
   /** Returns the group's position in `groups`. */
   addGroup(group: Omit<EventGroup, "events">): number {
-    return this.groups.push({ ...group, events: new RowList(this, []) }) - 1;
+    return this.groups.push({ ...group, events: new RowList(this) }) - 1;
   }
 
   add(group: number, { eventId, time, captured }: EventLine, at: LinePlace): void {
@@ -65,7 +65,7 @@ export class EventStore {
     this.times.set(row, readTime(time));
     this.captured.set(row, Number(captured));
     this.groupOfRow.set(row, group);
-    this.groups[group]?.events.rows.push(row);
+    this.groups[group]?.events.push(row);
     if (isCount(eventId) && eventId <= at.line && !this.byId.has(eventId)) {
       this.byCount.set(eventId, row);
     } else if (eventId !== undefined) {
@@ -130,38 +130,40 @@ class StoredPlace implements EventPlace {
 }
 
 class RowList implements Places {
-  constructor(
-    private readonly store: EventStore,
-    readonly rows: number[],
-  ) {}
+  length = 0;
+  private readonly rows = new Column(Uint32Array);
 
-  get length(): number {
-    return this.rows.length;
+  constructor(private readonly store: EventStore) {}
+
+  push(row: number): void {
+    this.rows.set(this.length++, row);
   }
 
   at(index: number): EventPlace | undefined {
-    const row = this.rows.at(index);
-    return row === undefined ? undefined : this.placeOf(row);
+    return index >= 0 && index < this.length ? this.placeAt(index) : undefined;
   }
 
   slice(start: number, end: number): EventPlace[] {
-    return this.rows.slice(start, end).map((row) => this.placeOf(row));
+    const length = Math.min(end, this.length) - start;
+    return Array.from({ length }, (_, index) => this.placeAt(start + index));
   }
 
   some(test: (place: EventPlace) => boolean): boolean {
-    return this.rows.some((row) => test(this.placeOf(row)));
+    for (const place of this) if (test(place)) return true;
+    return false;
   }
 
   filter(test: (place: EventPlace) => boolean): Places {
-    const kept = this.rows.filter((row) => test(this.placeOf(row)));
-    return new RowList(this.store, kept);
+    const kept = new RowList(this.store);
+    for (const place of this) if (test(place)) kept.push(place.row);
+    return kept;
   }
 
   *[Symbol.iterator](): Iterator<EventPlace> {
-    for (const row of this.rows) yield this.placeOf(row);
+    for (let index = 0; index < this.length; index++) yield this.placeAt(index);
   }
 
-  private placeOf(row: number): EventPlace {
-    return new StoredPlace(this.store, row);
+  private placeAt(index: number): EventPlace {
+    return new StoredPlace(this.store, this.rows.get(index));
   }
 }
