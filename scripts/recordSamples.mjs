@@ -1,4 +1,5 @@
 // Makes the example runs and the example log again, by running the example agent on each script.
+// With names as arguments, it makes only those runs.
 import { execFile } from "node:child_process";
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,8 +8,12 @@ import { promisify } from "node:util";
 import { SCRIPTS, serveScript } from "../examples/agent/scripted.mjs";
 import { ROOT } from "./codeServer.mjs";
 
-/** A run with `proxy` flags is the proxy's record of the agent, and any other the agent's own. */
+const CLI = join(ROOT, "dist/cli.mjs");
+const node = (args, options) => promisify(execFile)(process.execPath, args, options);
+
+/** A run is the agent's own record, unless it has `proxy` flags or is `imported` from its requests. */
 const RUNS = [
+  { runId: "sample-log", model: "scripted-hasty", script: SCRIPTS.hasty, imported: true },
   { runId: "sample-1", model: "scripted-steady", script: SCRIPTS.careful },
   { runId: "sample-2", model: "scripted-shaky", script: SCRIPTS.careful },
   { runId: "sample-3", model: "scripted-steady", script: SCRIPTS.stringly },
@@ -25,7 +30,9 @@ const RUNS = [
   },
 ];
 
-for (const { runId, model, script, proxy, config, logged } of RUNS) {
+const named = process.argv.slice(2);
+for (const { runId, model, script, proxy, config, logged, imported } of RUNS) {
+  if (named.length > 0 && !named.includes(runId)) continue;
   const scratch = mkdtempSync(join(tmpdir(), "toolmend-samples-"));
   if (config) writeFileSync(join(scratch, "toolmend.json"), JSON.stringify(config));
   // At a real model's pace, so that a refusal costs some time.
@@ -38,13 +45,22 @@ for (const { runId, model, script, proxy, config, logged } of RUNS) {
     RUNS_FOLDER: join(scratch, "agent"),
     TMPDIR: scratch,
   };
-  const toolmend = [join(ROOT, "dist/cli.mjs"), "proxy", "--upstream", endpoint.url, "--out=proxy"];
+  const toolmend = [CLI, "proxy", "--upstream", endpoint.url, "--out=proxy"];
   const through = proxy ? [...toolmend, ...proxy, "--", process.execPath] : [];
   const agent = join(ROOT, "examples/agent/agent.mjs");
-  await promisify(execFile)(process.execPath, [...through, agent], { env, cwd: scratch });
+  await node([...through, agent], { env, cwd: scratch });
   endpoint.close();
 
-  const recorded = join(scratch, proxy ? "proxy" : "agent");
+  const requests = endpoint.requests.map((request) => `${JSON.stringify(request)}\n`);
+  if (logged) {
+    writeFileSync(join(ROOT, "examples/logs/requests.jsonl"), requests.slice(0, 9).join(""));
+  }
+  if (imported) {
+    writeFileSync(join(scratch, "requests.jsonl"), requests.join(""));
+    await node([CLI, "import", "requests.jsonl", "--out=import"], { cwd: scratch });
+  }
+
+  const recorded = join(scratch, proxy ? "proxy" : imported ? "import" : "agent");
   const folder = join(ROOT, "examples/.local/runs", runId);
   rmSync(folder, { recursive: true, force: true });
   cpSync(join(recorded, readdirSync(recorded)[0]), folder, { recursive: true });
@@ -57,6 +73,4 @@ for (const { runId, model, script, proxy, config, logged } of RUNS) {
     join(folder, "run.json"),
     `${JSON.stringify({ ...run, runId, cwd: "." }, null, 2)}\n`,
   );
-  const requests = endpoint.requests.slice(0, 9).map((request) => `${JSON.stringify(request)}\n`);
-  if (logged) writeFileSync(join(ROOT, "examples/logs/requests.jsonl"), requests.join(""));
 }

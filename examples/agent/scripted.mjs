@@ -20,6 +20,7 @@ const wellFormed = [
 const misnamed = (path) => call("write_file", { file_path: path, content: notes.content });
 const cutOff = (path) =>
   call("write_file", `{"path":"${path}","content":"# Notes\\n\\nThe first thi`, "length");
+const together = (...calls) => ({ ...calls.at(-1), before: calls.slice(0, -1) });
 const inText = (name, input) => ({
   text: `Let me look.\n<tool_call>\n${JSON.stringify({ name, arguments: input })}\n</tool_call>`,
 });
@@ -71,6 +72,15 @@ export const SCRIPTS = {
     call("read_file", { path: "summary.md", max_lines: null }),
     cutOff("summary.md"),
     cutOff("summary.md"),
+  ],
+  // Several calls in a reply.
+  hasty: [
+    call("write_file", notes),
+    together(call("read_file", { max_lines: 5 }), call("read_file", { path: "notes.md" })),
+    call("read_file", { path: "notes.md", max_lines: 5 }),
+    together(...["a.md", "b.md"].map((path) => call("write_file", { path }))),
+    together(...["a.md", "b.md"].map((path) => call("write_file", { ...notes, path }))),
+    call("todo_write", { todos: todos("done") }),
   ],
   // The stubborn model, once nothing makes it try again.
   unhindered: [
