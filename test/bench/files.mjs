@@ -136,36 +136,47 @@ const printPeak = (peaks, limit) =>
     Math.max(...peaks) < limit,
   );
 
-async function measureStats(work, events, rounds) {
-  const peaks = [];
-  const pipeline = () =>
-    run("bash", [
-      "-c",
-      'set -o pipefail; grep tool-input "$0" | jq -r .detail | sort | uniq -c',
-      events,
-    ]).ms;
-  printRatio(
-    work,
-    await interleaved(rounds, () => toolmend(["stats", events], peaks), pipeline),
-    1.5,
+const COUNT_EVENTS = 'grep tool-input "$0" | jq -r .detail';
+const COUNT_ENDINGS_TOO = 'grep -e -input- "$0" | jq -r ".detail // .ending"';
+
+function againstPipeline(pipeline, events, rounds, peaks) {
+  return interleaved(
+    rounds,
+    () => toolmend(["stats", events], peaks),
+    () => run("bash", ["-c", `set -o pipefail; ${pipeline} | sort | uniq -c`, events]).ms,
   );
-  printPeak(peaks, 250);
 }
 
 export async function statsFollowed() {
   for (const [name, others, rounds] of [
-    ["2% ours", 49, 5],
+    ["2% ours", 49, 9],
     ["all ours", 0, 3],
   ]) {
     const events = followedRun(name, others);
-    await measureStats(`stats on 1 GB with calls and follow-ups, ${name}`, events, rounds);
+    const peaks = [];
+    printRatio(
+      `stats on 1 GB with calls and follow-ups, ${name}`,
+      await againstPipeline(COUNT_ENDINGS_TOO, events, rounds, peaks),
+      1.5,
+    );
+    printRatio(
+      "  against the pipeline that skips the follow-ups",
+      await againstPipeline(COUNT_EVENTS, events, rounds, peaks),
+    );
+    printPeak(peaks, 250);
     rmSync(events);
   }
 }
 
 export async function stats() {
   const events = generate("large/events.jsonl", 1e9, eventAt);
-  await measureStats("stats on 1 GB of events, against grep | jq | sort | uniq", events, 5);
+  const peaks = [];
+  printRatio(
+    "stats on 1 GB of events, against grep | jq | sort | uniq",
+    await againstPipeline(COUNT_EVENTS, events, 9, peaks),
+    1.5,
+  );
+  printPeak(peaks, 250);
 
   const { findRuns } = await internals("runs", 'export { findRuns } from "./src/runs/findRuns";');
   const delay = monitorEventLoopDelay({ resolution: 1 });
