@@ -4,10 +4,17 @@ import { causeOf } from "../io/problem";
 import { decode } from "../io/text";
 import { nestsTooDeep, TOO_DEEP } from "../json/nesting";
 import type { LinePlace } from "./column";
+import type { Detail } from "./detailLine";
 import { detailOfEvent, type EventLine, readEventLine } from "./eventLine";
-import { type EventGroup, EventStore } from "./eventStore";
+import { type EventGroup, EventStore, type StoredGroup } from "./eventStore";
 import { readFollowUp } from "./follow/followUp";
 import { loggedEvents } from "./loggedEvents";
+
+/** A detail line, parsed once, with the groups of each agent that has it. */
+interface Kind {
+  detail: Detail;
+  groups: Map<string | undefined, StoredGroup[]>;
+}
 
 const MAX_PROBLEMS = 100;
 // Short, and starting with a rare byte: Node then searches with `memchr`, several times faster.
@@ -21,8 +28,7 @@ const CLOSING_BRACE = 0x7d;
 export class EventIndex {
   private readonly store = new EventStore();
   readonly groups: readonly EventGroup[] = this.store.groups;
-  /** Positions in `groups`. */
-  private readonly byDetail = new Map<string, number[]>();
+  private readonly byDetail = new Map<string, Kind[]>();
   readonly problems: { line: number; message: string }[] = [];
   /** The line that the next byte belongs to. */
   line = 1;
@@ -67,8 +73,9 @@ export class EventIndex {
     const at = { line: this.line, offset, length: bytes.length };
     if (followUp) return void this.store.follow(followUp, at);
     const event = readEventLine(parsed);
+    if (event) return void this.add(event, at);
     // In events.jsonl, a detail line inside another event is only quoted.
-    const events = event ? [event] : isJson && this.jsonOnly ? [] : loggedEvents(text);
+    const events = isJson && this.jsonOnly ? [] : loggedEvents(text);
     const added = events.filter((one) => this.add(one, at)).length > 0;
     return added || parsed !== undefined || !this.jsonOnly ? undefined : "it is not a JSON object";
   }
@@ -83,26 +90,29 @@ export class EventIndex {
   }
 
   private add(event: EventLine, at: LinePlace): boolean {
-    const { outcome, agentId, step, workerRun } = event;
-    const alike = this.byDetail.get(event.detail) ?? [];
-    let group = alike.find((position) => {
-      const one = this.groups[position] as EventGroup;
-      return (
-        one.agentId === agentId &&
-        one.step === step &&
-        one.workerRun === workerRun &&
-        (outcome ?? one.detail.outcome) === one.detail.outcome
-      );
-    });
-    if (group === undefined) {
-      const detail = detailOfEvent(event);
-      if (!detail) return false;
-      group = this.store.addGroup({ detail, agentId, step, workerRun });
-      this.byDetail.set(event.detail, alike);
+    const kind = this.kindOf(event);
+    if (!kind) return false;
+    const { agentId, step, workerRun } = event;
+    const alike = kind.groups.get(agentId) ?? [];
+    let group = alike.findLast((one) => one.step === step && one.workerRun === workerRun);
+    if (!group) {
+      group = this.store.addGroup({ detail: kind.detail, agentId, step, workerRun });
+      kind.groups.set(agentId, alike);
       alike.push(group);
     }
     this.store.add(group, event, at);
     return true;
+  }
+
+  private kindOf(event: EventLine): Kind | undefined {
+    const alike = this.byDetail.get(event.detail) ?? [];
+    const known = alike.find(({ detail }) => (event.outcome ?? detail.outcome) === detail.outcome);
+    if (known) return known;
+    const detail = detailOfEvent(event);
+    if (!detail) return undefined;
+    const kind = { detail, groups: new Map() };
+    this.byDetail.set(event.detail, [...alike, kind]);
+    return kind;
   }
 }
 

@@ -43,9 +43,15 @@ export interface IndexedEvent {
   place: EventPlace;
 }
 
+export interface StoredGroup extends EventGroup {
+  events: RowList;
+  /** In the store's `groups`. */
+  position: number;
+}
+
 /** The events of a file, in columns: a gigabyte holds a million, and objects would take five times the memory. */
 export class EventStore {
-  readonly groups: (EventGroup & { events: RowList })[] = [];
+  readonly groups: StoredGroup[] = [];
   readonly rows = new LineRows();
   readonly times = new OptionalColumn();
   readonly captured = new Column(Uint8Array);
@@ -55,17 +61,19 @@ export class EventStore {
   private readonly byCount = new Column(Uint32Array);
   private readonly byId = new Map<EventId, number>();
 
-  /** Returns the group's position in `groups`. */
-  addGroup(group: Omit<EventGroup, "events">): number {
-    return this.groups.push({ ...group, events: new RowList(this) }) - 1;
+  addGroup({ detail, agentId, step, workerRun }: Omit<EventGroup, "events">): StoredGroup {
+    const position = this.groups.length;
+    const group = { detail, agentId, step, workerRun, position, events: new RowList(this) };
+    this.groups.push(group);
+    return group;
   }
 
-  add(group: number, { eventId, time, captured }: EventLine, at: LinePlace): void {
+  add(group: StoredGroup, { eventId, time, captured }: EventLine, at: LinePlace): void {
     const row = this.rows.add(at);
     this.times.set(row, readTime(time));
     this.captured.set(row, Number(captured));
-    this.groupOfRow.set(row, group);
-    this.groups[group]?.events.push(row);
+    this.groupOfRow.set(row, group.position);
+    group.events.push(row);
     if (isCount(eventId) && eventId <= at.line && !this.byId.has(eventId)) {
       this.byCount.set(eventId, row);
     } else if (eventId !== undefined) {

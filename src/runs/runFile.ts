@@ -123,11 +123,11 @@ export function parseRunFile(source: string): ParsedRunFile {
 
 /** Milliseconds, from a date string, seconds or milliseconds. */
 export function readTime(value: unknown): number | undefined {
-  const number = typeof value === "string" && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value;
+  const given = typeof value === "string" && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value;
+  let time = Number.NaN;
+  if (typeof given === "string") time = Date.parse(given);
   // 1e11 is the year 5138 in seconds, and 1973 in milliseconds.
-  const given = typeof number === "number" && number < 1e11 ? number * 1000 : number;
-  const time =
-    typeof given === "number" || typeof given === "string" ? new Date(given).getTime() : Number.NaN;
+  if (typeof given === "number") time = new Date(given < 1e11 ? given * 1000 : given).getTime();
   return Number.isNaN(time) ? undefined : time;
 }
 
