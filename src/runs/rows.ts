@@ -1,6 +1,7 @@
-import { kindsOf, UNKNOWN } from "./detailLine";
+import { kindsOf } from "./detailLine";
 import type { EventGroup } from "./eventStore";
 import type { StatsRow, WorkerRun } from "./runFile";
+import { Workers } from "./workers";
 
 export interface Worker extends Omit<WorkerRun, "stats"> {
   rows: Row[];
@@ -21,8 +22,6 @@ export interface Matched {
   differences: string[];
 }
 
-const NO_STEP = "(no step)";
-
 /**
  * Matches events to run.json's rows, by agent, model, tool and kind, and by step where they name one.
  * Events that match no row get rows of their own. While a run is `live` its counters may lag, so
@@ -33,19 +32,17 @@ export function matchRows(
   groups: readonly EventGroup[],
   live: boolean,
 ): Matched {
-  const workers: Worker[] = [];
-  const byKey = new Map<string, { worker: Worker; row: Row }[]>();
+  const workers = new Workers();
+  const byKey = new Map<string, Map<Worker, Row>>();
   const addRow = (worker: Worker, stats: StatsRow, counter: number | undefined): Row => {
     const row = { ...stats, counter, groups: [], ambiguous: false };
     worker.rows.push(row);
     const key = rowKey(stats);
-    byKey.set(key, byKey.get(key) ?? []);
-    byKey.get(key)?.push({ worker, row });
+    byKey.set(key, (byKey.get(key) ?? new Map()).set(worker, row));
     return row;
   };
   for (const { stats, ...run } of runs) {
-    const worker = { ...run, rows: [] };
-    workers.push(worker);
+    const worker = workers.add({ ...run, rows: [] });
     for (const row of sumRows(stats)) addRow(worker, row, row.count);
   }
 
@@ -54,17 +51,17 @@ export function matchRows(
     const { model, tool, outcome } = group.detail;
     // A finished run lists all its steps, so any other name is one of them in a form that we do not know.
     const named = live || steps.has(group.step ?? "") ? group : { ...group, step: undefined };
+    const candidates = workers.thatMayHave(named);
     for (const kind of kindsOf(group.detail)) {
       const stats = { model, tool, outcome, kind, count: 0 };
-      const alike = byKey.get(rowKey(stats)) ?? [];
-      const rows = alike
-        .filter(({ worker, row }) => row.counter !== undefined && mayBeOf(worker, named))
-        .map(({ row }) => row);
+      const alike = byKey.get(rowKey(stats));
+      const rows = candidates
+        .flatMap((worker) => alike?.get(worker) ?? [])
+        .filter(({ counter }) => counter !== undefined);
       // Rows with no counter are counted from their events, so they must not share any.
       if (rows.length === 0) {
-        const worker = workerFor(workers, group);
-        const own = alike.find((one) => one.worker === worker);
-        rows.push(own?.row ?? addRow(worker, stats, undefined));
+        const worker = workers.ownerOf(group);
+        rows.push(alike?.get(worker) ?? addRow(worker, stats, undefined));
       }
       for (const row of rows) {
         row.groups.push(group);
@@ -73,10 +70,8 @@ export function matchRows(
     }
   }
 
-  const differences = [...byKey.values()].flatMap((entries) =>
-    differencesOf(entries.map(({ row }) => row)),
-  );
-  for (const worker of workers) {
+  const differences = [...byKey.values()].flatMap((rows) => differencesOf([...rows.values()]));
+  for (const worker of workers.all) {
     for (const row of worker.rows) {
       if (row.counter === undefined || (live && !row.ambiguous)) {
         row.count = Math.max(row.count, eventCount(row.groups));
@@ -84,7 +79,7 @@ export function matchRows(
     }
     worker.rows.sort(refusalsFirst);
   }
-  return { workers, differences };
+  return { workers: workers.all, differences };
 }
 
 export function eventCount(groups: Iterable<EventGroup>): number {
@@ -109,38 +104,6 @@ export function refusalsFirst(a: StatsRow, b: StatsRow): number {
 
 export function rowKey({ model, tool, outcome, kind }: Omit<StatsRow, "count">): string {
   return JSON.stringify([model, tool, outcome, kind]);
-}
-
-function mayBeOf(worker: Worker, { agentId, step, workerRun }: EventGroup): boolean {
-  return (
-    (agentId ?? worker.agentId) === worker.agentId &&
-    (step === undefined || worker.stepAliases.includes(step)) &&
-    (workerRun ?? worker.index) === worker.index
-  );
-}
-
-function workerFor(workers: Worker[], group: EventGroup): Worker {
-  const candidates = workers.filter((worker) => mayBeOf(worker, group));
-  const ofModel = candidates.filter(({ provider }) => provider?.endsWith(`:${group.detail.model}`));
-  const [only] = candidates.length === 1 ? candidates : ofModel.length === 1 ? ofModel : [];
-  if (only && (group.agentId !== undefined || only.agentId === UNKNOWN)) return only;
-
-  const { step = NO_STEP, agentId = UNKNOWN, workerRun: index = 0 } = group;
-  const known = candidates.find((one) => one.stepAliases.includes(step) && one.agentId === agentId);
-  const worker = known ?? {
-    step,
-    stepAliases: [step],
-    index,
-    agentId,
-    provider: undefined,
-    history: false,
-    callCounts: undefined,
-    unchecked: [],
-    results: [],
-    rows: [],
-  };
-  if (!known) workers.push(worker);
-  return worker;
 }
 
 /** Rows that share their events can only be compared together. */
