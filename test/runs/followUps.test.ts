@@ -233,3 +233,28 @@ test("another harness may follow its events by names of its own", async () => {
     { refusedAgain: 2, recovered: 1, unknown: 0, loops: 1 },
   ]);
 });
+
+test.each([
+  ["counted from 1", (at) => at + 1],
+  ["counted from 0", (at) => at],
+  ["counted again, as in files that were joined", (at) => (at % 7) + 1],
+  ["counted down", (at) => 1500 - at],
+  ["a time", (at) => 1.79e12 + at],
+  ["a fraction", (at) => at / 2],
+  ["always the same large number", () => 100],
+])("each of many events keeps its own ending and cost, with ids that are %s", async (_, idAt) => {
+  const detail = "tool_input_invalid:grep model=glm reason=invalid-json";
+  const ends = Array.from({ length: 3000 }, (_, at) => ({
+    ending: at % 3 ? "recovered" : "abandoned",
+    tokens: at % 5 ? at * 1e7 : undefined,
+    seconds: at / 1000,
+  }));
+  const written = ends.flatMap((end, at) => [
+    { ts: 1.79e12 + at, type: "worker:tool-input-invalid", eventId: idAt(at), detail },
+    { type: "worker:bad-input-follow-up", follows: idAt(at), ...end },
+  ]);
+  const { events } = await followed(scratch({ "events.jsonl": lines(...written) }).root);
+  expect(events.map(({ place: { line, time, sequel } }) => [line, time, sequel.end])).toMatchObject(
+    ends.map((end, at) => [2 * at + 1, 1.79e12 + at, { ...end, at: { line: 2 * at + 2 } }]),
+  );
+});
