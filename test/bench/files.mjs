@@ -139,10 +139,13 @@ const printPeak = (peaks, limit) =>
 const COUNT_EVENTS = 'grep tool-input "$0" | jq -r .detail';
 const COUNT_ENDINGS_TOO = 'grep -e -input- "$0" | jq -r ".detail // .ending"';
 
+// Node reads that file before any program starts, which is a cost of the machine and not of `stats`.
+const { NODE_EXTRA_CA_CERTS: _certificates, ...PLAIN_ENV } = process.env;
+
 function againstPipeline(pipeline, events, rounds, peaks) {
   return interleaved(
     rounds,
-    () => toolmend(["stats", events], peaks),
+    () => toolmend(["stats", events], peaks, PLAIN_ENV),
     () => run("bash", ["-c", `set -o pipefail; ${pipeline} | sort | uniq -c`, events]).ms,
   );
 }
@@ -265,6 +268,13 @@ export async function scaling() {
     "events.jsonl": (size) => [
       "stats",
       generate(`events-${size}/events.jsonl`, 30e6 * size, eventAt),
+    ],
+    "a run's list of workers": (size) => [
+      "stats",
+      generate(`workers-${size}/events.jsonl`, 5e5 * size, (at) => ({
+        ...eventAt(at * 50),
+        agentId: `coder-${at}`,
+      })),
     ],
     "run.json": (size) => {
       const workerAt = (at) => ({
