@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { constants } from "node:os";
 import { parseArgs } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import { plural } from "../core/json";
 import { causeOf, codeOf, logFaultsTo, UserError } from "../io/problem";
 import { startMetrics } from "../proxy/metrics";
@@ -63,6 +64,9 @@ export async function proxy(args: string[]): Promise<number> {
       metrics?.count(call);
     },
   });
+  // Only a full collection frees the buffers that have waited on a slow stream, and V8 would let the
+  // heap grow fourfold before the next.
+  setFlagsFromString("--heap-growing-percent=20");
   const hostNames = [host, ...(values["allow-host"] ?? [])].map((name) => name.toLowerCase());
   server.on(
     "request",
