@@ -31,7 +31,9 @@ export async function askPlan(
   failing: ReadonlySet<string>,
 ): Promise<Plan> {
   const placeHolder = `${plural(requests.length, "request")} led to this. What should change?`;
-  const { is } = await answered(vscode.window.showQuickPick(CHANGES, { title, placeHolder }));
+  const { is } = await answered(
+    vscode.window.showQuickPick(CHANGES, { title, placeHolder, ignoreFocusOut: true }),
+  );
   const change: Change = {};
   if (is === "tools") {
     change.tools = await answered(pickTools(requests, failing, title));
@@ -102,7 +104,9 @@ async function askSamples(requests: number, sides: number): Promise<number> {
     description: `${plural(samples * requests * sides, "request")} in all${samples < enough ? ", which shows only a very large change" : ""}`,
   }));
   const placeHolder = "How many samples? A model answers differently each time.";
-  return (await answered(vscode.window.showQuickPick(items, { title, placeHolder }))).samples;
+  return (
+    await answered(vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true }))
+  ).samples;
 }
 
 async function answered<Answer>(question: Thenable<Answer | undefined>): Promise<Answer> {

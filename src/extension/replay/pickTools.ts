@@ -42,7 +42,9 @@ export async function pickTools(
     },
   ];
   const placeHolder = "Where are the new definitions? They replace those of the same name.";
-  const document = await (await vscode.window.showQuickPick(items, { title, placeHolder }))?.open();
+  const document = await (
+    await vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true })
+  )?.open();
   if (!document) return undefined;
   const parsed = parseToolsFile(document.fileName, document.getText());
   if (Array.isArray(parsed)) return withSchemas(parsed);
