@@ -7,8 +7,7 @@ export const TOO_DEEP = `it is nested deeper than the limit of ${MAX_NESTING} le
 
 /** Parsers recurse or allocate for each level, so this comes before any of them. */
 export function nestsTooDeep(text: string): boolean {
-  // A shorter text cannot close so many levels, and its parser will say so.
-  if (text.length <= 2 * MAX_NESTING) return false;
+  if (text.length <= MAX_NESTING) return false;
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);

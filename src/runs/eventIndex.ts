@@ -42,8 +42,7 @@ export class EventIndex {
       return at < 0 ? bytes.length : at;
     };
     let inType = after(IN_TYPE, 0);
-    // In events.jsonl, a detail line that is no part of an event does not look whole.
-    let inDetail = this.jsonOnly ? bytes.length : after(IN_DETAIL, 0);
+    let inDetail = after(IN_DETAIL, 0);
     for (let start = 0; start < bytes.length; this.line++) {
       const end = bytes.indexOf(NEWLINE, start);
       const marked = inType < end || inDetail < end;

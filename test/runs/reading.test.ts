@@ -354,3 +354,11 @@ test("a coloured or JSON logger's lines count, a link to a run does not, and a r
     stderr: expect.stringContaining("not UTF-8"),
   });
 });
+
+test.each([
+  [`{"a":${"[".repeat(600)}`, "it is nested deeper than the limit of 512 levels"],
+  ["{detail: tool_input_invalid:grep model=glm}", "it is not a JSON object"],
+])("a broken line of events.jsonl is reported with its cause (%#)", async (line, cause) => {
+  const run = await open(scratch({ "events.jsonl": `${lines(event(REFUSED))}${line}\n` }).root);
+  expect(run.problems).toMatchObject([{ line: 2, message: `This line was skipped: ${cause}.` }]);
+});
