@@ -1,3 +1,4 @@
+import { addTo } from "../core/collections";
 import { parseJson } from "../core/json";
 import { NEWLINE } from "../io/lines";
 import { causeOf } from "../io/problem";
@@ -92,25 +93,26 @@ export class EventIndex {
     const kind = this.kindOf(event);
     if (!kind) return false;
     const { agentId, step, workerRun } = event;
-    const alike = kind.groups.get(agentId) ?? [];
-    let group = alike.findLast((one) => one.step === step && one.workerRun === workerRun);
+    let group = kind.groups
+      .get(agentId)
+      ?.findLast((one) => one.step === step && one.workerRun === workerRun);
     if (!group) {
       group = this.store.addGroup({ detail: kind.detail, agentId, step, workerRun });
-      kind.groups.set(agentId, alike);
-      alike.push(group);
+      addTo(kind.groups, agentId, group);
     }
     this.store.add(group, event, at);
     return true;
   }
 
   private kindOf(event: EventLine): Kind | undefined {
-    const alike = this.byDetail.get(event.detail) ?? [];
-    const known = alike.find(({ detail }) => (event.outcome ?? detail.outcome) === detail.outcome);
+    const known = this.byDetail
+      .get(event.detail)
+      ?.find(({ detail }) => (event.outcome ?? detail.outcome) === detail.outcome);
     if (known) return known;
     const detail = detailOfEvent(event);
     if (!detail) return undefined;
     const kind = { detail, groups: new Map() };
-    this.byDetail.set(event.detail, [...alike, kind]);
+    addTo(this.byDetail, event.detail, kind);
     return kind;
   }
 }

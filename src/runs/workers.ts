@@ -1,3 +1,4 @@
+import { addTo } from "../core/collections";
 import { UNKNOWN } from "./detailLine";
 import type { EventGroup } from "./eventStore";
 import type { Worker } from "./rows";
@@ -13,9 +14,9 @@ export class Workers {
 
   add(worker: Worker): Worker {
     this.all.push(worker);
-    file(this.byAgent, worker.agentId, worker);
-    file(this.byIndex, worker.index, worker);
-    for (const step of new Set(worker.stepAliases)) file(this.byStep, step, worker);
+    addTo(this.byAgent, worker.agentId, worker);
+    addTo(this.byIndex, worker.index, worker);
+    for (const step of new Set(worker.stepAliases)) addTo(this.byStep, step, worker);
     return worker;
   }
 
@@ -58,10 +59,4 @@ export class Workers {
       })
     );
   }
-}
-
-function file<Key>(index: Map<Key, Worker[]>, key: Key, worker: Worker): void {
-  const list = index.get(key);
-  if (list) list.push(worker);
-  else index.set(key, [worker]);
 }
