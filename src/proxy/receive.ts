@@ -1,6 +1,7 @@
 import { isObject, type JsonObject, parseJson } from "../core/json";
 import type { Received } from "./attempt";
 import { type Frame, FrameReader } from "./frames";
+import { OPENING_BRACE } from "./jsonBytes";
 import { type Body, bufferOf, MAX_BODY_BYTES } from "./transport";
 import type { Flow, Wire } from "./wires/wire";
 
@@ -19,8 +20,6 @@ export interface Reading {
   /** The bytes of a whole reply, or those after a stream's last frame. */
   kept: Buffer;
 }
-
-const OPENING_BRACE = 0x7b;
 
 /** Reads a reply to its last event, or until it turns out to be unreadable. The body may go on. */
 export async function receive(wire: Wire, body: Body, reader: Reader): Promise<Reading> {
