@@ -1,6 +1,7 @@
 import { groupBy } from "../../core/collections";
 import type { EventPlace } from "../../runs/eventStore";
-import { sizeOf } from "../eventSet";
+import { type GroupPart, type RunGroup, sizeOf } from "../eventSet";
+import type { CapturedCall } from "../sample";
 import { countOf, type Evidence, type Proposal } from "../suggestion";
 
 const ADVICE =
@@ -11,23 +12,13 @@ export function proposeForCutOffs({ groups, sample }: Evidence): Proposal[] {
   const cut = groups.filter(({ group }) => group.detail.reason === "truncated");
   const sampledIn = groupBy(sample.calls, ({ event }) => event.group);
   return [...groupBy(cut, ({ group }) => group.detail.tool)].flatMap(([tool, own]) => {
-    let [sampled, isSure] = [false, true];
-    const events = own.map((one) => {
-      const calls = sampledIn.get(one.group) ?? [];
-      const causes = new Map(
-        calls.map(({ event, sent }) => [event.place.row, sent.cutOff ?? "token-limit"]),
-      );
-      const isLeftOut = ({ captured, row }: EventPlace): boolean =>
-        sample.leftOut > 0 && captured && !causes.has(row);
-      const places = one.group.events.filter(
-        (place) => !isLeftOut(place) && (causes.get(place.row) ?? "token-limit") === "token-limit",
-      );
-      sampled ||= one.group.events.some(isLeftOut);
-      // An event that holds only names does not say why the reply ended.
-      isSure &&= !places.some(({ row }) => !causes.has(row));
-      return { ...one, places };
-    });
+    const found = own.map((one) =>
+      atTokenLimit(one, sampledIn.get(one.group) ?? [], sample.leftOut > 0),
+    );
+    const events = found.map(({ part }) => part);
     if (sizeOf(events) < 2) return [];
+    const sampled = found.some((one) => one.sampled);
+    const isSure = found.every((one) => one.isSure);
     return {
       kind: "cut-off",
       tool,
@@ -39,4 +30,26 @@ export function proposeForCutOffs({ groups, sample }: Evidence): Proposal[] {
       sampled,
     };
   });
+}
+
+/** The events of a group that are not known to have another cause. `calls` are those in the sample. */
+function atTokenLimit(
+  { run, group }: RunGroup,
+  calls: readonly CapturedCall[],
+  isPartial: boolean,
+): { part: GroupPart; sampled: boolean; isSure: boolean } {
+  const causes = new Map(
+    calls.map(({ event, sent }) => [event.place.row, sent.cutOff ?? "token-limit"]),
+  );
+  const isLeftOut = ({ captured, row }: EventPlace): boolean =>
+    isPartial && captured && !causes.has(row);
+  const places = group.events.filter(
+    (place) => !isLeftOut(place) && (causes.get(place.row) ?? "token-limit") === "token-limit",
+  );
+  return {
+    part: { run, group, places },
+    sampled: group.events.some(isLeftOut),
+    // An event that holds only names does not say why the reply ended.
+    isSure: !places.some(({ row }) => !causes.has(row)),
+  };
 }
