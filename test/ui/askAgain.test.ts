@@ -29,8 +29,7 @@ async function type(ui, question, text) {
 }
 
 async function askAgain(ui, row) {
-  await ui.row(row).click({ button: "right" });
-  const item = ui.page.getByRole("menuitem", { name: "Ask the Model Again" });
+  const item = await ui.menuItemOf(row, "Ask the Model Again");
   await item.hover();
   await ui.page.keyboard.press("Enter");
 }

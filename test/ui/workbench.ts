@@ -112,6 +112,15 @@ export async function openWorkbench(
       repeatUntil(row(child), async () => {
         if ((await row(text).getAttribute("aria-expanded")) !== "true") await row(text).click();
       }),
+    async menuItemOf(text, name) {
+      const item = page.getByRole("menuitem", { name });
+      await repeatUntil(item, async () => {
+        // A menu that opened on a stale row is in the way.
+        await page.keyboard.press("Escape");
+        await row(text).click({ button: "right" });
+      });
+      return item;
+    },
     hoverRow: (text, says) =>
       repeatUntil(visible(".monaco-hover", says), async () => {
         // Another row's hover may cover this one.
