@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
+import { createDispatcher, createRecorder } from "../../src/live";
 import { scratch } from "../support/scratch";
 import { asked, choose, typeEndpoint } from "./questions";
 import { openWorkbench } from "./workbench";
@@ -200,4 +201,21 @@ test("a window with no folder records, and a folder's broken settings are named"
   await record();
   await ui.toast(/The proxy did not start.*toolmend\.json/).waitFor();
   expect(await status(ui).count()).toBe(0);
+});
+
+test("a live step whose first call is valid shows its first failure without a click", async () => {
+  const folder = scratch();
+  const run = createRecorder({ runsFolder: folder.path(".local/runs") });
+  onTestFinished(() => run.finish());
+  const inputSchema = { properties: { globs: { type: "array", items: { type: "string" } } } };
+  const dispatch = createDispatcher({
+    tools: [{ name: "grep", inputSchema, run: () => "found" }],
+    recorder: run.worker({ step: "build", agentId: "coder", model: "glm" }),
+  });
+  await dispatch({ id: "1", name: "grep", arguments: '{"globs":["a"]}' });
+  const ui = await openWorkbench({ folder: folder.root });
+  await ui.showRuns();
+  await ui.row("build").waitFor();
+  await dispatch({ id: "2", name: "grep", arguments: '{"globs":"a"}' });
+  await ui.row("1 × bare-string-wrap").waitFor();
 });

@@ -4,7 +4,7 @@ import type { EventGroup } from "../../runs/eventStore";
 import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
 import type { Run } from "../../runs/run";
 import type { StatsRow } from "../../runs/runFile";
-import { type Slice, tally, worstFirst } from "../../runs/tally";
+import { hasFailures, type Slice, tally, worstFirst } from "../../runs/tally";
 import { isFiltered, shownSlices } from "./filter";
 import type { Grouping, Level, Node, RunEvent, ViewOptions } from "./node";
 
@@ -101,7 +101,7 @@ function everyStep(run: Run, slices: readonly Slice[]): Node[] {
   const byStep = groupBy([...slices, ...quiet], ({ worker }) => worker.step);
   return [...new Set([...(run.file?.steps ?? []), ...byStep.keys()])].map((step) => ({
     is: "group",
-    id: `${run.path}\nstep ${step}`,
+    id: groupId(run.path, `step ${step}`, byStep.get(step) ?? []),
     level: "step",
     label: step,
     slices: (byStep.get(step) ?? []).sort((a, b) => a.worker.index - b.worker.index),
@@ -129,12 +129,17 @@ function split(
   if (level !== "step" && level !== "worker") groups.sort((a, b) => worstFirst(a.counts, b.counts));
   return groups.map(({ key, own }) => ({
     is: "group",
-    id: `${parent}\n${level} ${key}`,
+    id: groupId(parent, `${level} ${key}`, own),
     level,
     label: level === "worker" ? (own[0]?.worker.agentId ?? key) : key,
     slices: own,
     below,
   }));
+}
+
+/** VS Code keeps a node as open as it was first drawn. To open at its first failure, it must be new. */
+function groupId(parent: string, name: string, slices: readonly Slice[]): string {
+  return `${parent}\n${hasFailures(tally(slices)) ? "" : "quiet "}${name}`;
 }
 
 function keyOf({ worker, model, tool, rows }: Slice, level: Level, parent: string): string {
