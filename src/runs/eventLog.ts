@@ -16,6 +16,8 @@ export interface ReadOptions {
 export const EVENTS_FILE = "events.jsonl";
 
 const SAMPLE_BYTES = 256;
+// glibc puts a large buffer 16 bytes into a page, and AMD's Zen 3 fills one there six times slower.
+const SHIFT = 48;
 
 /** An events file that may still be growing. Each read takes in only what was appended. */
 export class EventLog {
@@ -132,7 +134,7 @@ async function* chunksFrom(
   const { size } = await file.stat();
   // Two buffers in turn: fresh memory for each chunk would cost more than reading it.
   const buffers = [0, 1].map(() =>
-    Buffer.allocUnsafe(Math.max(0, Math.min(4 * MIB, size - start))),
+    Buffer.allocUnsafe(SHIFT + Math.max(0, Math.min(4 * MIB, size - start))).subarray(SHIFT),
   );
   const chunkAt = (position: number): Promise<Buffer> => {
     const buffer = buffers.reverse()[0] as Buffer;
