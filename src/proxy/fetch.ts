@@ -44,13 +44,17 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
       (init?.method ?? given?.method)?.toUpperCase(),
       url.replace(/[?#].*/s, ""),
     );
-    const bytes = wire && (await bodyOf(init?.body ?? given));
+    if (!wire) return send(input, init);
+    const headers = new Headers(init?.headers ?? given?.headers);
+    const bytes = headers.has("content-encoding") ? undefined : await bodyOf(init?.body ?? given);
     const request =
-      wire && bytes && bytes.length <= MAX_BODY_BYTES ? new ModelRequest(wire, bytes) : undefined;
+      bytes && bytes.length <= MAX_BODY_BYTES ? new ModelRequest(wire, bytes) : undefined;
     const reply = await send(input, init);
+    // A `fetch` of the user's own may take a URL with no host.
+    const host = URL.canParse(url) ? new URL(url).host : "";
+    if (!request) log.recordUnchecked({ conversation: "", provider: host });
     if (!request?.mayOfferTools || !reply.ok || !reply.body) return reply;
 
-    const headers = new Headers(init?.headers ?? given?.headers);
     for (const name of ["content-length", "idempotency-key"]) headers.delete(name);
     const hungUp = new AbortController();
     const signal = AbortSignal.any([hungUp.signal, init?.signal ?? given?.signal ?? hungUp.signal]);
@@ -58,7 +62,7 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
     const writer = writable.getWriter();
     writer.closed.catch(() => hungUp.abort());
     const connection: Connection = {
-      host: new URL(url).host,
+      host,
       signal,
       header: (name) => headers.get(name) ?? undefined,
       write: (chunk) => writer.write(chunk),

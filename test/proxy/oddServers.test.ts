@@ -256,3 +256,20 @@ test("a Responses stream with no output_index, as llama.cpp's, is repaired and r
     '{"pattern":"b"}',
   ]);
 });
+
+const ASKING = JSON.stringify(chatRequest());
+
+test.each([
+  ["compressed", () => ({ body: gzipSync(ASKING), headers: { "content-encoding": "gzip" } })],
+  ["over the limit", () => ({ body: ASKING.padEnd(33 * 2 ** 20) })],
+  ["a stream", () => ({ body: new Blob([ASKING]).stream(), duplex: "half" })],
+])("createFetch passes on a request that is %s, and counts it as unchecked", async (_how, init) => {
+  const sent = bash('{"command":"ls",}');
+  const folder = scratch();
+  const mended = createFetch({ runsFolder: folder.root, fetch: async () => new Response(sent) });
+  const reply = await mended("http://127.0.0.1/v1/chat/completions", { method: "POST", ...init() });
+  expect(await reply.text()).toBe(sent);
+  await expect
+    .poll(() => folder.toolmend("stats", ".").stdout, { timeout: 10_000 })
+    .toBe("1 run: 1 unchecked\n");
+});
