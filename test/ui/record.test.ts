@@ -218,4 +218,5 @@ test("a live step whose first call is valid shows its first failure without a cl
   await ui.row("build").waitFor();
   await dispatch({ id: "2", name: "grep", arguments: '{"globs":"a"}' });
   await ui.row("1 × bare-string-wrap").waitFor();
+  await ui.screenshot("live-first-failure");
 });
