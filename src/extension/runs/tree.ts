@@ -4,7 +4,7 @@ import type { EventGroup } from "../../runs/eventStore";
 import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
 import type { Run } from "../../runs/run";
 import type { StatsRow } from "../../runs/runFile";
-import { hasFailures, type Slice, tally, worstFirst } from "../../runs/tally";
+import { hasFailures, type Slice, type Tally, tally, worstFirst } from "../../runs/tally";
 import { isFiltered, shownSlices } from "./filter";
 import type { Grouping, Level, Node, RunEvent, ViewOptions } from "./node";
 
@@ -99,14 +99,11 @@ function everyStep(run: Run, slices: readonly Slice[]): Node[] {
       }),
     );
   const byStep = groupBy([...slices, ...quiet], ({ worker }) => worker.step);
-  return [...new Set([...(run.file?.steps ?? []), ...byStep.keys()])].map((step) => ({
-    is: "group",
-    id: groupId(run.path, `step ${step}`, byStep.get(step) ?? []),
-    level: "step",
-    label: step,
-    slices: (byStep.get(step) ?? []).sort((a, b) => a.worker.index - b.worker.index),
-    below: ["worker"],
-  }));
+  return [...new Set([...(run.file?.steps ?? []), ...byStep.keys()])].map((step) => {
+    const own = (byStep.get(step) ?? []).sort((a, b) => a.worker.index - b.worker.index);
+    const id = groupId(run.path, `step ${step}`, tally(own));
+    return { is: "group", id, level: "step", label: step, slices: own, below: ["worker"] };
+  });
 }
 
 function split(
@@ -127,9 +124,9 @@ function split(
     counts: tally(own),
   }));
   if (level !== "step" && level !== "worker") groups.sort((a, b) => worstFirst(a.counts, b.counts));
-  return groups.map(({ key, own }) => ({
+  return groups.map(({ key, own, counts }) => ({
     is: "group",
-    id: groupId(parent, `${level} ${key}`, own),
+    id: groupId(parent, `${level} ${key}`, counts),
     level,
     label: level === "worker" ? (own[0]?.worker.agentId ?? key) : key,
     slices: own,
@@ -138,8 +135,8 @@ function split(
 }
 
 /** VS Code keeps a node as open as it was first drawn. To open at its first failure, it must be new. */
-function groupId(parent: string, name: string, slices: readonly Slice[]): string {
-  return `${parent}\n${hasFailures(tally(slices)) ? "" : "quiet "}${name}`;
+function groupId(parent: string, name: string, counts: Tally): string {
+  return `${parent}\n${hasFailures(counts) ? "" : "quiet "}${name}`;
 }
 
 function keyOf({ worker, model, tool, rows }: Slice, level: Level, parent: string): string {
