@@ -1,3 +1,4 @@
+import { addTo } from "../core/collections";
 import type { JsonObject } from "../core/json";
 import { unwrapUsually, usualModelOf } from "./envelope";
 import type { Format, Match, ObjectReader, Unwrap } from "./format";
@@ -58,7 +59,7 @@ function indexReaders(readers: readonly ObjectReader[]): Matcher {
       const [table, key] = trigger.startsWith("type=")
         ? [byType, trigger.slice(5)]
         : [byKey, trigger];
-      table.set(key, [...(table.get(key) ?? []), rank]);
+      addTo(table, key, rank);
     }
   }
   return (node, parentKey) => {

@@ -1,4 +1,5 @@
 import { join, posix } from "node:path";
+import { addTo } from "../core/collections";
 import { isObject, parseJson, valueAt } from "../core/json";
 import type { Workspace } from "../project/workspace";
 import { globBase, globPattern, toPattern } from "./glob";
@@ -99,7 +100,7 @@ function settingsIn(source: string, parent: string | undefined): Settings {
     const inList = open.at(-1)?.bracket === "[";
     const [setting, object] = inList ? [open.at(-1)?.key, open.at(-2)] : [key, open.at(-1)];
     if (setting !== undefined && object?.key === parent) {
-      found.set(setting, [...(found.get(setting) ?? []), unquote(token)]);
+      addTo(found, setting, unquote(token));
     }
   }
   return (key) => found.get(key) ?? [];

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { addTo } from "../core/collections";
 import { equalJson, writeJson } from "../core/json";
 import { qualifiedName } from "../core/names";
 import { settingsOf } from "../core/settings";
@@ -114,19 +115,17 @@ export class RunWriter {
   }
 
   addWorker(names: WorkerNames, time = Date.now()): WorkerCounters {
-    const workers = this.steps.get(names.step) ?? [];
     const startedAt = new Date(time).toISOString();
     const worker = {
       ...names,
-      index: workers.length,
+      index: this.steps.get(names.step)?.length ?? 0,
       startedAt,
       stats: new Map(),
       calls: new Map(),
       unchecked: new Map(),
       results: new Map(),
     };
-    workers.push(worker);
-    this.steps.set(names.step, workers);
+    addTo(this.steps, names.step, worker);
     this.files.run.change();
     return worker;
   }
