@@ -28,11 +28,7 @@ async function type(ui, question, text) {
   await ui.page.keyboard.press("Enter");
 }
 
-async function askAgain(ui, row) {
-  const item = await ui.menuItemOf(row, "Ask the Model Again");
-  await item.hover();
-  await ui.page.keyboard.press("Enter");
-}
+const askAgain = (ui, row) => ui.menu(row, "Ask the Model Again");
 
 test("a recorded failure is asked again with a reworded tool, then cancelled halfway", async () => {
   let answers = Infinity;

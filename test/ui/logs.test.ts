@@ -27,8 +27,7 @@ test("spans and bodies in strings are marked at the field, and a packed log is i
   });
   const ui = await openWorkbench({ folder: folder.root });
 
-  await ui.row("older.jsonl.1.gz").click({ button: "right" });
-  await ui.visible(".monaco-menu .action-item", "Import Log as Run").click({ delay: 300 });
+  await ui.menu("older.jsonl.1.gz", "Import Log as Run");
   await ui.toast("Replayed 2 calls").waitFor();
   expect(await ui.row("import-older").innerText()).not.toContain("jsonl");
   await ui.screenshot("log-packed");

@@ -41,8 +41,7 @@ test.each([
   const folder = project();
   const ui = await openWorkbench({ folder: folder.path("agent") }, { theme });
 
-  await ui.row("elsewhere").click({ button: "right" });
-  await ui.visible(".monaco-menu .action-item", "Open Run Folder").click({ delay: 300 });
+  await ui.menu("elsewhere", "Open Run Folder");
   await poll(() => ui.row("run-7f3a").innerText()).toContain("2 refused · 4 repaired");
   await ui.widenSideBar();
   await ui.row("run-7f3a").click();

@@ -207,9 +207,8 @@ test("a live step whose first call is valid shows its first failure without a cl
   const folder = scratch();
   const run = createRecorder({ runsFolder: folder.path(".local/runs") });
   onTestFinished(() => run.finish());
-  const inputSchema = { properties: { globs: { type: "array", items: { type: "string" } } } };
   const dispatch = createDispatcher({
-    tools: [{ name: "grep", inputSchema, run: () => "found" }],
+    tools: [{ name: "grep", inputSchema: GLOBS, run: () => "found" }],
     recorder: run.worker({ step: "build", agentId: "coder", model: "glm" }),
   });
   await dispatch({ id: "1", name: "grep", arguments: '{"globs":["a"]}' });

@@ -38,11 +38,6 @@ function startRun(folder, runId) {
   return () => worker.record(call, prepareToolInput(toolNamed(call.name), "{}"), { tools: TOOLS });
 }
 
-async function menu(ui, row, title) {
-  await ui.row(row).click({ button: "right" });
-  await ui.visible(".monaco-menu .action-item", title).click({ delay: 300 });
-}
-
 /** By the command, since the browser's own reload does not wait for the editor to save its state. */
 async function reload(ui) {
   await Promise.all([ui.page.waitForEvent("load"), ui.command("Developer: Reload Window")]);
@@ -123,11 +118,11 @@ test("an import can be cancelled, tells its result, counts once, and can be dele
   await poll(() => ui.report().locator(".total").innerText()).toMatch(/^1 refused/);
 
   const answer = (name) => ui.visible(".monaco-dialog-box").getByRole("button", { name }).click();
-  await menu(ui, /^import-short-2/, "Delete Run");
+  await ui.menu(/^import-short-2/, "Delete Run");
   await ui.visible(".monaco-dialog-box", "Delete import-short-2 permanently?").waitFor();
   await ui.screenshot("delete");
   await answer("Cancel");
-  await menu(ui, /^import-short-2/, "Delete Run");
+  await ui.menu(/^import-short-2/, "Delete Run");
   await answer("Delete Permanently");
   await ui.report().getByRole("heading", { name: "report: import-short" }).waitFor();
   await poll(() => ui.row("import-short").innerText()).toMatch(/^import-short\s*1 refused/);
@@ -179,13 +174,13 @@ test("two runs or two models are compared, in every theme", async () => {
   const ui = await openWorkbench({ folder: folder.root }, { theme: "Default Light Modern" });
   const firstRow = () => ui.report().locator("tbody tr").first().innerText();
   await ui.showRuns();
-  await menu(ui, "sunday", "Compare Runs");
+  await ui.menu("sunday", "Compare Runs");
   await ui.visible('.quick-input-widget input[placeholder="Compare sunday with…"]').waitFor();
   await ui.page.keyboard.press("Escape");
 
   await ui.row("monday").click();
   await ui.row("tuesday").click({ modifiers: ["ControlOrMeta"] });
-  await menu(ui, "tuesday", "Compare Runs");
+  await ui.menu("tuesday", "Compare Runs");
   await ui.visible(".tab.active", "Compare: monday → tuesday").waitFor();
   await poll(firstRow).toMatch(/worse.*todo_write.*18% .*22 of 120.*60% .*78 of 130/s);
   await ui.screenshot("compare-runs-light");

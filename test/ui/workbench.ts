@@ -112,14 +112,15 @@ export async function openWorkbench(
       repeatUntil(row(child), async () => {
         if ((await row(text).getAttribute("aria-expanded")) !== "true") await row(text).click();
       }),
-    async menuItemOf(text, name) {
+    async menu(text, name) {
       const item = page.getByRole("menuitem", { name });
       await repeatUntil(item, async () => {
-        // A menu that opened on a stale row is in the way.
-        await page.keyboard.press("Escape");
+        // A menu that opened on a stale row is in the way. With none, Escape clears the selection.
+        if (await visible(".monaco-menu").count()) await page.keyboard.press("Escape");
         await row(text).click({ button: "right" });
       });
-      return item;
+      await item.hover();
+      await page.keyboard.press("Enter");
     },
     hoverRow: (text, says) =>
       repeatUntil(visible(".monaco-hover", says), async () => {
