@@ -123,7 +123,8 @@ describe("suggestions", () => {
     assert.match(shown, /field-alias/);
     assert.doesNotMatch(shown, /The causes that cost most|What to change/);
     rmSync(join(OTHER, ".local/runs", second), { recursive: true });
-    await eventually(async () => assert.equal(await runNamed(second), undefined));
+    // By ids: a failed assertion on a node prints its whole run, which outlasts the wait.
+    await eventually(async () => assert.equal((await runNamed(second))?.id, undefined));
   });
 
   it("write nothing on a cancel, and then go into the run's own project, once", async () => {
@@ -138,7 +139,12 @@ describe("suggestions", () => {
     await Promise.all([trial.receive({ is: "apply" }), trial.receive({ is: "apply" })]);
     assert.deepEqual(JSON.parse(saved()), { aliases: ALIASES });
     assert.ok(trial.isClosed && !existsSync(join(AGENT, "toolmend.json")));
-    await eventually(async () => assert.deepEqual(await suggestedFor(first), []));
+    await eventually(async () =>
+      assert.deepEqual(
+        (await suggestedFor(first)).map(({ id }) => id),
+        [],
+      ),
+    );
   });
 
   it("keep the file's comments, line ends and other aliases", async () => {

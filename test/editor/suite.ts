@@ -21,7 +21,11 @@ export async function run(): Promise<void> {
 
   const runner = mocha.run();
   runner.on("pass", (test) => console.log(`  ✓ ${test.fullTitle()} (${test.duration} ms)`));
-  runner.on("fail", (test, error) => console.log(`  ✗ ${test.fullTitle()}\n${error.stack}`));
+  runner.on("fail", (test, { stack }) => {
+    // VS Code drops a very long line, and an assertion on a page quotes the page.
+    const shown = stack.length > 4000 ? `${stack.slice(0, 2000)} … ${stack.slice(-2000)}` : stack;
+    console.log(`  ✗ ${test.fullTitle()}\n${shown}`);
+  });
   await new Promise((resolve) => runner.on("end", resolve));
   const { passes, failures } = runner.stats;
   console.log(`editor: ${passes} passed, ${failures} failed`);
