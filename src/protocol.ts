@@ -120,6 +120,5 @@ export interface ServerCommands {
   "toolmend.server.startToolsFile": CallsRef;
   "toolmend.server.useToolsFile": { uri: string; toolsFile: string };
   "toolmend.server.openFile": { uri: string };
-  "toolmend.server.setProfile": { uri: string; profile: string };
   "toolmend.server.markStateReplacing": { uri: string; tool: string; field: string };
 }

@@ -3,7 +3,8 @@ import { judge } from "../core/judge";
 import type { Judged, Toolbox } from "../core/judgeCall";
 import { judgeCall } from "../core/judgeCall";
 import type { Named } from "../core/names";
-import type { PrepareOptions, ProfileName, Settings, ToolCall } from "../core/types";
+import { type Profile, profileOf } from "../core/repairs/profiles";
+import type { PrepareOptions, Settings, ToolCall } from "../core/types";
 import type { Verdict } from "../core/verdict";
 import { isOnlyText } from "../formats/apis/conversation";
 import type { FoundCall } from "../formats/format";
@@ -23,7 +24,7 @@ export interface CheckedCall extends ToolCall, Place {
   nameAt: Path;
   /** Undefined where the arguments are not written in one piece. */
   argumentsAt: Path | undefined;
-  options: PrepareOptions & { profile: ProfileName };
+  options: PrepareOptions & { profile: Profile["name"] };
   written: FoundCall["written"];
   asLogged: FoundCall["asLogged"];
   rejection: FoundCall["rejection"];
@@ -105,7 +106,8 @@ export function checkCall(
 ): CheckedCall {
   const { site, nameAt = [], argumentsAt, truncated = false, cutOff, rejection } = found;
   const tools = rejection?.reason === "unknown-tool" ? withoutTool(found, known) : known;
-  const { profile = "standard", stateReplacing, aliases, textCalls } = settings;
+  const { stateReplacing, aliases, textCalls } = settings;
+  const profile = profileOf(settings).name;
   const options = { profile, stateReplacing, aliases, textCalls, truncated, cutOff };
   const lookup = tools.lookUp(found);
   const { call, tool, verdict } = judgeFound(found, lookup, tools, options);
@@ -193,20 +195,6 @@ function definitionIn(lookup: ToolLookup): Definition | undefined {
 export function toolboxFor(tools: ToolFinder): Toolbox<Definition> {
   return { names: () => tools.names(), find: (named) => definitionIn(tools.lookUp(named)) };
 }
-
-/** The verdict under another profile. A call with no schema to go by keeps its own. */
-export function verdictUnder(call: CheckedCall, profile: ProfileName): CheckedCall["verdict"] {
-  const { definition, verdict, sentName, tools } = call;
-  if (profile === call.options.profile || verdict.outcome === "unchecked") return verdict;
-  if (lacksArguments(call)) return verdict;
-  if (call.inText) return { outcome: "unchecked", why: ONLY_LATEST };
-  const options = { ...call.options, profile };
-  if (definition && sentName === undefined) return judge(definition, call.arguments, options);
-  const sent = { ...call, name: sentName ?? call.name };
-  return judgeFound(sent, tools.lookUp(sent), tools, options).verdict;
-}
-
-export const ONLY_LATEST = "Only the latest profile reads calls in a reply's text.";
 
 /** The repairs' distinct kinds, or the refusal's reason. */
 export function causesOf(verdict: CheckedCall["verdict"]): string[] {

@@ -4,7 +4,7 @@ import { block, code, plain } from "../io/markdown";
 import { showJson } from "../json/print";
 import { pathFrom } from "../project/workspace";
 import type { Detail } from "../runs/detailLine";
-import type { Advice } from "./advice/adviser";
+import type { Advisory } from "./advice/advisory";
 import { type CheckedCall, wantsSchema } from "./call";
 import { explainCode, HOW_TO_GET_TOOLS, IN_AGENT } from "./catalog";
 import { describeDrift, pinState } from "./fixtures/pin";
@@ -21,7 +21,7 @@ const MAX_REPAIRS = 8;
 /** A call's outcome as paragraphs of Markdown, the heading first. `path` is its file. */
 export function explainCall(
   call: CheckedCall,
-  { advisories, otherProfile }: Advice,
+  advisories: readonly Advisory[],
   path: string,
 ): string[] {
   const { verdict, name: tool, model, options, history, definition } = call;
@@ -29,16 +29,13 @@ export function explainCall(
   const facts = [
     code(tool),
     model && code(model),
-    `${options.profile} profile`,
+    options.profile === "standard" && "standard profile",
     definition &&
       `defined in ${definition.file ? code(pathFrom(path, definition.file)) : "this file"}`,
     history && "history",
     pin === "holds" && "pin holds",
   ];
-  const notes = [
-    ...(otherProfile ? [`${otherProfile.message}.`] : []),
-    ...advisories.slice(0, 5).map(({ message }) => message),
-  ];
+  const notes = advisories.slice(0, 5).map(({ message }) => message);
   return [
     [`**${HEADINGS[verdict.outcome]}**`, ...facts].filter(Boolean).join(" · "),
     ...(pin === "drifted" ? [`**The pin has drifted.** ${plain(describeDrift(call))}`] : []),

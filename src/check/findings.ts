@@ -25,18 +25,9 @@ export function findingsOf(call: CheckedCall, adviser: Adviser): CallFinding[] {
     return [{ severity: "error", code: "pin-drifted", message: describeDrift(call), locate }];
   }
   const places = call.written ? placesInText(call, call.written) : placesIn(call);
-  const { advisories, otherProfile } = adviser.adviceOn(call);
   const findings = verdictFindings(call, places);
-  for (const { code, message, path } of advisories) {
+  for (const { code, message, path } of adviser.advisoriesOn(call)) {
     findings.push({ severity: "info", code, message, locate: places.field(path) });
-  }
-  if (otherProfile) {
-    findings.push({
-      severity: "info",
-      code: "other-profile",
-      message: `${otherProfile.message}.`,
-      locate: places.name,
-    });
   }
   return findings;
 }

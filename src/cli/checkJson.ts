@@ -41,7 +41,6 @@ export function jsonReporter(): Reporter {
 
 function entryFor({ path, adviser }: ReportedFile, call: CheckedCall): object {
   const { verdict } = call;
-  const { advisories, otherProfile } = adviser.adviceOn(call);
   return {
     file: path,
     line: call.record.lineAt(call.path) + 1,
@@ -58,11 +57,10 @@ function entryFor({ path, adviser }: ReportedFile, call: CheckedCall): object {
     agentResult: call.result,
     history: call.history,
     pin: pinState(call),
-    advisories: advisories.map(({ code, path, message }) => ({
+    advisories: adviser.advisoriesOn(call).map(({ code, path, message }) => ({
       code,
       field: fieldName(path),
       message,
     })),
-    otherProfile: otherProfile?.message,
   };
 }

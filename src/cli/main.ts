@@ -8,7 +8,7 @@ const HELP = `Usage: toolmend <command> [options]
 
   check [paths]          Check fixtures and logs. Default: this folder. "-" is standard input.
     --tools FILE           Tool definitions. May be repeated.
-    --profile NAME         standard, extended or latest, where a fixture sets none.
+    --profile NAME         default or standard, where a fixture sets none.
     --update               Write missing and drifted pins.
     --strict               Fail if a call or a file could not be checked.
     --json                 The same as --format json.
@@ -28,7 +28,7 @@ const HELP = `Usage: toolmend <command> [options]
     --port N               Default: a free one.
     --watch                Record, and change nothing.
     --retries N            How often the model is asked again about a refused call. Default: 2.
-    --profile NAME         Default: that of toolmend.json, or else latest.
+    --profile NAME         default or standard, in place of that of toolmend.json.
     --out FOLDER           Where runs go. Default: .local/runs.
     --prompts              Also keep the request of each call that is not valid.
     --host ADDRESS         Where to listen. Default: 127.0.0.1.

@@ -12,13 +12,13 @@ export const PROXY_OPTIONS = {
   out: { type: "string", default: RUNS_FOLDER },
 } as const;
 
-/** The settings of toolmend.json. The profile is the flag's, or that file's, or else `latest`. */
+/** The settings of toolmend.json. The flag's profile wins over that file's. */
 export function settingsFrom({ profile }: { profile?: string }): Settings {
   if (profile !== undefined && !isProfileName(profile))
     throw new UsageError(`--profile ${PROFILE_RULE}.`);
   try {
     const config = readConfig();
-    return { ...config, profile: profile ?? config.profile ?? "latest" };
+    return { ...config, profile: profile ?? config.profile };
   } catch (error) {
     throw new UserError(messageOf(error));
   }

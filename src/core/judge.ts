@@ -5,7 +5,7 @@ import * as refuse from "./messages/retryMessage";
 import { applyAliases } from "./repairs/fieldAliases";
 import { parseExactly } from "./repairs/parseExactly";
 import { unwrapPaths } from "./repairs/pathLinks";
-import { isProfileName, PROFILE_RULE, PROFILES, type Profile } from "./repairs/profiles";
+import { isProfileName, PROFILE_RULE, type Profile, profileOf } from "./repairs/profiles";
 import { exceedsRepairLimit, listRepairs } from "./repairs/repaired";
 import { repairFields } from "./repairs/repairFields";
 import { findIssues } from "./schema/issues";
@@ -72,10 +72,10 @@ function judgeValue(
   repairs: AppliedRepair[] | undefined,
   options: PrepareOptions | undefined,
 ): Verdict {
-  const profile = profileOf(options);
-  if (profile === UNKNOWN_PROFILE) {
+  if (options?.profile != null && !isProfileName(options.profile)) {
     return refuse.misconfigured(tool.name, `the profile ${PROFILE_RULE}`);
   }
+  const profile = profileOf(options);
   const walk = startWalk();
   // Gateways send null for arguments that never began, which is no call with none.
   if (value === null && options?.truncated && profile.whole.length > 0) {
@@ -186,15 +186,6 @@ function accept(
   if (unwrapped) listRepairs(unwrapped.repairs, [], repairs);
   const input = (unwrapped?.value ?? fitting) as JsonObject;
   return repairs.length > 0 ? { outcome: "repaired", input, repairs } : { outcome: "valid", input };
-}
-
-/** Reads as the standard profile does, up to the point at which a call would run. */
-const UNKNOWN_PROFILE: Profile = { ...PROFILES.standard };
-
-export function profileOf(options: PrepareOptions | undefined): Profile {
-  const name = options?.profile ?? "standard";
-  if (name === "standard") return PROFILES.standard;
-  return isProfileName(name) ? PROFILES[name] : UNKNOWN_PROFILE;
 }
 
 export function refusalSubject(

@@ -1,10 +1,10 @@
 import type { JudgedTool } from "./judge";
-import { judge, profileOf, refusalSubject } from "./judge";
+import { judge, refusalSubject } from "./judge";
 import * as refuse from "./messages/retryMessage";
 import { signatureOf } from "./messages/wording";
 import type { Named } from "./names";
 import { findTool, qualifiedName } from "./names";
-import { PROFILES } from "./repairs/profiles";
+import { DEFAULT, profileOf } from "./repairs/profiles";
 import { textCall } from "./repairs/textCall";
 import { schemaOf } from "./schema/schema";
 import type { InText, PrepareOptions, RepairKind, Settings, ToolCall } from "./types";
@@ -62,7 +62,7 @@ export function afterRepairs(earlier: readonly AppliedRepair[], verdict: Verdict
 
 /** Whether a repair is of the call's name or place, and not of its arguments. */
 export function isOfWholeCall({ kind }: { kind: RepairKind }): boolean {
-  return kind === textCall.kind || PROFILES.latest.names.some((repair) => repair.kind === kind);
+  return kind === textCall.kind || DEFAULT.names.some((repair) => repair.kind === kind);
 }
 
 /** The one tool that a name, which is not on offer, stands for. */

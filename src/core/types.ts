@@ -10,16 +10,17 @@ export interface ToolDefinition {
   namespace?: string;
 }
 
-export type ProfileName = "standard" | "extended" | "latest";
+/** `"extended"` and `"latest"` read as `"default"`. */
+export type ProfileName = "default" | "standard" | "extended" | "latest";
 
 export interface PrepareOptions {
-  /** Default: `"standard"`. */
+  /** `"standard"` makes five repairs, and checks only `type`, `required`, `enum` and `minItems`. */
   profile?: ProfileName;
   /** Tool name to property names, added to the built-in list. `"*"` is every tool, or every list. */
   stateReplacing?: Readonly<Record<string, readonly string[]>>;
   /** Other names that a model uses for tools and fields. They apply in every profile. */
   aliases?: Aliases;
-  /** `"trailing"`: `latest` also recovers calls that follow prose in a reply's text. Default: `"alone"`. */
+  /** `"trailing"` also recovers calls that follow prose in a reply's text. Default: `"alone"`. */
   textCalls?: "alone" | "trailing";
   /** A call that runs also gets `text`: its input as JSON, with all that no repair touched as it was sent. */
   asText?: boolean;

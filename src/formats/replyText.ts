@@ -27,8 +27,8 @@ export interface CallsInText {
 }
 
 /**
- * Reads the calls that end a reply's text, as the `latest` profile takes them. Undefined if there
- * are none. A model also quotes and drafts calls, so all but the plainest are refused.
+ * Reads the calls that end a reply's text. Undefined if there are none.
+ * A model also quotes and drafts calls, so all but the plainest are refused.
  */
 export function callsInText(
   reply: ReplyText,

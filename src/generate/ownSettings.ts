@@ -1,5 +1,6 @@
 import type { CheckedCall } from "../check/call";
 import { isObject, listOf, valueAt } from "../core/json";
+import { profileOf } from "../core/repairs/profiles";
 import { settingsOf } from "../core/settings";
 import type { Settings } from "../core/types";
 import { mergeSettings, readSettings } from "../project/settings";
@@ -18,7 +19,7 @@ export function settingsOfCase({ record, path }: CheckedCall): Settings {
 
 /** What a call was checked with that `config` does not give. */
 export function settingsBeyond(config: Settings, { options }: CheckedCall): Settings {
-  const given = { ...config, profile: config.profile ?? "standard" };
+  const given = { ...config, profile: profileOf(config).name };
   return beyond(settingsOf(options), given) ?? {};
 }
 

@@ -13,7 +13,6 @@ export interface ProbeCase {
   arguments?: string;
   truncated?: true;
   text?: string;
-  profile?: "latest";
 }
 
 const MAX_CASES = 200;
@@ -22,7 +21,7 @@ const MAX_PATH = 4;
 export function wellFormedCase(inputSchema: object | undefined): ProbeCase & { arguments: string } {
   const root = mainBranch(schemaOf(inputSchema, "full"));
   const sent = JSON.stringify(root ? sampleObject(root) : {});
-  const fits = judge({ name: "", inputSchema }, sent, { profile: "extended" }).outcome === "valid";
+  const fits = judge({ name: "", inputSchema }, sent).outcome === "valid";
   return { name: fits ? "a well-formed call" : "a call to complete by hand", arguments: sent };
 }
 
@@ -79,14 +78,12 @@ function replyMistakes(name: string, sent: string): ProbeCase[] {
   );
   const inXml = `<tool_call>\n<function=${name}>\n${parameters.join("")}</function>\n</tool_call>`;
   const otherCase = name === name.toUpperCase() ? name.toLowerCase() : name.toUpperCase();
-  // Only this profile reads a reply's text.
-  const profile = "latest";
   return [
     { name: "a template's leftovers on the name", ...named(`functions.${name}:0`) },
     ...(otherCase === name ? [] : [{ name: "the name in another case", ...named(otherCase) }]),
-    { name: "left in the text as JSON", text: inJson, profile },
-    { name: "left in the text as XML", text: inXml, profile },
-    { name: "left in the text after prose", text: `I will call it now.\n${inJson}`, profile },
+    { name: "left in the text as JSON", text: inJson },
+    { name: "left in the text as XML", text: inXml },
+    { name: "left in the text after prose", text: `I will call it now.\n${inJson}` },
   ];
 }
 

@@ -26,9 +26,9 @@ export function wholeCallOf(call: CheckedCall): WholeCall | undefined {
   if (!call.toolNames && !call.inText) return undefined;
   const tools = toolboxFor(call.tools);
   const { written, calls = [] } = readAgain(call) ?? {};
-  const latest = { ...call.options, profile: "latest" } as const;
+  const byDefault = { ...call.options, profile: undefined };
   const meant = [call, ...calls].flatMap(
-    (one) => tools.find(one) ?? resolveName(one, tools, latest, "name")?.tool ?? [],
+    (one) => tools.find(one) ?? resolveName(one, tools, byDefault, "name")?.tool ?? [],
   );
   return {
     toolNames: [...new Set(call.toolNames ?? tools.names())],

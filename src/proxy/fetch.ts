@@ -23,7 +23,7 @@ function finishLogs(): void {
   for (const log of openLogs) log.finish();
 }
 
-/** The proxy as a `fetch` function, for a client in this process. Its default profile is `latest`. */
+/** The proxy as a `fetch` function, for a client in this process. */
 export function createFetch(options: FetchOptions = {}): typeof fetch {
   checkOptions(options);
   const { retries = DEFAULT_RETRIES, watch = false, runsFolder } = options;
@@ -31,7 +31,7 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
     throw new TypeError('In Toolmend\'s options, "retries" must be a whole number.');
   const log = new RunLog({ runsFolder, name: "fetch", watch });
   if (log.folder && openLogs.push(log) === 1) process.once("exit", finishLogs);
-  const settings = { ...settingsOf(options), profile: options.profile ?? "latest" };
+  const settings = settingsOf(options);
   const warn = (message: string): void => console.error(`toolmend: ${message}`);
   const relaying: RelayOptions = { settings, retries, watch, prompts: false, log, warn };
   // Taken now, since the result may be put in its place.

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../core/json";
-import { profileOf } from "../core/judge";
+import { profileOf } from "../core/repairs/profiles";
 import type { Settings } from "../core/types";
 import { endingOf } from "../formats/endings";
 import { offeredTools } from "../formats/replyText";

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { addTo } from "../core/collections";
 import { equalJson, writeJson } from "../core/json";
 import { qualifiedName } from "../core/names";
+import { profileOf } from "../core/repairs/profiles";
 import { settingsOf } from "../core/settings";
 import type { PreparedInput, Settings, ToolCall, ToolDefinition } from "../core/types";
 import type { FoundCall } from "../formats/format";
@@ -304,8 +305,8 @@ export class RunWriter {
 }
 
 function inFull(settings: Settings): Settings {
-  const { profile = "standard", stateReplacing = {} } = settings;
-  return { ...settingsOf(settings), profile, stateReplacing };
+  const { stateReplacing = {} } = settings;
+  return { ...settingsOf(settings), profile: profileOf(settings).name, stateReplacing };
 }
 
 /** Creating a folder either succeeds or finds it taken, so two processes never share a run. */

@@ -4,7 +4,7 @@ import type { CheckedCall } from "../check/call";
 import { pinEdits, pinState } from "../check/fixtures/pin";
 import { cut } from "../core/json";
 import { printable } from "../io/printable";
-import { setProperty, type TextEdit } from "../json/edits";
+import type { TextEdit } from "../json/edits";
 import type { Range } from "../json/record";
 import { CONFIG_FILE } from "../project/settings";
 import { pathFrom } from "../project/workspace";
@@ -35,7 +35,6 @@ export function codeActions(session: Session, uri: string, range: Range): CodeAc
     canPin(file, call) && pinFix(file, call, hasExtension),
     saveAction(file, call),
     hasExtension && previewAction(file, call),
-    ...profileFixes(file, call),
     ...guardFixes(file, call),
     ...toolsFixes(session, file, call),
   ];
@@ -54,30 +53,10 @@ function pinFix(file: CheckedDocument, call: CheckedCall, hasExtension: boolean)
     : { title, edits: pinEdits(call) };
 }
 
-function profileFixes(file: CheckedDocument, call: CheckedCall): Fix[] {
-  const profile = file.adviser.adviceOn(call).otherProfile?.profile;
-  if (!profile) return [];
-  // toolmend.json has no say over a fixture that names a profile, or over a run, which has its own.
-  const followsConfig =
-    call.definition?.schemaId === undefined && !(call.case && /"profile"\s*:/.test(file.text));
-  return [
-    file.editable && {
-      title: `Switch this case to the ${profile} profile`,
-      edits: setProperty(call.record, call.path, "profile", profile),
-    },
-    followsConfig &&
-      serverCommand(
-        `Switch to the ${profile} profile in toolmend.json`,
-        "toolmend.server.setProfile",
-        { uri: file.uri, profile },
-      ),
-  ];
-}
-
 function guardFixes({ uri, adviser }: CheckedDocument, call: CheckedCall): Fix[] {
   const fields = adviser
-    .adviceOn(call)
-    .advisories.flatMap(({ code, path }) => (code === "placeholder-list" ? path.slice(-1) : []))
+    .advisoriesOn(call)
+    .flatMap(({ code, path }) => (code === "placeholder-list" ? path.slice(-1) : []))
     .filter((key) => typeof key === "string");
   return [...new Set(fields)].map((field) =>
     serverCommand(

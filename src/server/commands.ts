@@ -11,7 +11,7 @@ import { FileContext } from "../project/fileContext";
 import { CONFIG_FILE } from "../project/settings";
 import type { ServerCommands, ToolRef } from "../protocol";
 import { applyEdits, show, tell, tellFailure, warnOfUnsaved } from "./client";
-import { markStateReplacing, setProfile, startToolsFile, useToolsFile } from "./configCommands";
+import { markStateReplacing, startToolsFile, useToolsFile } from "./configCommands";
 import { createTests } from "./createTests";
 import { requireCalls, toolsOf } from "./resolve";
 import type { Session } from "./session";
@@ -32,7 +32,6 @@ const COMMANDS: {
   "toolmend.server.startToolsFile": startToolsFile,
   "toolmend.server.useToolsFile": useToolsFile,
   "toolmend.server.openFile": (session, { uri }) => show(session, pathOf(uri)),
-  "toolmend.server.setProfile": setProfile,
   "toolmend.server.markStateReplacing": markStateReplacing,
 };
 

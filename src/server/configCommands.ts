@@ -21,13 +21,6 @@ import { pathOf } from "./uris";
 type Argument<Name extends string> = ServerCommands[`toolmend.server.${Name}` &
   keyof ServerCommands];
 
-export function setProfile(
-  session: Session,
-  { uri, profile }: Argument<"setProfile">,
-): Promise<void> {
-  return configure(session, configFor(session, pathOf(uri)), "profile", () => profile);
-}
-
 export function markStateReplacing(
   session: Session,
   { uri, tool, field }: Argument<"markStateReplacing">,

@@ -31,7 +31,7 @@ function explainWithLinks(
   call: CheckedCall,
   hasExtension: boolean,
 ): string[] {
-  const [heading = "", ...body] = explainCall(call, file.adviser.adviceOn(call), file.path);
+  const [heading = "", ...body] = explainCall(call, file.adviser.advisoriesOn(call), file.path);
   const actions = hasExtension
     ? [reviewAction, previewAction, pinAction, saveAction, testAction]
     : [];

@@ -71,7 +71,7 @@ function viewOf(file: CheckedDocument, call: CheckedCall): CallView {
     title: titleOf(call),
     position: rangeOf(call).start,
     identity: file.tracker.identify(file, call),
-    hover: explainCall(call, file.adviser.adviceOn(call), file.path).join("\n\n"),
+    hover: explainCall(call, file.adviser.advisoriesOn(call), file.path).join("\n\n"),
     preview: previewOf(call),
     pin: { state: pinState(call), ...pinDiff(call), canWrite: canPin(file, call) },
   };

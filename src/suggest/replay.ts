@@ -1,5 +1,5 @@
-import { profileOf } from "../core/judge";
 import { type Judged, judgeCall } from "../core/judgeCall";
+import { profileOf } from "../core/repairs/profiles";
 import type { Settings, ToolCall } from "../core/types";
 import { callsInText } from "../formats/replyText";
 import type { Definition } from "../project/definition";

@@ -8,7 +8,6 @@ import { stillRefused } from "./replay";
 import { proposeAliases } from "./rules/aliases";
 import { proposeForCutOffs } from "./rules/cutOffs";
 import { proposeForPlaceholders } from "./rules/placeholders";
-import { proposeProfile } from "./rules/profile";
 import { proposeForTextCalls } from "./rules/textCalls";
 import { configPathOf, contextOf, projectFolderOf } from "./runProject";
 import { readSample } from "./sample";
@@ -32,13 +31,7 @@ export interface Suggested {
   consulted: string[];
 }
 
-const RULES = [
-  proposeAliases,
-  proposeProfile,
-  proposeForTextCalls,
-  proposeForCutOffs,
-  proposeForPlaceholders,
-];
+const RULES = [proposeAliases, proposeForTextCalls, proposeForCutOffs, proposeForPlaceholders];
 const MAX_SUGGESTIONS = 20;
 
 /** What to change, by the events of `runs`, which must have been read. `folders` are the user's own. */

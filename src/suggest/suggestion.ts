@@ -6,7 +6,7 @@ import type { CapturedCall, Sample } from "./sample";
 
 /** What some calls say should change. Its texts are plain, and quote names as the model sent them. */
 export interface Proposal {
-  kind: "alias" | "profile" | "text-calls" | "cut-off" | "placeholder";
+  kind: "alias" | "text-calls" | "cut-off" | "placeholder";
   /** Undefined where it concerns every tool. */
   tool: string | undefined;
   /** What happened, and how often. */

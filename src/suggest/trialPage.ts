@@ -3,6 +3,7 @@ import { adviseOnValues } from "../check/advice/values";
 import { describeVerdict } from "../check/call";
 import { groupBy } from "../core/collections";
 import { cut, isShallow, parseJson, plural, writeJson } from "../core/json";
+import { DEFAULT } from "../core/repairs/profiles";
 import type { Settings } from "../core/types";
 import { html, type Markup, type Part, section, table } from "../runs/report/markup";
 import { actionButton as button } from "./actions";
@@ -111,7 +112,7 @@ function advisoriesOn({ trial }: ReadyReview): string[] {
     after.flatMap(({ tool, verdict }) =>
       tool?.inputSchema && verdict.outcome !== "invalid"
         ? [
-            ...adviseOnFields(tool.inputSchema, verdict.input, "latest"),
+            ...adviseOnFields(tool.inputSchema, verdict.input, DEFAULT),
             ...adviseOnValues(verdict.input, undefined),
           ].map(({ message }) => message)
         : [],
@@ -126,13 +127,9 @@ function advisoriesOn({ trial }: ReadyReview): string[] {
 function limits({ valid, uncaptured, beyondSample }: Unreplayed, change: Settings): string[] {
   const ofValid = change.aliases
     ? "One that sends such a key where its field is optional would have it renamed too."
-    : change.profile
-      ? "Unlike standard, this profile follows $ref and unions, so it may repair or refuse a call that passed unchecked."
-      : "This change alters none of them.";
+    : "This change alters none of them.";
   return [
     `Valid calls${valid === undefined ? "" : `, of which there were ${valid},`} have no events, and are not replayed. ${ofValid}`,
-    change.profile === "latest" &&
-      "It also runs calls that are left in a reply's text, which runs under other profiles do not record.",
     uncaptured > 0 &&
       `Not replayed, for want of the arguments or the schema: ${plural(uncaptured, "call")}.`,
     beyondSample > 0 &&

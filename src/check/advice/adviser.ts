@@ -1,26 +1,16 @@
 import { equalJson } from "../../core/json";
-import type { ProfileName } from "../../core/types";
-import { type CheckedCall, causesOf, verdictUnder } from "../call";
+import { profileOf } from "../../core/repairs/profiles";
+import type { CheckedCall } from "../call";
 import { type Advisory, MAX_ADVISORIES, subjectOf } from "./advisory";
 import { adviseOnFields } from "./fields";
 import { FullSchemaCheck } from "./fullSchema";
 import { adviseOnValues } from "./values";
 
-export interface Advice {
-  advisories: Advisory[];
-  /** Set where the other profile would do something else with the call. */
-  otherProfile: { profile: ProfileName; message: string } | undefined;
-}
-
 /** Advises on the calls of one file, so that a note on a schema is given once. */
 export class Adviser {
   private readonly fullSchema = new FullSchemaCheck();
 
-  adviceOn(call: CheckedCall): Advice {
-    return { advisories: this.advisoriesOn(call), otherProfile: otherProfileOn(call) };
-  }
-
-  private advisoriesOn(call: CheckedCall): Advisory[] {
+  advisoriesOn(call: CheckedCall): Advisory[] {
     const { verdict, options } = call;
     const schema = call.definition?.inputSchema;
     if (!schema || !("input" in verdict)) return [];
@@ -29,7 +19,7 @@ export class Adviser {
       verdict.input,
       isLarge(verdict.input) ? "first" : "all",
     );
-    const passed = adviseOnFields(schema, verdict.input, options.profile).filter(
+    const passed = adviseOnFields(schema, verdict.input, profileOf(options)).filter(
       ({ code, path }) =>
         code !== "unknown-field" || !broken.some((one) => equalJson(one.path, path)),
     );
@@ -79,44 +69,4 @@ function textOf({
   if (!inFixture || !argumentsAt || sent === undefined) return undefined;
   const { offset, length } = record.nodeAt(argumentsAt);
   return record.text.slice(offset, offset + length);
-}
-
-/** `latest` only adds to `extended`, so it is named where nothing less would repair the call. */
-function otherProfileOn(call: CheckedCall): Advice["otherProfile"] {
-  const { verdict, options } = call;
-  if (
-    options.profile === "latest" ||
-    (verdict.outcome === "invalid" && verdict.reason === "truncated")
-  )
-    return undefined;
-  if (verdict.outcome === "valid" && readsAlike(call.definition?.inputSchema)) return undefined;
-  const other = differenceUnder(call, options.profile === "standard" ? "extended" : "standard");
-  return other ?? (verdict.outcome === "invalid" ? differenceUnder(call, "latest") : undefined);
-}
-
-function differenceUnder(call: CheckedCall, profile: ProfileName): Advice["otherProfile"] {
-  const { verdict } = call;
-  const other = verdictUnder(call, profile);
-  const differs =
-    other.outcome === "repaired" && verdict.outcome === "repaired"
-      ? !equalJson(other.input, verdict.input)
-      : other.outcome !== verdict.outcome;
-  if (!differs || other.outcome === "unchecked") return undefined;
-  if (other.outcome === "valid") return { profile, message: `${profile} would run this as sent` };
-  const verb = other.outcome === "invalid" ? "refuse" : "repair";
-  return { profile, message: `${profile} would ${verb} this: ${causesOf(other).join(", ")}` };
-}
-
-const alike = new WeakMap<object, boolean>();
-
-/** A schema with none of the keywords that only the extended profile follows. */
-function readsAlike(schema: object | undefined): boolean {
-  if (!schema) return true;
-  if (!alike.has(schema)) {
-    alike.set(
-      schema,
-      !/"(\$ref|allOf|anyOf|oneOf|const|prefixItems)"|"items":\[/.test(JSON.stringify(schema)),
-    );
-  }
-  return alike.get(schema) === true;
 }

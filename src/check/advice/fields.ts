@@ -1,18 +1,13 @@
 import { isObject, type Key, own } from "../../core/json";
 import { MAX_DEPTH } from "../../core/limits";
-import { PROFILES } from "../../core/repairs/profiles";
+import { type Profile, STANDARD } from "../../core/repairs/profiles";
 import { itemSchema } from "../../core/schema/branch";
 import { ANY, typeOf } from "../../core/schema/jsonTypes";
 import { type Schema, schemaOf, typesOf } from "../../core/schema/schema";
-import type { ProfileName } from "../../core/types";
 import { type Advisory, MAX_ADVISORIES, subjectOf } from "./advisory";
 
 /** The fields that the core let pass without a look: undeclared, or behind `$ref` or a union. */
-export function adviseOnFields(
-  inputSchema: object,
-  input: object,
-  profile: ProfileName,
-): Advisory[] {
+export function adviseOnFields(inputSchema: object, input: object, profile: Profile): Advisory[] {
   const advisories: Advisory[] = [];
   const noted = new Set<Schema>();
 
@@ -22,7 +17,7 @@ export function adviseOnFields(
     if (keyword) {
       noted.add(schema);
       const remedy =
-        profile === "standard" ? "the standard profile does not follow" : "cannot be followed";
+        profile === STANDARD ? "the standard profile does not follow" : "cannot be followed";
       advisories.push({
         code: "unchecked-field",
         path: [...path],
@@ -70,16 +65,16 @@ export function adviseOnFields(
     }
   }
 
-  visit(schemaOf(inputSchema, PROFILES[profile].mode), input, []);
+  visit(schemaOf(inputSchema, profile.mode), input, []);
   return advisories;
 }
 
 const COMPOSING = ["$ref", "anyOf", "oneOf", "allOf"];
 
-function keywordNotFollowed(schema: Schema, profile: ProfileName): string | undefined {
+function keywordNotFollowed(schema: Schema, profile: Profile): string | undefined {
   const uses = (keyword: string): boolean =>
     schema.sources.some((source) => source[keyword] !== undefined);
-  if (profile === "standard") return COMPOSING.find(uses);
+  if (profile === STANDARD) return COMPOSING.find(uses);
   const saysNothing =
     typesOf(schema) === ANY && schema.branches.every(({ properties }) => properties.length === 0);
   return saysNothing && uses("$ref") ? "$ref" : undefined;

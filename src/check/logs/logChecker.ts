@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../core/json";
 import { isBlank, isObject, isTextList, nonEmpty, valueAt } from "../../core/json";
-import { profileOf } from "../../core/judge";
 import { qualifiedName } from "../../core/names";
+import { profileOf } from "../../core/repairs/profiles";
 import type { ToolCall } from "../../core/types";
 import type { Exchange, FoundDefinition, FoundText } from "../../formats/exchange";
 import type { FoundCall, Site } from "../../formats/format";

@@ -1,57 +1,30 @@
 import { plural } from "../../core/json";
-import type { ProfileName } from "../../core/types";
+import type { Verdict } from "../../core/verdict";
 import type { Result } from "../../formats/results";
-import { type CheckedCall, causesOf, verdictUnder } from "../call";
+import { causesOf } from "../call";
 
 /** What Toolmend would have done to a log's calls, set against what the agent made of them. */
 export interface Savings {
-  /** `saved` counts the calls that fail as sent, that the profile repairs, and that the agent did not run. */
-  profiles: Record<ProfileName, { saved: number; refused: number }>;
+  /** The calls that fail as sent, that are repaired, and that the agent did not run. */
+  saved: number;
   /** The calls that Toolmend would have repaired or refused, by their results in the agent. */
   inAgent: Record<"repaired" | "invalid", Record<"succeeded" | "failed" | "unknown", number>>;
 }
 
-/** What each profile would do to one call. */
-export type Effects = Record<ProfileName, "saved" | "refused" | undefined>;
-
-const PROFILES = ["standard", "extended", "latest"] as const;
-
 export function noSavings(): Savings {
-  const none = { saved: 0, refused: 0 };
   const results = { succeeded: 0, failed: 0, unknown: 0 };
-  return {
-    profiles: { standard: { ...none }, extended: { ...none }, latest: { ...none } },
-    inAgent: { repaired: { ...results }, invalid: { ...results } },
-  };
+  return { saved: 0, inAgent: { repaired: { ...results }, invalid: { ...results } } };
 }
 
-export function effectsOn(call: CheckedCall): Effects {
-  const [standard, extended, latest] = PROFILES.map((profile) => {
-    const verdict = verdictUnder(call, profile);
-    if (verdict.outcome === "invalid") return "refused";
-    // A linked path is valid as sent, so unwrapping it saves no refusal.
-    return causesOf(verdict).some((kind) => kind !== "markdown-autolink-path")
-      ? "saved"
-      : undefined;
-  });
-  return { standard, extended, latest };
+export function addSavings(savings: Savings, verdict: Verdict, result: Result | undefined): void {
+  if (verdict.outcome === "valid") return;
+  savings.inAgent[verdict.outcome][result && result !== "answered" ? result : "unknown"]++;
+  // A linked path is valid as sent, so unwrapping it saves no refusal.
+  const failedAsSent = causesOf(verdict).some((kind) => kind !== "markdown-autolink-path");
+  if (verdict.outcome === "repaired" && failedAsSent && result !== "succeeded") savings.saved++;
 }
 
-export function addSavings(
-  { profiles, inAgent }: Savings,
-  outcome: "valid" | "repaired" | "invalid",
-  effects: Effects,
-  result: Result | undefined,
-): void {
-  for (const profile of PROFILES) {
-    const effect = effects[profile];
-    if (effect === "refused" || (effect && result !== "succeeded")) profiles[profile][effect]++;
-  }
-  if (outcome !== "valid") inAgent[outcome][result && result !== "answered" ? result : "unknown"]++;
-}
-
-export function describeSavings({ profiles, inAgent }: Savings): string[] {
-  const { standard, extended, latest } = profiles;
+export function describeSavings({ saved, inAgent }: Savings): string[] {
   const inAgentLine = (outcome: keyof Savings["inAgent"], verb: string): string[] => {
     const { succeeded, failed, unknown } = inAgent[outcome];
     if (succeeded + failed === 0) return [];
@@ -67,7 +40,7 @@ export function describeSavings({ profiles, inAgent }: Savings): string[] {
   return [
     ...inAgentLine("repaired", "repair"),
     ...inAgentLine("invalid", "refuse"),
-    `The standard profile would have saved ${plural(standard.saved, "refusal")} and left ${standard.refused}; the extended profile would have saved ${extended.saved} and left ${extended.refused}; the latest, ${latest.saved} and ${latest.refused}.`,
+    ...(saved > 0 ? [`Toolmend would have saved ${plural(saved, "refusal")}.`] : []),
   ];
 }
 

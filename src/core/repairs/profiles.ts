@@ -1,5 +1,5 @@
 import type { SchemaMode } from "../schema/schema";
-import type { ProfileName } from "../types";
+import type { ProfileName, Settings } from "../types";
 import { bareToken } from "./bareToken";
 import type { RepairEntry } from "./entry";
 import { fieldAlias } from "./fieldAliases";
@@ -16,6 +16,7 @@ import * as whole from "./wholeRepairs";
 
 /** Each list is in order: the first repair that applies wins. */
 export interface Profile {
+  name: "default" | "standard";
   mode: SchemaMode;
   /** For text that does not parse. Each works on the last one's result. */
   text: readonly text.TextRepair[];
@@ -34,7 +35,8 @@ export interface Profile {
   readsText?: true;
 }
 
-const EXTENDED: Profile = {
+export const DEFAULT: Profile = {
+  name: "default",
   mode: "full",
   text: [
     text.codeFence,
@@ -44,10 +46,19 @@ const EXTENDED: Profile = {
     text.rawControlCharacter,
     text.trailingComma,
     text.repeatedObject,
+    bareToken,
+    text.surplusCloser,
   ],
-  whole: [whole.nullArguments, whole.doubleEncoded, whole.argumentsWrapper],
+  whole: [
+    whole.nullArguments,
+    whole.doubleEncoded,
+    whole.argumentsWrapper,
+    whole.keyWrapper,
+    swallowedParameters,
+  ],
   drops: [field.nullForOptional, field.blankForOptional],
   fields: [
+    field.nestedItemWrapper,
     field.jsonArrayParse,
     field.plainStringWrap,
     field.jsonObjectParse,
@@ -59,38 +70,30 @@ const EXTENDED: Profile = {
     field.enumCase,
     field.itemWrapper,
     field.singleItemWrap,
+    field.quotedEnum,
   ],
   stateReplacingFields: [field.jsonArrayParse],
   chains: true,
   keys: fieldNameCase,
-  names: [toolAlias],
+  repeatedKey: whole.keyWrapper,
+  names: [toolAlias, toolNameMarkup, toolNameCase],
+  readsText: true,
 };
 
-export const PROFILES: Readonly<Record<ProfileName, Profile>> = {
-  standard: {
-    mode: "plain",
-    text: [],
-    whole: [],
-    drops: [field.nullForOptional],
-    fields: [field.jsonArrayParse, field.emptyPlaceholder, field.bareStringWrap],
-    chains: false,
-    names: [toolAlias],
-  },
-  extended: EXTENDED,
-  latest: {
-    ...EXTENDED,
-    text: [...EXTENDED.text, bareToken, text.surplusCloser],
-    whole: [...EXTENDED.whole, whole.keyWrapper, swallowedParameters],
-    fields: [field.nestedItemWrapper, ...EXTENDED.fields, field.quotedEnum],
-    repeatedKey: whole.keyWrapper,
-    names: [toolAlias, toolNameMarkup, toolNameCase],
-    readsText: true,
-  },
+export const STANDARD: Profile = {
+  name: "standard",
+  mode: "plain",
+  text: [],
+  whole: [],
+  drops: [field.nullForOptional],
+  fields: [field.jsonArrayParse, field.emptyPlaceholder, field.bareStringWrap],
+  chains: false,
+  names: [toolAlias],
 };
 
 /** Each kind of repair once. */
 export function allRepairs(): RepairEntry[] {
-  const entries = Object.values(PROFILES).flatMap((profile) => [
+  const entries = [STANDARD, DEFAULT].flatMap((profile) => [
     ...profile.text,
     ...profile.whole,
     ...profile.drops,
@@ -106,7 +109,11 @@ export function allRepairs(): RepairEntry[] {
 }
 
 export function isProfileName(value: unknown): value is ProfileName {
-  return typeof value === "string" && Object.hasOwn(PROFILES, value);
+  return ["default", "standard", "extended", "latest"].some((name) => name === value);
 }
 
-export const PROFILE_RULE = 'must be "standard", "extended" or "latest"';
+export function profileOf(settings: Settings | undefined): Profile {
+  return settings?.profile === "standard" ? STANDARD : DEFAULT;
+}
+
+export const PROFILE_RULE = 'must be "default" or "standard"';

@@ -9,7 +9,7 @@ import { UNNAMED } from "./provider";
 
 /** What a history shows of a call's arguments: as they parse, or once they are made to, or else none. */
 export function inputFor({ name, arguments: sent }: ToolCall): { [key: string]: Json } {
-  const verdict = judge({ name }, sent, { profile: "latest" });
+  const verdict = judge({ name }, sent);
   return verdict.outcome === "invalid" ? {} : (verdict.input as { [key: string]: Json });
 }
 

@@ -1,6 +1,6 @@
 import { markCutOff } from "../../core/cutOff";
-import { profileOf } from "../../core/judge";
 import { toolboxOf } from "../../core/judgeCall";
+import { profileOf } from "../../core/repairs/profiles";
 import type { Settings, ToolCall } from "../../core/types";
 import type { Exchange, FoundDefinition, FoundText } from "../exchange";
 import type { Format, ReadCall } from "../format";

@@ -6,9 +6,9 @@ import {
   wrapLanguageModel,
 } from "ai";
 import { equalJson, isBlank, isObject, isShallow, parseJson } from "../../core/json";
-import { profileOf } from "../../core/judge";
 import { toolboxOf } from "../../core/judgeCall";
 import { findTool } from "../../core/names";
+import { profileOf } from "../../core/repairs/profiles";
 import type { ToolCall } from "../../core/types";
 import { isOnlyText } from "../../formats/apis/conversation";
 import { nameFor } from "../../formats/apis/history";

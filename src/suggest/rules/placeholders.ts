@@ -13,7 +13,7 @@ const ANY_LIST = schemaOf({ type: "array" }, "full");
 
 /** For each field in which a placeholder became `[]`, and still would. */
 export function proposeForPlaceholders({ groups, sample, context }: Evidence): Proposal[] {
-  if ((context.settings.profile ?? "standard") !== "standard") return [];
+  if (context.settings.profile !== "standard") return [];
   const schemas = new Map(
     sample.calls.map(({ event, sent, tools }) => [
       event.group.detail.tool,

@@ -1,11 +1,12 @@
 import { writeJson } from "../../../core/json";
 import type { ToolCall } from "../../../core/types";
+import type { Verdict } from "../../../core/verdict";
 import type { Result } from "../../../formats/results";
 import { UNKNOWN } from "../../../runs/detailLine";
 import { Follower } from "../../../runs/follow/follower";
 import type { Entry, RunWriter, WorkerCounters } from "../../../runs/runWriter";
 import type { CheckedCall } from "../../call";
-import { addSavings, type Effects, effectsOn, type Savings } from "../savings";
+import { addSavings, type Savings } from "../savings";
 import { tokensNear } from "./callTokens";
 import type { Step } from "./timeline";
 
@@ -15,7 +16,7 @@ export interface HeldCall extends Destination {
   call: ToolCall;
   model: string;
   /** Undefined if it was not checked. */
-  checked: { entry: Entry; effects: Effects } | undefined;
+  checked: (Entry & { prepared: Verdict }) | undefined;
   result: Result | undefined;
   /** Of its reply. A later request that quotes a call does not say when it was made, or at what cost. */
   at: number | undefined;
@@ -41,23 +42,20 @@ export function toHeld(
     verdict.outcome === "unchecked"
       ? undefined
       : {
-          effects: effectsOn(found),
-          entry: {
-            call,
-            model,
-            prepared: verdict,
-            tool: definition &&
-              inputSchema && {
-                name: definition.name,
-                namespace: definition.namespace,
-                description,
-                inputSchema,
-              },
-            toolNames: found.toolNames,
-            settings: found.options,
-            time: place.time,
-            origin: place.origin,
-          },
+          call,
+          model,
+          prepared: verdict,
+          tool: definition &&
+            inputSchema && {
+              name: definition.name,
+              namespace: definition.namespace,
+              description,
+              inputSchema,
+            },
+          toolNames: found.toolNames,
+          settings: found.options,
+          time: place.time,
+          origin: place.origin,
         };
   const held = {
     ...destination,
@@ -88,9 +86,9 @@ export function* writeConversation(
     follower.enter(seen);
     for (const { worker, call, model, checked, result } of calls) {
       if (checked) {
-        const followed = follower.add(worker, checked.entry, seen);
+        const followed = follower.add(worker, checked, seen);
         if (result) follower.addResult(followed, result);
-        addSavings(savings, followed.outcome, checked.effects, result);
+        addSavings(savings, checked.prepared, result);
       } else {
         writer.addUnchecked(worker, model, call.name);
         follower.addUnchecked(call, seen);
