@@ -1,4 +1,3 @@
-import { isObject } from "./json";
 import type { CutOff, PrepareOptions } from "./types";
 
 const SEND_AGAIN = "Send the complete arguments and";
@@ -27,22 +26,10 @@ export const CUT_OFF_WORDS: Readonly<Record<CutOff, { cause: string; advice: str
   },
 };
 
-const MARK = Symbol.for("toolmend.cutOff");
-
-/** Why the reply ended in the middle of the call that sent `input`, if it did. */
-export function cutOffOf(input: unknown, options: PrepareOptions | undefined): CutOff | undefined {
-  const told =
-    options?.cutOff ?? (options?.truncated && isObject(input) && Reflect.get(input, MARK));
-  if (!told) return undefined;
-  return isCutOff(told) ? told : "unknown";
-}
-
-/**
- * A program may hand the core only a call's `arguments` and `truncated`. Input that an API has
- * closed itself would then look whole, so a copy of it carries the fact, out of JSON's sight.
- */
-export function markCutOff(input: unknown, cutOff: CutOff): unknown {
-  return isObject(input) ? Object.defineProperty({ ...input }, MARK, { value: cutOff }) : input;
+/** Why the reply ended in the middle of this call, if the options say that it did. */
+export function cutOffOf(options: PrepareOptions | undefined): CutOff | undefined {
+  if (options?.cutOff) return isCutOff(options.cutOff) ? options.cutOff : "unknown";
+  return options?.truncated ? "token-limit" : undefined;
 }
 
 export function isCutOff(value: unknown): value is CutOff {

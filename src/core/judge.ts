@@ -30,18 +30,19 @@ export function judge(tool: JudgedTool, sent: unknown, options?: PrepareOptions)
 
 export function judgeParsed(tool: JudgedTool, input: unknown, options?: PrepareOptions): Verdict {
   if (input === undefined) return judgeText(tool, "", options);
-  const cutOff = cutOffOf(input, options);
+  const cutOff = cutOffOf(options);
   if (cutOff) return refuse.truncated(refusalSubject(tool, options), input, cutOff);
   return judgeValue(tool, input, undefined, options);
 }
 
 function judgeText(tool: JudgedTool, text: string, options: PrepareOptions | undefined): Verdict {
   if (exceedsArgumentLimit(text)) return refuse.tooLong(refusalSubject(tool, options));
-  const cutOff = cutOffOf(text, options);
-  if (cutOff) return refuse.truncated(refusalSubject(tool, options), text, cutOff);
   const value = mayBeJson(text) ? parseJson(text) : undefined;
+  const cutOff = cutOffOf(options);
+  // To the standard profile, `truncated` alone says nothing against text that is whole.
+  const stands = value !== undefined && options?.profile === "standard" && !options.cutOff;
+  if (cutOff && !stands) return refuse.truncated(refusalSubject(tool, options), text, cutOff);
   if (value !== undefined) return judgeValue(tool, value, undefined, options);
-  if (options?.truncated) return refuse.truncated(refusalSubject(tool, options), text);
   if (isBlank(text)) return judgeValue(tool, {}, undefined, options);
 
   const repairs: AppliedRepair[] = [];
@@ -77,10 +78,6 @@ function judgeValue(
   }
   const profile = profileOf(options);
   const walk = startWalk();
-  // Gateways send null for arguments that never began, which is no call with none.
-  if (value === null && options?.truncated && profile.whole.length > 0) {
-    return refuse.truncated(refusalSubject(tool, options), "");
-  }
   if (options?.aliases && isObject(value)) {
     const all = repairs ?? [];
     const renamed = withAliases(refusalSubject(tool, options), value, all);

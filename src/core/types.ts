@@ -24,7 +24,7 @@ export interface PrepareOptions {
   textCalls?: "alone" | "trailing";
   /** A call that runs also gets `text`: its input as JSON, with all that no repair touched as it was sent. */
   asText?: boolean;
-  /** The provider said that the output hit its token limit. */
+  /** The output hit its token limit in this call. It is refused, but for whole text under `standard`. */
   truncated?: boolean;
   /** The reply ended in the middle of this very call, which is refused however whole it looks. */
   cutOff?: CutOff;
@@ -120,7 +120,7 @@ export interface ToolCall {
   namespace?: string;
   /** A string is the raw text that the model sent. Anything else is parsed input. */
   arguments?: unknown;
-  /** The reply ended early, so arguments that are blank or broken were cut off. */
+  /** It was cut off. `cutOff` says by what, where that is not the token limit. */
   truncated?: boolean;
   /** The reply ended in the middle of this call, which must not run however whole it looks. */
   cutOff?: CutOff;
@@ -129,6 +129,8 @@ export interface ToolCall {
   /** The name as the model sent it, where `name` is what that was resolved to. */
   sentName?: string;
   model?: string;
+  /** One object for all the calls of a reply, which are not each other's retries. */
+  reply?: { calls: number; tokens: number | undefined };
 }
 
 /** That a call was taken from a reply's text, or why it was not. */

@@ -67,7 +67,7 @@ export function prepare(
   tools: readonly LiveTool[],
   options: ToolPathOptions,
 ): LiveCall {
-  const cutOff = cutOffOf(sent.arguments, sent);
+  const cutOff = cutOffOf(sent);
   return judgeCall(
     { ...sent, arguments: copyOf(sent.arguments), ...(cutOff && { cutOff }) },
     toolboxOf(tools),

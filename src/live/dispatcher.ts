@@ -3,7 +3,6 @@ import { jsonSchemaOf } from "../core/schema/source";
 import type { ToolCall, ToolDefinition } from "../core/types";
 import { isOnlyText } from "../formats/apis/conversation";
 import type { ToolResult } from "../formats/apis/provider";
-import { replyOf } from "../formats/apis/reply";
 import { messageOf } from "../io/problem";
 import type { SeenTurn, Turn } from "../runs/follow/follower";
 import { admit, checkOptions, notRun, prepare, type ToolPathOptions, unlessAborted } from "./admit";
@@ -91,7 +90,7 @@ export function createDispatcher(options: ToolPathOptions & { tools: readonly To
   }
 
   return (call, { signal, turn } = {}) =>
-    dispatch(call, signal, 0, turn ?? replyOf(call) ?? guessTurn());
+    dispatch(call, signal, 0, turn ?? call.reply ?? guessTurn());
 }
 
 async function resultOf(call: ToolCall, run: () => unknown): Promise<ToolResult> {

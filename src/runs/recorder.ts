@@ -1,6 +1,5 @@
 import { findTool, qualifiedName } from "../core/names";
 import type { PreparedInput, Settings, ToolCall, ToolDefinition } from "../core/types";
-import { replyOf } from "../formats/apis/reply";
 import { causeOf } from "../io/problem";
 import { detailOf, formatDetail, UNKNOWN } from "./detailLine";
 import type { Action } from "./eventFormat";
@@ -99,7 +98,7 @@ export function createRecorder(options: RecorderOptions = {}): Recorder {
       const recorded = new WeakMap<ToolCall, FollowedCall | undefined>();
       let current: { given: Turn | undefined; turn: SeenTurn } | undefined;
       return {
-        record(call, prepared, { turn: given = replyOf(call), ...checkedWith }) {
+        record(call, prepared, { turn: given = call.reply, ...checkedWith }) {
           if (!given || given !== current?.given) {
             current = { given, turn: { ...(given ?? ALONE), at: Date.now() } };
           }

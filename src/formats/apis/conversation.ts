@@ -1,7 +1,7 @@
 import type { Settings, ToolCall } from "../../core/types";
 import type { Format } from "../format";
 import type { ToolResult } from "./provider";
-import { markReply, readReply } from "./reply";
+import { readReply, withReply } from "./reply";
 
 /** A model's API, whose replies and results go into a history. */
 export interface Conversation<Turn, Answer> {
@@ -30,7 +30,7 @@ export function conversationIn<Turn, Answer>(
     read(request, reply, settings = {}) {
       const { calls, prose } = readReply(dialect.format, () => request, reply, settings);
       return {
-        calls: markReply(calls, reply),
+        calls: withReply(calls, reply),
         turn: dialect.turn(
           reply,
           calls.filter((call) => !isOnlyText(call)),

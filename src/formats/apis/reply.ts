@@ -1,4 +1,3 @@
-import { markCutOff } from "../../core/cutOff";
 import { toolboxOf } from "../../core/judgeCall";
 import { profileOf } from "../../core/repairs/profiles";
 import type { Settings, ToolCall } from "../../core/types";
@@ -11,21 +10,12 @@ import { tokensOfReply } from "../usage";
 
 /** The calls to run from a live reply: of several alternative replies, only the first one's. */
 export function callsOfReply(format: Format, reply: object): ToolCall[] {
-  return markReply(scanReply(format, reply).calls, reply);
+  return withReply(scanReply(format, reply).calls, reply);
 }
 
-const replies = new WeakMap<ToolCall, { calls: number; tokens: number | undefined }>();
-
-/** Remembers that these calls came together, which no key of a call can say without showing to its users. */
-export function markReply(calls: ToolCall[], reply: object): ToolCall[] {
-  const mark = { calls: calls.length, tokens: tokensOfReply(reply) };
-  for (const call of calls) replies.set(call, mark);
-  return calls;
-}
-
-/** The same object for each call of a reply that was read here. */
-export function replyOf(call: ToolCall): ReturnType<typeof replies.get> {
-  return replies.get(call);
+export function withReply(calls: readonly ToolCall[], whole: object): ToolCall[] {
+  const reply = { calls: calls.length, tokens: tokensOfReply(whole) };
+  return calls.map((call) => ({ ...call, reply }));
 }
 
 /** The calls of a reply, with those that it left in its text where the profile reads them. */
@@ -103,7 +93,7 @@ function toolCallOf(call: ReadCall, replyModel: string | undefined): ToolCall {
     id,
     name,
     ...(namespace && { namespace }),
-    arguments: cutOff ? markCutOff(sent, cutOff) : sent,
+    arguments: sent,
     truncated: truncated === true,
     ...(cutOff && { cutOff }),
     ...(inText && { inText }),
