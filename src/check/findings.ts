@@ -3,7 +3,7 @@ import { isOfWholeCall } from "../core/judgeCall";
 import type { Span } from "../formats/templates/template";
 import { FieldLocator, offsetsOfField, rangeInString } from "../json/locate";
 import type { Range } from "../json/record";
-import type { Adviser } from "./advice/adviser";
+import { advisoriesOn } from "./advice/advisories";
 import { subjectOf } from "./advice/advisory";
 import { type CheckedCall, type Finding, wantsSchema } from "./call";
 import { explainCode, HOW_TO_GET_TOOLS, IN_AGENT } from "./catalog";
@@ -17,7 +17,7 @@ export interface CallFinding extends Omit<Finding, "range"> {
 }
 
 /** What to show on a call. A pin that holds has been looked at, so it silences all of it. */
-export function findingsOf(call: CheckedCall, adviser: Adviser): CallFinding[] {
+export function findingsOf(call: CheckedCall): CallFinding[] {
   const pin = pinState(call);
   if (pin === "holds") return [];
   if (pin === "drifted") {
@@ -26,7 +26,7 @@ export function findingsOf(call: CheckedCall, adviser: Adviser): CallFinding[] {
   }
   const places = call.written ? placesInText(call, call.written) : placesIn(call);
   const findings = verdictFindings(call, places);
-  for (const { code, message, path } of adviser.advisoriesOn(call)) {
+  for (const { code, message, path } of advisoriesOn(call)) {
     findings.push({ severity: "info", code, message, locate: places.field(path) });
   }
   return findings;

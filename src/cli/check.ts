@@ -1,5 +1,4 @@
 import { parseArgs } from "node:util";
-import { Adviser } from "../check/advice/adviser";
 import { type Finding, problemAt } from "../check/call";
 import { checkFiles } from "../check/checkFiles";
 import { pinState } from "../check/fixtures/pin";
@@ -52,7 +51,7 @@ export async function check(args: string[]): Promise<number> {
   const counted = new Set<Source>();
   for await (const batch of checkFiles(project, sources, byteProgress(progress))) {
     const { source, calls, findings } = batch;
-    const file = files.get(source) ?? { path: shownPath(source.path), adviser: new Adviser() };
+    const file = files.get(source) ?? { path: shownPath(source.path) };
     files.set(source, file);
     result.gaps.add(file.path, batch);
     findings.push(...(unwritten.get(source)?.splice(0) ?? []));

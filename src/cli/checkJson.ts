@@ -1,3 +1,4 @@
+import { advisoriesOn } from "../check/advice/advisories";
 import type { CheckedCall } from "../check/call";
 import { pinState } from "../check/fixtures/pin";
 import { isShallow } from "../core/json";
@@ -39,7 +40,7 @@ export function jsonReporter(): Reporter {
   };
 }
 
-function entryFor({ path, adviser }: ReportedFile, call: CheckedCall): object {
+function entryFor({ path }: ReportedFile, call: CheckedCall): object {
   const { verdict } = call;
   return {
     file: path,
@@ -57,7 +58,7 @@ function entryFor({ path, adviser }: ReportedFile, call: CheckedCall): object {
     agentResult: call.result,
     history: call.history,
     pin: pinState(call),
-    advisories: adviser.advisoriesOn(call).map(({ code, path, message }) => ({
+    advisories: advisoriesOn(call).map(({ code, path, message }) => ({
       code,
       field: fieldName(path),
       message,

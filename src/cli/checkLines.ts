@@ -46,7 +46,7 @@ export function lineReporter(format: "text" | "github"): Reporter {
       for (const call of calls) {
         causes.add(call);
         asLogged.add(call);
-        for (const { locate, severity, code, message } of findingsOf(call, file.adviser)) {
+        for (const { locate, severity, code, message } of findingsOf(call)) {
           if (severity === "info" && !call.case && isRepeat(file, call, message)) continue;
           findings.push({
             severity,

@@ -1,4 +1,3 @@
-import type { Adviser } from "../check/advice/adviser";
 import type { Checked } from "../check/call";
 import type { Counts } from "../check/summary";
 import type { Problem } from "../io/problem";
@@ -13,7 +12,6 @@ export interface Reporter {
 export interface ReportedFile {
   /** As it is shown. */
   path: string;
-  adviser: Adviser;
 }
 
 export interface CheckResult {

@@ -15,6 +15,11 @@ export function isBlank(value: unknown): boolean {
   return typeof value === "string" && value.trim() === "";
 }
 
+/** Past 2^53, a double cannot hold every integer. */
+export function isUnsafeNumber(value: unknown): value is number {
+  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
@@ -113,9 +118,12 @@ export function nonEmpty(value: unknown): string | undefined {
 }
 
 /** Undefined for a value that JSON cannot hold: one that is cyclic, or too deep to write. */
-export function writeJson(value: unknown): string | undefined {
+export function writeJson(
+  value: unknown,
+  replacer?: (key: string, value: unknown) => unknown,
+): string | undefined {
   try {
-    return JSON.stringify(value);
+    return JSON.stringify(value, replacer);
   } catch {
     return undefined;
   }

@@ -88,7 +88,8 @@ export function resolveName<Tool extends JudgedTool>(
   return undefined;
 }
 
-function fitsExactly(tool: JudgedTool, call: ToolCall, options: PrepareOptions): boolean {
+/** The call would run, and has no key that the tool does not declare. */
+export function fitsExactly(tool: JudgedTool, call: ToolCall, options: PrepareOptions): boolean {
   const verdict = judge(tool, call.arguments, options);
   if (verdict.outcome === "invalid" || !tool.inputSchema) return false;
   const { names } = signatureOf(schemaOf(tool.inputSchema, "full"));

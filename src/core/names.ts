@@ -4,6 +4,9 @@ export interface Named {
   namespace?: string;
 }
 
+/** Stands for the name of a call that has none, since APIs reject an empty one in history. */
+export const UNNAMED = "unnamed";
+
 /** The tool that a call names. Where only one side gives a namespace, the name must be enough. */
 export function findTool<Tool extends Named>(
   tools: readonly Tool[],

@@ -8,6 +8,8 @@ export interface ToolDefinition {
   description?: string;
   /** Its Responses namespace or Anthropic toolset, where tools of different groups share a name. */
   namespace?: string;
+  /** As in OpenAI's strict mode, which writes an optional field as a required one that takes null. */
+  strict?: boolean | null;
 }
 
 /** `"extended"` and `"latest"` read as `"default"`. */
@@ -76,6 +78,19 @@ export type RepairKind =
   | "key-wrapper"
   | "nested-item-wrapper"
   | "swallowed-parameters"
+  | "invalid-escape"
+  | "template-token"
+  | "surrounding-junk"
+  | "key-quote"
+  | "outer-braces"
+  | "doubled-opening"
+  | "python-constant"
+  | "field-name-markup"
+  | "closing-tag"
+  | "blank-unknown-field"
+  | "null-string-for-optional"
+  | "missing-default"
+  | "missing-nullable"
   | "field-alias"
   | "tool-alias"
   | "tool-name-markup"

@@ -139,6 +139,7 @@ export interface WrittenDefinition {
   description?: string;
   /** Undefined for a free-text or built-in tool. */
   inputSchema: object | undefined;
+  strict?: true;
   /** From the definition's object. */
   schemaAt: Path;
   /** Tells apart several schemas of one name in a run folder. */
@@ -213,6 +214,7 @@ export function definition(holder: JsonObject, schema: unknown, schemaAt: Path):
       namespace: nonEmpty(holder.namespace),
       description: nonEmpty(holder.description),
       inputSchema: "fault" in source ? undefined : source.jsonSchema,
+      strict: holder.strict === true || undefined,
       schemaAt: otherKey ? [...schemaAt.slice(0, -1), otherKey] : schemaAt,
       schemaId: nonEmpty(holder.schemaId),
     },

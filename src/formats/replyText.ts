@@ -3,12 +3,14 @@ import type { JsonObject } from "../core/json";
 import { isBlank, isObject, listOf, nonEmpty, valueAt } from "../core/json";
 import type { JudgedTool } from "../core/judge";
 import type { Toolbox } from "../core/judgeCall";
-import { resolveName } from "../core/judgeCall";
+import { fitsExactly, resolveName } from "../core/judgeCall";
+import { UNNAMED } from "../core/names";
+import { settingsOf } from "../core/settings";
 import type { InText, Settings } from "../core/types";
-import { UNNAMED } from "./apis/provider";
 import type { ReadCall, ReplyText } from "./format";
+import { readLoneCall } from "./templates/loneCall";
 import type { OfferedTools, Span } from "./templates/template";
-import { readTextCalls } from "./templates/textCalls";
+import { readTextCalls, type TextCalls } from "./templates/textCalls";
 
 /** What a request lets its model call. */
 export interface Offer {
@@ -40,7 +42,7 @@ export function callsInText(
   const [text, at] = inReasoning
     ? [reply.reasoning, reply.reasoningAt]
     : [reply.answer, reply.answerAt];
-  const found = readTextCalls(text, offeredTools(tools, settings));
+  const found = readCalls(text, tools, settings);
   if (found.is === "none") return undefined;
 
   const { model, alternative, ending } = reply;
@@ -81,6 +83,19 @@ export function callsInText(
     written: at && { at, inReasoning, ...call },
   }));
   return { calls, prose: inReasoning ? reply.answer : text.slice(0, found.start).trimEnd() };
+}
+
+/** A call in no known template is taken only if it would then run, with no key that its tool lacks. */
+function readCalls(text: string, tools: Toolbox<JudgedTool>, settings: Settings): TextCalls {
+  const inTemplate = readTextCalls(text, offeredTools(tools, settings));
+  const lone = inTemplate.is === "calls" ? undefined : readLoneCall(text, tools.names());
+  if (!lone) return inTemplate;
+  const { name, span, call } = lone;
+  const tool = tools.find({ name });
+  if (call && tool && fitsExactly(tool, call, settingsOf(settings))) {
+    return { is: "calls", calls: [call], afterProse: false, inThinking: false, start: span[0] };
+  }
+  return inTemplate.is === "none" ? { is: "broken", why: "other-syntax", name, span } : inTemplate;
 }
 
 export function offeredTools(tools: Toolbox<JudgedTool>, settings: Settings): OfferedTools {

@@ -1,7 +1,7 @@
 import type { Node } from "jsonc-parser";
 import type { Key, Path } from "../core/json";
 import { valueAt } from "../core/json";
-import { foldName } from "../core/repairs/fieldNames";
+import { foldKey } from "../core/repairs/fieldNames";
 import { writtenOffset } from "./escapedString";
 import { lazyTree } from "./lazyNode";
 import { parseRecord } from "./parse";
@@ -96,8 +96,8 @@ function extentOf(node: Node): Offsets {
 
 function misnamedChild(node: Node, key: Key): Node | undefined {
   if (typeof key !== "string" || node.type !== "object") return undefined;
-  const folded = foldName(key);
-  return node.children?.find(({ children }) => foldName(String(children?.[0]?.value)) === folded)
+  const folded = foldKey(key);
+  return node.children?.find(({ children }) => foldKey(String(children?.[0]?.value)) === folded)
     ?.children?.[1];
 }
 

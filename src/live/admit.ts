@@ -1,7 +1,7 @@
 import { cutOffOf } from "../core/cutOff";
 import type { JsonObject } from "../core/json";
 import { cut, isObject } from "../core/json";
-import { judgeAccepted, judgeParsed } from "../core/judge";
+import { judgeAccepted, judgeMade } from "../core/judge";
 import type { Judged } from "../core/judgeCall";
 import { afterRepairs, isOfWholeCall, judgeCall, toolboxOf } from "../core/judgeCall";
 import { settingsOf } from "../core/settings";
@@ -121,7 +121,7 @@ async function permit(
     const again = await withOwnValidator(
       tool,
       left,
-      judgeParsed(tool, left, settingsOf(options)),
+      judgeMade(tool, left, settingsOf(options)),
       options,
     );
     if (again.outcome === "invalid") {
@@ -149,7 +149,8 @@ export async function withOwnValidator(
     (verdict.outcome === "invalid" && verdict.reason !== "schema-mismatch");
   if (settled || !isObject(input) || !(await tool.accepts?.(copyOf(input)))) return verdict;
   const earlier = verdict.outcome === "repaired" ? verdict.repairs.filter(isOfWholeCall) : [];
-  return afterRepairs(earlier, judgeAccepted(tool, input, settingsOf(options)));
+  const accepted = judgeAccepted(tool, input, settingsOf(options));
+  return accepted ? afterRepairs(earlier, accepted) : verdict;
 }
 
 /** Settles as `work` does, or with `onAbort` as soon as the signal fires. */

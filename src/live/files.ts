@@ -37,7 +37,7 @@ export async function writeToolsFile(
   path: string,
   tools:
     | readonly object[]
-    | Readonly<Record<string, { description?: string; inputSchema: unknown }>>,
+    | Readonly<Record<string, { description?: string; strict?: boolean; inputSchema: unknown }>>,
 ): Promise<void> {
   const definitions = Array.isArray(tools)
     ? tools.flatMap(fromDefinition)
@@ -60,16 +60,27 @@ function fromDefinition(tool: object, index: number): ToolDefinition[] {
 async function fromToolSet(tools: object): Promise<ToolDefinition[]> {
   const { asSchema } = await import("ai");
   return Promise.all(
-    Object.entries(tools).map(async ([name, { description, inputSchema }]) => ({
+    Object.entries(tools).map(async ([name, { description, strict, inputSchema }]) => ({
       name,
       description,
+      strict,
       inputSchema: await asSchema(inputSchema).jsonSchema,
     })),
   );
 }
 
 export function withSchemas(definitions: readonly WrittenDefinition[]): ToolDefinition[] {
-  return definitions.flatMap(({ name, namespace, description, inputSchema }) =>
-    inputSchema ? [{ name, ...(namespace && { namespace }), description, inputSchema }] : [],
+  return definitions.flatMap(({ name, namespace, description, inputSchema, strict }) =>
+    inputSchema
+      ? [
+          {
+            name,
+            ...(namespace && { namespace }),
+            description,
+            ...(strict && { strict }),
+            inputSchema,
+          },
+        ]
+      : [],
   );
 }

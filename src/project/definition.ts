@@ -32,12 +32,13 @@ export function definitionsIn(
 }
 
 export function toDefinition({ definition, site }: FoundDefinition): Definition {
-  const { name, namespace, description, inputSchema, schemaAt, schemaId } = definition;
+  const { name, namespace, description, inputSchema, strict, schemaAt, schemaId } = definition;
   return {
     name,
     namespace,
     description,
     inputSchema,
+    strict,
     schemaAt,
     schemaId,
     file: undefined,

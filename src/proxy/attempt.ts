@@ -7,7 +7,7 @@ import {
   valueAt,
   writeJson,
 } from "../core/json";
-import { isOfWholeCall, type Judged, judgeCall } from "../core/judgeCall";
+import { isOfWholeCall, type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
 import { repairText } from "../core/repairs/asText";
 import type { Settings, ToolCall } from "../core/types";
 import { isOnlyText } from "../formats/apis/conversation";
@@ -15,7 +15,7 @@ import { withCalls } from "../formats/apis/history";
 import { readReply } from "../formats/apis/reply";
 import { isIncomplete } from "../formats/endings";
 import { notRun } from "../live/admit";
-import { type ModelRequest, type OfferedTool, toolboxFor } from "./request";
+import type { ModelRequest, OfferedTool } from "./request";
 import type { Summary } from "./wires/wire";
 
 /** A reply as it came: a stream's events, or one body and its `text`. */
@@ -53,7 +53,7 @@ export class Attempt {
     const { calls, prose } = readReply(wire.format, offer, this.shortened(), settings);
     this.prose = prose;
     this.tools = calls.length > 0 ? request.toolsFor(calls) : [];
-    const toolbox = toolboxFor(this.tools);
+    const toolbox = toolboxOf(this.tools);
     this.calls = calls.map((read, at) => {
       const sent = this.withExactText(read, at, calls.length);
       const judged = judgeCall(sent, toolbox, settings);

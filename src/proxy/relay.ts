@@ -1,4 +1,5 @@
 import type { JsonObject } from "../core/json";
+import { toolboxOf } from "../core/judgeCall";
 import { profileOf } from "../core/repairs/profiles";
 import type { Settings } from "../core/types";
 import { endingOf } from "../formats/endings";
@@ -13,7 +14,7 @@ import { Outlet } from "./outlet";
 import { planFor } from "./plan";
 import { stringify } from "./rawJson";
 import { receive } from "./receive";
-import { type ModelRequest, toolboxFor } from "./request";
+import type { ModelRequest } from "./request";
 import type { Caller, RunLog } from "./runLog";
 import type { Body, Connection } from "./transport";
 import { withoutKeys } from "./withoutKeys";
@@ -184,7 +185,7 @@ export class Relay {
   /** Plain prose needs no tool, and so leaves the request unparsed while it streams. */
   private lazyTools(): OfferedTools {
     const tools = (): OfferedTools =>
-      offeredTools(toolboxFor(this.request.toolsFor([])), this.options.settings);
+      offeredTools(toolboxOf(this.request.toolsFor([])), this.options.settings);
     return {
       get names() {
         return tools().names;

@@ -2,12 +2,10 @@ import { createHash } from "node:crypto";
 import { Recent } from "../core/collections";
 import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
 import type { JudgedTool } from "../core/judge";
-import { type Toolbox, toolboxOf } from "../core/judgeCall";
 import { findTool, type Named } from "../core/names";
 import { definitionsOf } from "../formats/apis/reply";
 import { type FoundResult, resultsIn } from "../formats/results";
 import { LazyBody } from "./lazyBody";
-import { withOptionalFields } from "./strict";
 import type { Connection } from "./transport";
 import { chatWire } from "./wires/chat";
 import { messagesWire } from "./wires/messages";
@@ -21,9 +19,7 @@ export function wireFor(method: string | undefined, path: string): Wire | undefi
     : undefined;
 }
 
-export interface OfferedTool extends JudgedTool, Named {
-  isStrict?: boolean;
-}
+export interface OfferedTool extends JudgedTool, Named {}
 
 const SESSION_HEADERS = [
   "x-opencode-session-id",
@@ -167,13 +163,7 @@ export class ModelRequest {
 }
 
 function toolsIn({ format }: Wire, request: JsonObject): OfferedTool[] {
-  const defined = definitionsOf(format, request).map(({ definition, site }) => {
-    const written = valueAt(request, site.path);
-    return {
-      ...definition,
-      isStrict: (valueAt(written, ["strict"]) ?? valueAt(written, ["function", "strict"])) === true,
-    };
-  });
+  const defined = definitionsOf(format, request).map(({ definition }) => definition);
   const builtIn = listOf(request.tools).flatMap((tool) => {
     const name = nonEmpty(valueAt(tool, ["name"]));
     return name &&
@@ -183,19 +173,6 @@ function toolsIn({ format }: Wire, request: JsonObject): OfferedTool[] {
       : [];
   });
   return [...defined, ...builtIn];
-}
-
-export function toolboxFor(tools: readonly OfferedTool[]): Toolbox<OfferedTool> {
-  const { names, find } = toolboxOf(tools);
-  return {
-    names,
-    find(call) {
-      const tool = find(call);
-      return tool?.isStrict
-        ? { ...tool, inputSchema: withOptionalFields(tool.inputSchema) as object }
-        : tool;
-    },
-  };
 }
 
 function textOfMessage(message: unknown): string {

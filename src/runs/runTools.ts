@@ -24,8 +24,8 @@ export class RunTools {
     const schema = this.schemaOf(tool);
     const key = this.keyOf(tool);
     if (!schema || this.tools.has(key)) return false;
-    const { name, namespace, description } = tool;
-    this.tools.set(key, { name, namespace, description, ...schema });
+    const { name, namespace, description, strict } = tool;
+    this.tools.set(key, { name, namespace, description, strict: strict || undefined, ...schema });
     this.unsaved.add(key);
     return true;
   }

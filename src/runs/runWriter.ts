@@ -298,6 +298,7 @@ export class RunWriter {
       schemaId: schema?.schemaId ?? null,
       // So that it replays even if the process is killed before tools.json is written.
       inputSchema: tool && this.tools.isUnsaved(tool) ? schema?.inputSchema : undefined,
+      strict: (tool && this.tools.isUnsaved(tool) && tool.strict) || undefined,
       toolNames: call.sentName === undefined ? toolNames : [qualifiedName(call)],
       ...(isSaved ? {} : settings),
     };

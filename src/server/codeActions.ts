@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { type CodeAction, CodeActionKind, type Command } from "vscode-languageserver";
+import { advisoriesOn } from "../check/advice/advisories";
 import type { CheckedCall } from "../check/call";
 import { pinEdits, pinState } from "../check/fixtures/pin";
 import { cut } from "../core/json";
@@ -53,9 +54,8 @@ function pinFix(file: CheckedDocument, call: CheckedCall, hasExtension: boolean)
     : { title, edits: pinEdits(call) };
 }
 
-function guardFixes({ uri, adviser }: CheckedDocument, call: CheckedCall): Fix[] {
-  const fields = adviser
-    .advisoriesOn(call)
+function guardFixes({ uri }: CheckedDocument, call: CheckedCall): Fix[] {
+  const fields = advisoriesOn(call)
     .flatMap(({ code, path }) => (code === "placeholder-list" ? path.slice(-1) : []))
     .filter((key) => typeof key === "string");
   return [...new Set(fields)].map((field) =>

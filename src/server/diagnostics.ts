@@ -24,7 +24,7 @@ export function diagnosticsOf(file: CheckedDocument | undefined): Diagnostic[] {
     ...note,
     locate: () => range,
   }));
-  for (const call of file.calls) findings.push(...findingsOf(call, file.adviser));
+  for (const call of file.calls) findings.push(...findingsOf(call));
   const left = findings.length - MAX_DIAGNOSTICS;
   if (left > 0) {
     findings.sort((a, b) => SEVERITIES[a.severity] - SEVERITIES[b.severity]);

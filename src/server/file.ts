@@ -1,4 +1,3 @@
-import { Adviser } from "../check/advice/adviser";
 import type { CheckedCall } from "../check/call";
 import { rangeOf } from "../check/call";
 import { type CheckedText, checkText } from "../check/checkText";
@@ -13,7 +12,6 @@ export interface CheckedDocument extends CheckedText {
   uri: string;
   path: string;
   text: string;
-  adviser: Adviser;
   /** Shared by all the versions. */
   tracker: CallTracker;
 }
@@ -27,7 +25,7 @@ export function checkDocument(
 ): CheckedDocument {
   const path = pathOf(uri);
   const checked = checkText(project, path, text, discovery);
-  return { ...checked, uri, path, text, adviser: new Adviser(), tracker };
+  return { ...checked, uri, path, text, tracker };
 }
 
 export function callAt(

@@ -1,4 +1,5 @@
 import { type Hover, MarkupKind } from "vscode-languageserver";
+import { advisoriesOn } from "../check/advice/advisories";
 import type { CheckedCall } from "../check/call";
 import { rangeOf } from "../check/call";
 import { captureGuide } from "../check/docs";
@@ -31,7 +32,7 @@ function explainWithLinks(
   call: CheckedCall,
   hasExtension: boolean,
 ): string[] {
-  const [heading = "", ...body] = explainCall(call, file.adviser.advisoriesOn(call), file.path);
+  const [heading = "", ...body] = explainCall(call, advisoriesOn(call), file.path);
   const actions = hasExtension
     ? [reviewAction, previewAction, pinAction, saveAction, testAction]
     : [];

@@ -1,3 +1,4 @@
+import { advisoriesOn } from "../check/advice/advisories";
 import { type CheckedCall, describeVerdict, rangeOf, titleOf } from "../check/call";
 import { explainCall, previewOf } from "../check/explain";
 import { describeDrift, driftRange, pinDiff, pinState } from "../check/fixtures/pin";
@@ -71,7 +72,7 @@ function viewOf(file: CheckedDocument, call: CheckedCall): CallView {
     title: titleOf(call),
     position: rangeOf(call).start,
     identity: file.tracker.identify(file, call),
-    hover: explainCall(call, file.adviser.advisoriesOn(call), file.path).join("\n\n"),
+    hover: explainCall(call, advisoriesOn(call), file.path).join("\n\n"),
     preview: previewOf(call),
     pin: { state: pinState(call), ...pinDiff(call), canWrite: canPin(file, call) },
   };

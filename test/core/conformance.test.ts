@@ -6,8 +6,8 @@ import { CASES, readJson, readJsonLines, toolNamed } from "../support/cases";
 describe.each([
   ["standard", 63],
   ["extended", 39],
-])("the %s profile", (profile, count) => {
-  const { cases } = readJson(CASES, `${profile}.toolcall.json`);
+])("the cases of %s.toolcall.json", (name, count) => {
+  const { cases, profile } = readJson(CASES, `${name}.toolcall.json`);
 
   test("has all its cases", () => expect(cases).toHaveLength(count));
 
@@ -24,28 +24,30 @@ describe.each([
 });
 
 describe.each([
-  ["field.jsonl", 54, { standard: 9, extended: 38, latest: 39 }],
-  ["arguments.jsonl", 26, { standard: 4, extended: 8, latest: 15 }],
+  ["field.jsonl", 54, { standard: 9, default: 39 }],
+  ["arguments.jsonl", 26, { standard: 4, default: 15 }],
+  ["defaults.jsonl", 21, { standard: 0, default: 19 }],
 ])("faults from public bug reports: %s", (file, count, rescued) => {
   const faults = readJsonLines(CASES, file);
   const run = (fault, profile) => prepareToolInput(fault.tool, fault.arguments, { profile });
 
   test.each(faults)("$id runs as its intent or not at all", (fault) => {
-    const [extended, latest] = [run(fault, "extended"), run(fault, "latest")];
-    if (extended.outcome !== "invalid") expect(latest).toStrictEqual(extended);
-    if (fault.valid || fault.passesSchema) {
-      expect(latest.outcome).toBe("valid");
-    } else if (latest.outcome === "invalid") {
-      expect(latest.message).toContain("was not run");
+    const result = run(fault);
+    if (fault.valid) {
+      expect(result).toStrictEqual({ outcome: "valid", input: fault.intent });
+    } else if (result.outcome === "invalid" && !fault.rescue) {
+      expect(result.message).toContain("was not run");
     } else {
-      expect(latest.input).toStrictEqual(fault.intent);
+      expect(result).toMatchObject({ outcome: "repaired" });
+      expect(result.input).toStrictEqual(fault.intent);
     }
+    for (const name of ["default", "extended", "latest"]) expect(run(fault, name)).toEqual(result);
   });
 
   test.each(Object.entries(rescued))("the %s profile rescues %i", (profile, expected) => {
     const repairable = faults.filter((fault) => !fault.valid && fault.intent !== null);
-    const repaired = repairable.filter((one) =>
-      isDeepStrictEqual(run(one, profile).input, one.intent),
+    const repaired = repairable.filter((fault) =>
+      isDeepStrictEqual(run(fault, profile).input, fault.intent),
     );
     expect([repaired.length, repairable.length]).toEqual([expected, count]);
   });

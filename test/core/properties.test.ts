@@ -22,7 +22,7 @@ function frozen(value) {
   return value;
 }
 
-describe.each(["standard", "extended", "latest"])("the %s profile", (profile) => {
+describe.each(["standard", "default"])("the %s profile", (profile) => {
   /** Runs `law` on generated calls. It returns true when it applied, which must happen often. */
   function holds(law) {
     let applied = 0;

@@ -11,14 +11,14 @@ const HEAP = "--max-old-space-size=400";
 const CAPS = { timeout: 60_000 };
 const MIB = 2 ** 20;
 
-describe.each(["standard", "extended"])("the library, %s", (profile) => {
+describe.each(["standard", "default"])("the library, %s", (profile) => {
   const list = (items) => `{ properties: { a: { type: "array", items: ${items} } } }`;
   const nested = (open, core, close, levels) =>
     `${JSON.stringify(open)}.repeat(${levels}) + ${JSON.stringify(core)} + ${JSON.stringify(close)}.repeat(${levels})`;
   const deepSchema = 'Array(200).fill().reduce((a) => ({ type: "object", properties: { a } }), {})';
   const union =
     '{ anyOf: ["x", "y", "z"].map((key) => ({ type: "object", properties: { a: { $ref: "#" }, n: { type: "integer" } }, required: [key] })) }';
-  const follows = (outcome) => (profile === "extended" ? outcome : "valid");
+  const follows = (outcome) => (profile === "default" ? outcome : "valid");
 
   test.each([
     ["16 MiB exactly", "{}", `JSON.stringify({ a: "x".repeat(${16 * MIB - 8}) })`, "valid"],

@@ -1,4 +1,3 @@
-import { Adviser } from "../../src/check/advice/adviser";
 import { checkText } from "../../src/check/checkText";
 import { findingsOf } from "../../src/check/findings";
 import { Project } from "../../src/project/project";
@@ -22,7 +21,7 @@ export function verdictsIn(text) {
 /** The text under each of their diagnostics, without the backslashes of its quoting. */
 export function markedIn(text) {
   return callsIn(text)
-    .flatMap((call) => findingsOf(call, new Adviser()))
+    .flatMap((call) => findingsOf(call))
     .filter(({ severity }) => severity !== "info")
     .map(({ locate }) => {
       const { start, end } = locate();

@@ -5,7 +5,6 @@ import { fieldName } from "../../core/verdict";
 export interface Advisory {
   code:
     | "schema-keyword"
-    | "schema-not-compiled"
     | "unchecked-field"
     | "unknown-field"
     | "placeholder-list"

@@ -1,3 +1,4 @@
+import { FILE_FIELD } from "../../core/repairs/leakedMarkup";
 import type { Advisory } from "./advisory";
 
 interface Damage {
@@ -71,7 +72,6 @@ function htmlEntities(text: string, field: string): Damage | undefined {
   return { code: "html-entities", words: `holds ${entity}, which a shell does not decode.` };
 }
 
-const FILE_FIELD = /^(?:(?:file|new|old)_?)?(?:contents?|text|str(?:ing)?|code|source)$/i;
 /** A Windows path, or a TeX command that begins with n. */
 const OWN_BACKSLASHES = /\b[A-Z]:\\|\\n(?:ew[a-z]|abla|oindent|(?:eq?|u|ot|otin)\b)/;
 

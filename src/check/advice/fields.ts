@@ -2,8 +2,8 @@ import { isObject, type Key, own } from "../../core/json";
 import { MAX_DEPTH } from "../../core/limits";
 import { type Profile, STANDARD } from "../../core/repairs/profiles";
 import { itemSchema } from "../../core/schema/branch";
-import { ANY, typeOf } from "../../core/schema/jsonTypes";
-import { type Schema, schemaOf, typesOf } from "../../core/schema/schema";
+import { typeOf } from "../../core/schema/jsonTypes";
+import { type Schema, schemaOf } from "../../core/schema/schema";
 import { type Advisory, MAX_ADVISORIES, subjectOf } from "./advisory";
 
 /** The fields that the core let pass without a look: undeclared, or behind `$ref` or a union. */
@@ -75,7 +75,6 @@ function keywordNotFollowed(schema: Schema, profile: Profile): string | undefine
   const uses = (keyword: string): boolean =>
     schema.sources.some((source) => source[keyword] !== undefined);
   if (profile === STANDARD) return COMPOSING.find(uses);
-  const saysNothing =
-    typesOf(schema) === ANY && schema.branches.every(({ properties }) => properties.length === 0);
-  return saysNothing && uses("$ref") ? "$ref" : undefined;
+  const sources = schema.branches.flatMap((branch) => branch.sources);
+  return sources.map((source) => schema.family.unfollowed(source)).find(Boolean);
 }

@@ -216,13 +216,14 @@ export class LogChecker implements Log {
 
   private lookUpCaptured(
     call: FoundCall,
-    { schemaId, toolNames, inputSchema }: JsonObject,
+    { schemaId, toolNames, inputSchema, strict }: JsonObject,
   ): ToolLookup {
     if (isTextList(toolNames) && !toolNames.includes(qualifiedName(call))) return { toolNames };
     if (isObject(inputSchema)) {
       const definition = {
         name: call.name,
         inputSchema: this.schemas.intern(call.name, inputSchema),
+        strict: strict === true || undefined,
         schemaAt: ["call", "inputSchema"],
       };
       return { definition: toDefinition({ definition, site: call.site, inResponse: false }) };

@@ -2,6 +2,8 @@ interface JsonError {
   /** The first UTF-16 offset at which the text can no longer be the start of JSON. */
   position: number;
   description: string;
+  /** It comes after a backslash in a string. */
+  inEscape: boolean;
 }
 
 /**
@@ -9,19 +11,24 @@ interface JsonError {
  * the next, so a message pinned in the editor would drift in CI.
  */
 export function jsonError(text: string): JsonError {
-  const cursor: Cursor = { text, at: 0 };
+  const cursor: Cursor = { text, at: 0, inEscape: false };
   scanDocument(cursor);
   const position = cursor.at;
   const character = text.codePointAt(position);
   const found =
     character === undefined ? "end of input" : JSON.stringify(String.fromCodePoint(character));
-  return { position, description: `unexpected ${found} at position ${position}` };
+  return {
+    position,
+    description: `unexpected ${found} at position ${position}`,
+    inEscape: cursor.inEscape,
+  };
 }
 
 /** Each scanner stops at the first character that cannot belong, and says whether it finished. */
 interface Cursor {
   readonly text: string;
   at: number;
+  inEscape: boolean;
 }
 
 const SPACE = /[ \t\r\n]+/y;
@@ -78,11 +85,13 @@ function scanString(cursor: Cursor): boolean {
   for (;;) {
     skip(cursor, PLAIN_TEXT);
     if (!take(cursor, "\\")) return take(cursor, '"');
+    cursor.inEscape = true;
     if (take(cursor, "u")) {
       for (let digit = 0; digit < 4; digit++) if (!skip(cursor, HEX_DIGIT)) return false;
     } else if (!skip(cursor, SHORT_ESCAPE)) {
       return false;
     }
+    cursor.inEscape = false;
   }
 }
 

@@ -1,28 +1,20 @@
 import { CUT_OFF_WORDS, SEND_SHORTER } from "../cutOff";
-import {
-  cut,
-  isBlank,
-  isEmptyObject,
-  isObject,
-  type JsonObject,
-  type Key,
-  valueAt,
-  writeJson,
-} from "../json";
+import { cut, isBlank, isEmptyObject, isObject, type JsonObject, writeJson } from "../json";
 import { MAX_ARGUMENT_BYTES, MAX_DEPTH, MAX_REPAIRS } from "../limits";
-import { foldName } from "../repairs/fieldNames";
-import { isPlaceholder } from "../repairs/fieldRepairs";
-import { replacesState, type Scope } from "../repairs/stateReplacing";
-import type { RawIssue, RawIssues } from "../schema/issues";
-import { ARRAY } from "../schema/jsonTypes";
-import { type Schema, typesOf } from "../schema/schema";
+import { UNNAMED } from "../names";
+import type { Profile } from "../repairs/profiles";
+import type { Scope } from "../repairs/stateReplacing";
+import type { Issues } from "../schema/issues";
+import type { Schema } from "../schema/schema";
 import type { Aliases, CutOff, InText, RefusalReason } from "../types";
-import { fieldName, type LocatedIssue, type Refusal } from "../verdict";
+import { fieldName, type Refusal } from "../verdict";
 import { jsonError } from "./jsonError";
-import { describeExpected, describeReceived, quote, signatureOf } from "./wording";
+import { describeIssue } from "./problems";
+import { describeReceived, quote, signatureOf } from "./wording";
 
 /** The call being refused. */
 export interface Subject extends Scope {
+  profile: Profile;
   schema: Schema;
   aliases: Aliases | undefined;
   /** False for a tool whose definition is not known: the message then claims nothing about it. */
@@ -32,37 +24,43 @@ export interface Subject extends Scope {
 const MAX_LISTED = 20;
 const MAX_LISTED_TOOLS = 200;
 const SEND_COMPLETE = "Send the complete arguments as one JSON object and";
-const PLACEHOLDER_WARNING =
-  " This field replaces the tool's entire state on every call; do not send an empty object or empty string as a placeholder — provide the real, complete list.";
 
 /** `sent` is the input before any field was repaired, `repaired` after. */
 export function schemaMismatch(
   subject: Subject,
-  { kept, count }: RawIssues,
+  { kept, count }: Issues,
   sent: JsonObject,
   repaired: JsonObject,
 ): Refusal {
-  const issues = kept.map((issue) => wordIssue(subject, issue, sent));
+  const issues = kept.map((issue) => ({
+    field: fieldName(issue.path),
+    path: issue.path,
+    problem: describeIssue(issue, subject, sent),
+  }));
   let body = "";
   for (let at = 0; at < issues.length && at < MAX_LISTED; at++) {
     body += `- ${issues[at]?.problem}\n`;
   }
   if (count > MAX_LISTED) body += `- … and ${count - MAX_LISTED} more.\n`;
-  body += unknownFieldsLine(subject.schema, repaired);
-  const message = compose(
-    subject,
-    "do not match its input schema",
-    body,
-    "Fix the fields listed above and",
-  );
+  const named = kept.slice(0, MAX_LISTED).map(({ path }) => path.length === 1 && path[0]);
+  body += unknownFieldsLine(subject.schema, repaired, named);
+  const cause = kept.every(({ is }) => is === "doubt")
+    ? "cannot be used as they were sent"
+    : "do not match its input schema";
+  const message = compose(subject, cause, body, "Fix the fields listed above and");
   return { outcome: "invalid", reason: "schema-mismatch", issues, message };
 }
 
 export function invalidJson(subject: Subject, text: string): Refusal {
-  const { position, description } = jsonError(text);
+  const { position, description, inEscape } = jsonError(text);
   const cause = `are not valid JSON: ${description}`;
-  return refuseWhole(subject, "invalid-json", cause, beganLine(text), SEND_COMPLETE, position);
+  const isBadEscape = subject.profile.name === "default" && inEscape && position < text.length;
+  const body = beganLine(text) + (isBadEscape ? BAD_ESCAPE : "");
+  return refuseWhole(subject, "invalid-json", cause, body, SEND_COMPLETE, position);
 }
+
+const BAD_ESCAPE =
+  'A backslash there starts no JSON escape. Write each backslash that you mean twice, as in "C:\\\\new\\\\a.txt", and put none before an apostrophe.\n';
 
 export function truncated(
   subject: Subject,
@@ -87,6 +85,11 @@ export function tooLong(subject: Subject): Refusal {
 export function tooDeep(subject: Subject): Refusal {
   const cause = `are nested deeper than the limit of ${MAX_DEPTH} levels`;
   return refuseWhole(subject, "too-large", cause, "", "Send arguments with less nesting and");
+}
+
+export function tooSlow(subject: Subject): Refusal {
+  const cause = "took too long to check against the patterns of its input schema";
+  return refuseWhole(subject, "too-large", cause, "", "Send values that match those patterns and");
 }
 
 export function tooManyRepairs(subject: Subject): Refusal {
@@ -149,12 +152,18 @@ function availableLine(known: readonly string[]): string {
 }
 
 export function unknownTool(name: string, known: readonly string[]): Refusal {
+  const isUnnamed = isBlank(name) || name === UNNAMED;
   const message = [
-    `Error: tool ${quote(name)} was not run because there is no tool with that name.`,
+    isUnnamed
+      ? "Error: no tool was run, because your call has no tool name."
+      : `Error: tool ${quote(name)} was not run because there is no tool with that name.`,
     availableLine(known),
     known.length > 0 ? "Call one of these tools by its exact name." : "Answer without a tool.",
   ].join("\n");
-  const issue = { field: "", path: [], problem: `There is no tool named ${quote(name)}.` };
+  const problem = isUnnamed
+    ? "The call has no tool name."
+    : `There is no tool named ${quote(name)}.`;
+  const issue = { field: "", path: [], problem };
   return { outcome: "invalid", reason: "unknown-tool", issues: [issue], message };
 }
 
@@ -194,45 +203,16 @@ function beganLine(text: string): string {
   return `The arguments began: ${cut(text, 120)}\n`;
 }
 
-function wordIssue(
-  scope: Scope,
-  { path, schema, value }: RawIssue,
-  sent: JsonObject,
-): LocatedIssue {
-  const field = fieldName(path);
-  if (value === undefined && typeof path.at(-1) === "string") {
-    const problem = `"${field}" is missing. It is required and must be ${describeExpected(schema)}.`;
-    return { field, path, problem };
-  }
-  const asSent = path.reduce<unknown>(childAsSent, sent);
-  const received = asSent === undefined ? value : asSent;
-  let problem = `"${field}": received ${describeReceived(received)}, but it must be ${describeExpected(schema, received)}.`;
-  if (
-    isPlaceholder(received) &&
-    typesOf(schema) & ARRAY &&
-    replacesState(scope, path.at(-1), schema)
-  ) {
-    problem += PLACEHOLDER_WARNING;
-  }
-  return { field, path, problem };
-}
-
-function unknownFieldsLine(schema: Schema, input: JsonObject): string {
+/** `named` are the keys that have a line of their own. */
+function unknownFieldsLine(schema: Schema, input: JsonObject, named: readonly unknown[]): string {
   const { names, open } = signatureOf(schema);
   if (open) return "";
   let listed = "";
   let count = 0;
   for (const key of Object.keys(input)) {
-    if (names.has(key)) continue;
+    if (names.has(key) || named.includes(key)) continue;
     listed += count === 0 ? quote(key) : count < MAX_LISTED ? `, ${quote(key)}` : ", …";
     if (count++ === MAX_LISTED) break;
   }
   return count === 0 ? "" : `Fields this tool does not accept: ${listed}.\n`;
-}
-
-/** A field that was renamed is found under the name that it was sent with. */
-function childAsSent(parent: unknown, key: Key): unknown {
-  const child = valueAt(parent, [key]);
-  if (child !== undefined || typeof key !== "string" || !isObject(parent)) return child;
-  return Object.entries(parent).find(([name]) => foldName(name) === foldName(key))?.[1];
 }

@@ -1,4 +1,4 @@
-import { cut, isEmptyObject, plural } from "../json";
+import { cut, isEmptyObject, isUnsafeNumber, plural } from "../json";
 import type { Branch } from "../schema/branch";
 import { ANY, ARRAY, BOOLEAN, INTEGER, NULL, NUMBER, OBJECT, STRING } from "../schema/jsonTypes";
 import { type Schema, typesOf } from "../schema/schema";
@@ -8,6 +8,8 @@ export function describeReceived(value: unknown): string {
   if (typeof value === "string") {
     return value === "" ? 'an empty string ""' : `the string ${quote(value)}`;
   }
+  // Its digits may be rounded, and a model would copy them.
+  if (isUnsafeNumber(value)) return "a very large number";
   if (typeof value === "number" || typeof value === "boolean") {
     return `the ${typeof value} ${value}`;
   }
@@ -52,9 +54,9 @@ const TYPE_WORDS = new Map([
   [ARRAY, { one: "a JSON array", many: "arrays" }],
 ]);
 
-function describeBranches(
+export function describeBranches(
   branches: readonly Branch[],
-  spelling: "members" | "writtenMembers",
+  spelling: "members" | "writtenMembers" = "writtenMembers",
 ): string {
   if (branches.some((branch) => branch.types === ANY && branch.minItems === 0)) {
     return "any JSON value";
@@ -100,16 +102,13 @@ export function signatureOf(schema: Schema): Signature {
   return signature;
 }
 
-function readSignature(branches: readonly Branch[]): Signature {
+export function readSignature(branches: readonly Branch[]): Signature {
   const properties = branches.flatMap((branch) => branch.properties);
   const names = new Set(properties.map(({ name }) => name));
   const fields = [...names].map((name) => {
     const declarations = properties.filter((property) => property.name === name);
     const required = declarations.filter((one) => one.required).length === branches.length;
-    const expected = describeBranches(
-      declarations.flatMap(({ schema }) => schema.branches),
-      "writtenMembers",
-    );
+    const expected = describeBranches(declarations.flatMap(({ schema }) => schema.branches));
     return `${name} (${expected}, ${required ? "required" : "optional"})`;
   });
   return { names, open: branches.some((branch) => branch.open), text: fields.join("; ") || "none" };

@@ -4,13 +4,15 @@ import { spansInside } from "../jsonText";
 import type { RepairKind } from "../types";
 import type { AppliedRepair } from "../verdict";
 import { fieldAlias } from "./fieldAliases";
-import { fieldNameCase } from "./fieldNames";
-import { escapeControlCharacters, swapQuotes } from "./textRepairs";
+import { fieldNameCase, fieldNameMarkup } from "./fieldNames";
+import { escapeControlCharacters, fromPython } from "./textRepairs";
 
 /** JSON as it was written, or a list or an object that a repair has opened. */
 type Written = string | Written[] | Map<string, Written>;
 
-const RENAMES: readonly RepairKind[] = [fieldNameCase.kind, fieldAlias.kind];
+const RENAMES: readonly RepairKind[] = [fieldNameCase, fieldNameMarkup, fieldAlias].map(
+  ({ kind }) => kind,
+);
 
 /**
  * Does `repairs` again on the text itself, so that `1.10`, a 19-digit id and every escape that no
@@ -76,7 +78,7 @@ function derive(written: Written, before: unknown, after: unknown): Written {
 
 /** The JSON in a string that a repair has parsed to `value`. */
 function textInside(text: string, value: unknown): string | undefined {
-  return [text, escapeControlCharacters(text), swapQuotes(text)]
+  return [text, escapeControlCharacters(text), fromPython(text)]
     .map((one) => one.trim())
     .find((one) => equalJson(parseJson(one), value));
 }

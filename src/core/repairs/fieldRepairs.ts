@@ -1,9 +1,22 @@
-import { isBlank, isEmptyObject, isObject, type JsonObject, own, parseJson } from "../json";
+import {
+  isBlank,
+  isEmptyObject,
+  isObject,
+  isUnsafeNumber,
+  type JsonObject,
+  own,
+  parseJson,
+} from "../json";
 import { type Branch, itemSchema } from "../schema/branch";
 import { ANY, ARRAY, BOOLEAN, NULL, NUMBER, OBJECT, STRING, typeOf } from "../schema/jsonTypes";
 import { type Schema, typesOf } from "../schema/schema";
 import type { RepairEntry } from "./entry";
-import { pythonLiteral as pythonText, rawControlCharacter, type TextRepair } from "./textRepairs";
+import {
+  fromPython,
+  pythonLiteral as pythonText,
+  rawControlCharacter,
+  type TextRepair,
+} from "./textRepairs";
 
 /** The place of a failing value. */
 export interface Field {
@@ -12,6 +25,8 @@ export interface Field {
   branch: Branch;
   isItem: boolean;
   replacesState(): boolean;
+  /** It has the look of a list that a call replaces, of which one item would wipe the rest. */
+  mayReplaceState(): boolean;
   /** `parseJson`, giving each branch of a union the same object. */
   parse(text: string): unknown;
 }
@@ -23,38 +38,9 @@ export interface FieldRepair extends RepairEntry {
   apply(value: unknown, field: Field): unknown;
 }
 
-/** Drops an optional property whose schema rejects its value. */
-export interface DropRepair extends RepairEntry {
-  applies(value: unknown, schema: Schema, replacesState: () => boolean): boolean;
-}
-
 export function isPlaceholder(value: unknown): boolean {
   return isBlank(value) || isEmptyObject(value);
 }
-
-export const nullForOptional: DropRepair = {
-  kind: "null-for-optional",
-  description: "An optional field was null, which its schema rejects. The key is dropped.",
-  example: {
-    tool: "run_bash",
-    sent: '{"command":"ls","timeout_ms":null}',
-    runs: '{"command":"ls"}',
-  },
-  applies: (value) => value === null,
-};
-
-export const blankForOptional: DropRepair = {
-  kind: "blank-for-optional",
-  description:
-    "An optional field was a blank string, which its schema rejects. The key is dropped.",
-  example: {
-    tool: "run_bash",
-    sent: '{"command":"ls","timeout_ms":""}',
-    runs: '{"command":"ls"}',
-  },
-  applies: (value, schema, replacesState) =>
-    isBlank(value) && !replacesState() && (typesOf(schema) & ARRAY) === 0,
-};
 
 export const jsonArrayParse: FieldRepair = {
   kind: "json-array-parse",
@@ -100,12 +86,14 @@ export const bareStringWrap: FieldRepair = {
   },
 };
 
+const NO_VALUE = /^(?:null|none|nil|undefined|n\/a|empty|-|\(\))$/i;
+
 /** Leaves alone a string that may also be several items, an object or no value. */
 export const plainStringWrap: FieldRepair = {
   ...bareStringWrap,
   apply(value, field) {
-    if (typeof value !== "string" || field.isItem) return undefined;
-    const ambiguous = /^\s*\{|[,\r\n]/.test(value) || isNullWord(value.trim());
+    if (typeof value !== "string" || field.isItem || field.mayReplaceState()) return undefined;
+    const ambiguous = /^\s*\{|[,;，；、\r\n]/.test(value) || NO_VALUE.test(value.trim());
     return ambiguous ? undefined : bareStringWrap.apply(value, field);
   },
 };
@@ -125,7 +113,7 @@ export const jsonObjectParse: FieldRepair = {
   },
 };
 
-export const pythonLiteral: FieldRepair = parseAfter(pythonText);
+export const pythonLiteral: FieldRepair = parseAfter({ ...pythonText, apply: fromPython });
 
 /** A list or object sent as a string, with its newlines escaped once where they needed it twice. */
 export const controlCharacterInside: FieldRepair = parseAfter(rawControlCharacter);
@@ -158,6 +146,8 @@ export const booleanString: FieldRepair = {
       : undefined,
 };
 
+const DECIMAL = /^-?((?:0|[1-9]\d{0,14})(?:\.\d{1,14})?)(?:[eE][+-]?\d{1,2})?$/;
+
 /** Fifteen digits always survive a double. */
 export const numericString: FieldRepair = {
   kind: "numeric-string",
@@ -168,12 +158,11 @@ export const numericString: FieldRepair = {
     runs: '{"command":"ls","timeout_ms":5000}',
   },
   expects: NUMBER,
-  apply: (value) =>
-    typeof value === "string" &&
-    /^-?(0|[1-9]\d{0,14})(\.\d{1,14})?$/.test(value) &&
-    value.replace(/\D/g, "").length <= 15
-      ? Number(value)
-      : undefined,
+  apply(value) {
+    const digits = typeof value === "string" ? DECIMAL.exec(value)?.[1] : undefined;
+    if (digits === undefined || digits.replace(".", "").length > 15) return undefined;
+    return isUnsafeNumber(Number(value)) ? undefined : Number(value);
+  },
 };
 
 export const enumCase: FieldRepair = {
@@ -241,7 +230,11 @@ export const itemWrapper: FieldRepair = {
     runs: '{"pattern":"x","globs":["*.ts"]}',
   },
   expects: ARRAY,
-  apply: (value, field) => (isItemWrapper(value, field) ? value.item : undefined),
+  apply(value, field) {
+    const inner = isItemWrapper(value, field) ? value.item : undefined;
+    // With nothing in it, the wrapper is a placeholder.
+    return Array.isArray(inner) && inner.length === 0 ? undefined : inner;
+  },
 };
 
 export const singleItemWrap: FieldRepair = {
@@ -279,6 +272,7 @@ function mayStandFor(parsed: unknown, field: Field): boolean {
 function isSingleItem(value: unknown, field: Field): boolean {
   const type = typeOf(value);
   if (field.isItem || !(field.branch.types & ARRAY) || type & (NULL | STRING | ARRAY)) return false;
+  if (field.mayReplaceState()) return false;
   const items = firstItems(field).filter((item) => item.types & type);
   if (!isObject(value)) return items.length > 0;
   if (isEmptyObject(value) || isItemWrapper(value, field)) return false;

@@ -1,4 +1,4 @@
-import { parseJson, stringEnd } from "../json";
+import { isUnsafeNumber, parseJson, stringEnd } from "../json";
 
 const MAY_ROUND = /\d(?:[\d.]{15}|[eE])/;
 const NUMBER = /\d[\d.]*(?:[eE][+-]?\d+)?/y;
@@ -6,12 +6,31 @@ const NUMBER = /\d[\d.]*(?:[eE][+-]?\d+)?/y;
 /** `parseJson` for a repair, which must lose no digit: undefined too if a number would be rounded. */
 export function parseExactly(text: string): unknown {
   const value = parseJson(text);
-  return value !== undefined && MAY_ROUND.test(text) && holdsRoundedNumber(text)
+  return value !== undefined && MAY_ROUND.test(text) && roundedIn(text).size > 0
     ? undefined
     : value;
 }
 
-function holdsRoundedNumber(text: string): boolean {
+/** Whether parsing has changed a number past 2^53. */
+export type IsRounded = (value: number) => boolean;
+
+/** For input that was parsed from `text`. */
+export function roundedFrom(text: string): IsRounded {
+  let rounded: Set<number> | undefined;
+  return (value) => {
+    rounded ??= roundedIn(text);
+    return rounded.has(Math.abs(value));
+  };
+}
+
+/** For input whose text is lost. Only what nobody writes in full, such as 6.02e23, is surely whole. */
+export const mayBeRounded: IsRounded = (value) =>
+  isUnsafeNumber(value) &&
+  !(Number.isFinite(value) && Math.abs(value) >= 1e21 && Number(value.toPrecision(12)) === value);
+
+/** What the numbers that lose a digit in parsing become, without their signs. */
+function roundedIn(text: string): Set<number> {
+  const rounded = new Set<number>();
   for (let at = 0; at < text.length; at++) {
     if (text[at] === '"') {
       at = stringEnd(text, at);
@@ -20,10 +39,11 @@ function holdsRoundedNumber(text: string): boolean {
     NUMBER.lastIndex = at;
     const written = NUMBER.exec(text)?.[0];
     if (written === undefined) continue;
-    if (digitsOf(written) !== digitsOf(Number(written).toExponential())) return true;
+    const value = Number(written);
+    if (digitsOf(written) !== digitsOf(value.toExponential())) rounded.add(value);
     at += written.length - 1;
   }
-  return false;
+  return rounded;
 }
 
 /** Without the point, the exponent, and the zeros at either end. */

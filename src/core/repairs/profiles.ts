@@ -1,13 +1,17 @@
 import type { SchemaMode } from "../schema/schema";
 import type { ProfileName, Settings } from "../types";
 import { bareToken } from "./bareToken";
+import * as drop from "./dropRepairs";
 import type { RepairEntry } from "./entry";
 import { fieldAlias } from "./fieldAliases";
-import type { KeyRepair } from "./fieldNames";
-import { fieldNameCase } from "./fieldNames";
+import { fieldNameCase, fieldNameMarkup } from "./fieldNames";
 import * as field from "./fieldRepairs";
+import { invalidEscape } from "./invalidEscape";
+import { closingTag } from "./leakedMarkup";
+import { missingDefault, missingNullable } from "./missingFields";
 import { pathLink } from "./pathLinks";
 import { swallowedParameters } from "./swallowedParameters";
+import * as syntax from "./syntaxRepairs";
 import { textCall } from "./textCall";
 import * as text from "./textRepairs";
 import type { NameRepair } from "./toolNames";
@@ -21,13 +25,14 @@ export interface Profile {
   /** For text that does not parse. Each works on the last one's result. */
   text: readonly text.TextRepair[];
   whole: readonly whole.WholeRepair[];
-  drops: readonly field.DropRepair[];
+  drops: readonly drop.DropRepair[];
   fields: readonly field.FieldRepair[];
   /** Takes the place of `fields` on a state-replacing field. */
   stateReplacingFields?: readonly field.FieldRepair[];
   /** Repairs may follow one another, and a value that two types could read is refused. */
   chains: boolean;
-  keys?: KeyRepair;
+  /** A call that fits its schema is still reviewed, and a missing field may be filled. */
+  reviews?: true;
   repeatedKey?: whole.KeyWrapperRepair;
   /** For a name that is not on offer. The first that finds any name decides. */
   names: readonly NameRepair[];
@@ -40,14 +45,21 @@ export const DEFAULT: Profile = {
   mode: "full",
   text: [
     text.codeFence,
-    // Before the repairs below, which know a string only by its double quotes.
+    // These three come before the rest, which know a string only by its pair of double quotes.
     text.pythonLiteral,
+    syntax.doubledOpening,
+    syntax.keyQuote,
 
+    syntax.templateToken,
+    syntax.outerBraces,
+    invalidEscape,
     text.rawControlCharacter,
     text.trailingComma,
     text.repeatedObject,
     bareToken,
+    text.pythonConstant,
     text.surplusCloser,
+    syntax.surroundingJunk,
   ],
   whole: [
     whole.nullArguments,
@@ -56,7 +68,7 @@ export const DEFAULT: Profile = {
     whole.keyWrapper,
     swallowedParameters,
   ],
-  drops: [field.nullForOptional, field.blankForOptional],
+  drops: [drop.nullForOptional, drop.blankForOptional, drop.nullStringForOptional],
   fields: [
     field.nestedItemWrapper,
     field.jsonArrayParse,
@@ -74,7 +86,7 @@ export const DEFAULT: Profile = {
   ],
   stateReplacingFields: [field.jsonArrayParse],
   chains: true,
-  keys: fieldNameCase,
+  reviews: true,
   repeatedKey: whole.keyWrapper,
   names: [toolAlias, toolNameMarkup, toolNameCase],
   readsText: true,
@@ -85,7 +97,7 @@ export const STANDARD: Profile = {
   mode: "plain",
   text: [],
   whole: [],
-  drops: [field.nullForOptional],
+  drops: [drop.nullForOptional],
   fields: [field.jsonArrayParse, field.emptyPlaceholder, field.bareStringWrap],
   chains: false,
   names: [toolAlias],
@@ -99,12 +111,11 @@ export function allRepairs(): RepairEntry[] {
     ...profile.drops,
     ...profile.fields,
     ...profile.names,
-    ...(profile.keys ? [profile.keys] : []),
   ]);
+  const ofKeys = [fieldNameCase, fieldNameMarkup, fieldAlias, drop.blankUnknownField];
+  const others = [missingDefault, missingNullable, closingTag, pathLink, textCall];
   return [
-    ...new Map(
-      [...entries, pathLink, fieldAlias, textCall].map((entry) => [entry.kind, entry]),
-    ).values(),
+    ...new Map([...entries, ...ofKeys, ...others].map((entry) => [entry.kind, entry])).values(),
   ];
 }
 

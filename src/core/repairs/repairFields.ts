@@ -1,19 +1,20 @@
-import { isObject, type JsonObject, type Key, own } from "../json";
+import { isBlank, isObject, type JsonObject, type Key, own } from "../json";
 import { MAX_REPAIRS_TRIED } from "../limits";
 import { type Branch, itemSchema } from "../schema/branch";
 import { typeOf } from "../schema/jsonTypes";
 import { Memo } from "../schema/memo";
-import type { Schema } from "../schema/schema";
+import { isForbidden, type Schema } from "../schema/schema";
 import { fits, fitsBranch, fitsOutside, type Walk, withinDepth } from "../schema/validate";
-import type { RepairKind } from "../types";
-import { withKeysRenamed } from "./fieldNames";
+import { blankUnknownField } from "./dropRepairs";
+import type { RepairEntry } from "./entry";
+import { fallbackFor, holdsUnknownValue } from "./missingFields";
 import { parseExactly } from "./parseExactly";
 import type { Profile } from "./profiles";
 import type { Candidate } from "./readings";
 import { hasOtherReading } from "./readings";
 import type { Repaired, RepairNode } from "./repaired";
 import { agreed, repairOnce, repairsByType } from "./repairValue";
-import { replacesState, type Scope } from "./stateReplacing";
+import { mayReplaceState, replacesState, type Scope } from "./stateReplacing";
 
 /**
  * Repairs the failing fields of `input`, copying only what it changes. What it cannot repair stays,
@@ -26,22 +27,7 @@ export function repairFields(
   scope: Scope,
   walk: Walk,
 ): Repaired | undefined {
-  const { keys } = profile;
-  const repaired = new FieldRepairer(profile, scope, walk, "required").repairRoot(schema, input);
-  if (!repaired || !keys || !includesKind(repaired.repairs, keys.kind)) return repaired;
-
-  // A model that misnames a required field misnames optional ones too, and `dry_run` must not be lost.
-  const second = new FieldRepairer(profile, scope, walk, "all");
-  const renamed = second.repairRoot(schema, input);
-  return second.metAmbiguousKey
-    ? new FieldRepairer(profile, scope, walk, "none").repairRoot(schema, input)
-    : renamed;
-}
-
-function includesKind(nodes: readonly RepairNode[], kind: RepairKind): boolean {
-  return nodes.some((node) =>
-    node.kind === "inside" ? includesKind(node.repairs, kind) : node.kind === kind,
-  );
+  return new FieldRepairer(profile, scope, walk).repairRoot(schema, input);
 }
 
 /** Where a value sits. The root has no key. */
@@ -56,7 +42,6 @@ interface Slot {
 type Parsed = Map<string, unknown>;
 
 class FieldRepairer {
-  metAmbiguousKey = false;
   /** Inside a union, each branch comes to the same slots, and must find the same objects there. */
   private unions = 0;
   private tried = 0;
@@ -67,7 +52,6 @@ class FieldRepairer {
     private readonly profile: Profile,
     private readonly scope: Scope,
     private readonly walk: Walk,
-    private readonly renaming: "none" | "required" | "all",
   ) {}
 
   repairRoot(schema: Schema, input: JsonObject): Repaired | undefined {
@@ -101,20 +85,18 @@ class FieldRepairer {
 
   private repairAsItStands(schema: Schema, value: unknown, slot: Slot): Repaired | undefined {
     const { only } = schema.rules();
-    if (only && fitsOutside(only, value)) return this.repairInside(schema, only, value, slot.depth);
-    if (!only && fits(schema, value, slot.depth, this.walk)) {
-      if (this.renaming !== "all" || typeof value !== "object" || value === null) return undefined;
-      return this.onceFor(schema, slot, () => this.renameInUnion(schema, value, slot.depth));
+    const hasInside = typeof value === "object" && value !== null;
+    if (only && hasInside && fitsOutside(only, value)) {
+      return this.repairInside(schema, only, value, slot.depth);
     }
+    if (!(only && hasInside) && fits(schema, value, slot.depth, this.walk)) return undefined;
 
     // Past the limit nothing more is repaired, so the call is refused.
     if (++this.tried > MAX_REPAIRS_TRIED) return undefined;
     const { profile } = this;
     const guarded = (): boolean => replacesState(this.scope, slot.key, schema);
     const drop = slot.optional && profile.drops.find((one) => one.applies(value, schema, guarded));
-    if (drop) {
-      return { value: undefined, repairs: [{ kind: drop.kind, before: value, after: undefined }] };
-    }
+    if (drop) return dropped(drop, value);
     if (profile.chains || !only) {
       return this.onceFor(schema, slot, (parsed) =>
         this.chooseCandidate(schema, value, slot, guarded, parsed),
@@ -126,6 +108,7 @@ class FieldRepairer {
       branch: only,
       isItem: typeof slot.key === "number",
       replacesState: guarded,
+      mayReplaceState: guarded,
       parse: parseExactly,
     });
   }
@@ -149,6 +132,7 @@ class FieldRepairer {
         branch,
         isItem: typeof key === "number",
         replacesState: guarded,
+        mayReplaceState: () => mayReplaceState(this.scope, key, schema),
         parse,
       };
       const outsides = fitsOutside(branch, value)
@@ -181,16 +165,6 @@ class FieldRepairer {
     }
     // The call will be refused. A partial repair still lets the message name only what is left.
     return fits(schema, first.repaired.value, depth, this.walk) ? undefined : first.repaired;
-  }
-
-  /** A value that fits a union may still hold misnamed optional fields. */
-  private renameInUnion(schema: Schema, value: object, depth: number): Repaired | undefined {
-    const renamed = schema.branches
-      .filter((branch) => fitsBranch(branch, value, depth, this.walk))
-      .flatMap((branch) => this.repairInside(schema, branch, value, depth) ?? []);
-    const result = agreed(renamed);
-    if (renamed.length > 0 && !result) this.metAmbiguousKey = true;
-    return result;
   }
 
   /** Keyed by slot and not by value, or two equal strings would become one shared object. */
@@ -254,39 +228,66 @@ class FieldRepairer {
     sent: JsonObject,
     depth: number,
   ): Repaired | undefined {
-    const keys = this.renaming === "none" ? undefined : this.profile.keys;
-    const misnamed = keys?.find(parent, branch, sent, this.renaming === "all", this.scope);
-    if (misnamed?.ambiguous) this.metAmbiguousKey = true;
-    let copy = misnamed?.sentAs.size ? withKeysRenamed(sent, misnamed) : undefined;
-    const repairs: RepairNode[] = [];
-    for (const { name: key, schema, required } of branch.properties) {
-      const value = own(copy ?? sent, key);
-      if (value === undefined) continue;
-      const before = misnamed?.sentAs.get(key);
-      if (keys && before !== undefined) {
-        repairs.push({
-          kind: "inside",
-          key,
-          repairs: [{ kind: keys.kind, before, after: key }],
+    const changes = new Map<string, Repaired>();
+    const mayFill = this.profile.reviews && branch.requiredCount > 0;
+    for (const property of branch.properties) {
+      const { name: key, schema, required } = property;
+      const value = own(sent, key);
+      if (value === undefined ? !required : schema.rules().scalars & typeOf(value)) continue;
+      const isNoValue = value === undefined || value === null || typeof value === "string";
+      const fallback =
+        mayFill && required && isNoValue && !holdsUnknownValue(sent, branch)
+          ? fallbackFor(property, parent, this.scope)
+          : undefined;
+      const slot = { holder: sent, key, optional: !required || fallback !== undefined, depth };
+      const repaired = value === undefined ? undefined : this.repair(schema, value, slot);
+      if (fallback && (repaired ? repaired.value : value) === undefined) {
+        const filling = { kind: fallback.kind, before: undefined, after: fallback.value };
+        changes.set(key, {
+          value: fallback.value,
+          repairs: [...(repaired?.repairs ?? []), filling],
         });
+      } else if (repaired) {
+        changes.set(key, repaired);
       }
-      if (schema.rules().scalars & typeOf(value)) continue;
-      const repaired = this.repair(schema, value, {
-        holder: sent,
-        key,
-        optional: !required,
-        depth,
-      });
-      if (!repaired) continue;
-      // The copy has `key` as its own property, so this is safe for `__proto__` too.
-      copy ??= { ...sent };
-      if (repaired.value === undefined) {
-        delete copy[key];
-      } else {
-        copy[key] = repaired.value;
-      }
-      repairs.push({ kind: "inside", key, repairs: repaired.repairs });
     }
-    return copy && { value: copy, repairs };
+    const { otherKey, byName } = branch;
+    for (const [key, value] of otherKey ? Object.entries(sent) : []) {
+      const schema = byName.has(key) || value === undefined ? undefined : otherKey?.(key);
+      const repaired =
+        schema && this.repairOtherKey(schema, value, { holder: sent, key, optional: false, depth });
+      if (repaired) changes.set(key, repaired);
+    }
+    return changes.size > 0 ? withChanges(sent, changes) : undefined;
   }
+
+  private repairOtherKey(schema: Schema, value: unknown, slot: Slot): Repaired | undefined {
+    if (!isForbidden(schema)) return this.repair(schema, value, slot);
+    return value === null || isBlank(value) ? dropped(blankUnknownField, value) : undefined;
+  }
+}
+
+function dropped({ kind }: RepairEntry, before: unknown): Repaired {
+  return { value: undefined, repairs: [{ kind, before, after: undefined }] };
+}
+
+function withChanges(sent: JsonObject, changes: ReadonlyMap<string, Repaired>): Repaired {
+  const copy = { ...sent };
+  const repairs: RepairNode[] = [];
+  for (const [key, { value, repairs: inside }] of changes) {
+    if (value === undefined) {
+      delete copy[key];
+    } else if (key === "__proto__") {
+      Object.defineProperty(copy, key, {
+        value,
+        enumerable: true,
+        writable: true,
+        configurable: true,
+      });
+    } else {
+      copy[key] = value;
+    }
+    repairs.push({ kind: "inside", key, repairs: inside });
+  }
+  return { value: copy, repairs };
 }

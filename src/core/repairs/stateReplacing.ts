@@ -14,6 +14,7 @@ export const STATE_REPLACING_ARRAY_FIELDS: Readonly<Record<string, readonly stri
 export interface Scope {
   toolName: string;
   stateReplacing: PrepareOptions["stateReplacing"];
+  strict?: boolean;
 }
 
 export function replacesState(scope: Scope, key: Key | undefined, schema: Schema): boolean {
@@ -23,6 +24,32 @@ export function replacesState(scope: Scope, key: Key | undefined, schema: Schema
     names(scope.stateReplacing, "*", key, schema) ||
     schema.full.branches.some((branch) => branch.replacesState)
   );
+}
+
+/** Few tools say that they replace a list, so their names and descriptions have to. */
+export function mayReplaceState(
+  { toolName }: Scope,
+  key: Key | undefined,
+  schema: Schema,
+): boolean {
+  return (
+    wordsOf(toolName).some((word) => REPLACING_WORDS.has(word)) ||
+    wordsOf(String(key)).some((word) => word === "todo" || word === "todos") ||
+    schema.sources.some(
+      ({ description }) => typeof description === "string" && SAYS_REPLACES.test(description),
+    )
+  );
+}
+
+const REPLACING_WORDS = new Set(
+  "set put save sync write overwrite replace update upsert todowrite writetodos".split(" "),
+);
+const SAYS_REPLACES =
+  /\b(?:replaces?|overwrites?) (?:all|any|the (?:existing|current|whole|entire))\b|\b(?:complete|entire|full|whole|updated) (?:\w+ )?(?:list|set)\b/i;
+
+/** Of `TodoWrite`, `mcp__github__update_issue` or `issues.setLabels`. */
+function wordsOf(name: string): string[] {
+  return name.split(/[^a-zA-Z]+|(?<=[a-z])(?=[A-Z])/).map((word) => word.toLowerCase());
 }
 
 function names(

@@ -21,8 +21,7 @@ export const swallowedParameters: WholeRepair = {
     const added = fields?.slice(1).map(([name]) => name) ?? [];
     const fits =
       new Set(added).size === added.length &&
-      added.every((name) => only.byName.has(name) && own(value, name) === undefined) &&
-      added.some((name) => only.byName.get(name)?.required);
+      added.every((name) => only.byName.has(name) && own(value, name) === undefined);
     return fields && fits ? { ...value, ...Object.fromEntries(fields) } : undefined;
   },
 };
@@ -34,6 +33,8 @@ const CALL_CLOSERS = ["</function_calls>", "</tool_call>", "</invoke>", "</funct
 function splitFields(key: string, text: string): [string, string][] | undefined {
   // The text before the first tag, and then each tag's two possible names and the text after it.
   const parts = [key, undefined, ...text.split(OPENER)];
+  // A tag that the string has opened itself is no template's.
+  if (parts[2]?.includes(`<${key}`)) return undefined;
   const fields: [string, string][] = [];
   for (let at = 0; at < parts.length; at += 3) {
     const name = parts[at] ?? parts[at + 1] ?? "";

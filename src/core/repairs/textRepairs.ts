@@ -5,6 +5,8 @@ import type { RepairEntry } from "./entry";
 /** Undoes one way of writing JSON that does not parse. Returns the text itself if it finds none. */
 export interface TextRepair extends RepairEntry {
   apply(text: string, schema: Schema): string;
+  /** Much else could be made to parse this way, so every key must then be one that the schema declares. */
+  needsDeclaredKeys?: true;
 }
 
 export const codeFence: TextRepair = {
@@ -112,12 +114,43 @@ export const pythonLiteral: TextRepair = {
   apply: swapQuotes,
 };
 
-export function swapQuotes(text: string): string {
+function swapQuotes(text: string): string {
   return /["\\]/.test(text) ? text : text.replaceAll("'", '"');
 }
 
+export const pythonConstant: TextRepair = {
+  kind: "python-constant",
+  description: "Python's True, False or None stood outside a string. It is written as JSON's.",
+  example: {
+    tool: "search_notes",
+    sent: '{"tags":None}',
+    runs: '{"tags":null}',
+  },
+  apply: writeConstants,
+};
+
+/** Python's constants, as JSON writes them. */
+export const PYTHON_WORDS: ReadonlyMap<string, string> = new Map([
+  ["True", "true"],
+  ["False", "false"],
+  ["None", "null"],
+]);
+
+function writeConstants(text: string): string {
+  return splitStrings(text, (part, isString) =>
+    isString ? part : part.replace(/\w+/g, (word) => PYTHON_WORDS.get(word) ?? word),
+  );
+}
+
+export function fromPython(text: string): string {
+  return writeConstants(swapQuotes(text));
+}
+
 /** Rewrites the string literals of `text`, and the stretches between them, separately. */
-function splitStrings(text: string, rewrite: (part: string, isString: boolean) => string): string {
+export function splitStrings(
+  text: string,
+  rewrite: (part: string, isString: boolean) => string,
+): string {
   let result = "";
   let from = 0;
   for (let open = text.indexOf('"'); open >= 0; open = text.indexOf('"', from)) {
@@ -136,7 +169,7 @@ function followsValue(part: string, comma: number): boolean {
 }
 
 /** The text cut after each `}` that closes a top-level object. */
-function topLevelParts(text: string): string[] {
+export function topLevelParts(text: string): string[] {
   const parts: string[] = [];
   let depth = 0;
   let from = 0;

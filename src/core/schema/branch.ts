@@ -1,9 +1,12 @@
-import { equalJson, isObject, type JsonObject, listOf, own } from "../json";
+import { equalJson, isObject, type JsonObject, type Key, listOf, own } from "../json";
+import { type Assertion, readAssertions, readCount } from "./assertions";
 import { ANY, NULL, NUMBER, readTypes, STRING, typeOf } from "./jsonTypes";
-import type { Schema, SchemaMode } from "./schema";
+import { type KeyRule, readKeyRule } from "./otherKeys";
+import type { Schema, SchemaFamily, SchemaMode } from "./schema";
 
 /** The blocking keywords of one or more schemas that all apply, merged. */
 export interface Branch {
+  sources: readonly JsonObject[];
   /** Bits of the types that a value may have, narrowed to those of `members`. */
   types: number;
   /** The same types one by one, as the schema lists them. Empty if it names none. */
@@ -17,6 +20,9 @@ export interface Branch {
   requiredCount: number;
   /** The schema invites fields that it does not name. */
   open: boolean;
+  /** The schema of a key that `properties` lacks, where any such key has one. */
+  otherKey: ((key: string) => Schema) | undefined;
+  assertions: readonly Assertion[];
   minItems: number;
   prefixItems: readonly Schema[];
   /** For the items past `prefixItems`. */
@@ -49,16 +55,22 @@ type SchemaOf = (sources: readonly unknown[]) => Schema;
 export function readBranch(
   sources: readonly JsonObject[],
   mode: SchemaMode,
-  schemaOf: SchemaOf,
+  family: SchemaFamily,
 ): Branch {
+  const schemaOf: SchemaOf = (children) => family.schemaOf(children, mode);
+  const followed = mode === "full" ? sources : [];
+  const keyRules = followed.flatMap((source) => readKeyRule(source, family.resolve) ?? []);
   const typeList = readTypeList(sources);
   const declared = typeList?.reduce((types, type) => types | type, 0) ?? ANY;
   const { members, writtenMembers } = readMembers(sources, mode, declared);
-  const properties = readProperties(sources, schemaOf);
-  const arrays = sources.map(readItems);
+  const properties = readProperties(sources, keyRules, schemaOf);
+  const arrays = sources.map((source) => readItems(source, mode));
   const tupleLength = Math.max(0, ...arrays.map(({ prefix }) => prefix.length));
-  const rest = arrays.map((array) => array.rest).filter(isObject);
+  const rest = arrays
+    .map((array) => array.rest)
+    .filter((schema) => isObject(schema) || schema === false);
   return {
+    sources,
     types: declared & (members?.reduce((types: number, one) => types | typeOf(one), 0) ?? ANY),
     typeList: typeList ?? [],
     members,
@@ -67,7 +79,10 @@ export function readBranch(
     byName: new Map(properties.map((property) => [property.name, property])),
     requiredCount: properties.filter(({ required }) => required).length,
     open: sources.some(allowsMore) || !sources.some((source) => isObject(source.properties)),
-    minItems: Math.max(0, ...sources.map(readMinItems)),
+    otherKey:
+      keyRules.length > 0 ? (key) => schemaOf(keyRules.flatMap((rule) => rule(key))) : undefined,
+    assertions: followed.flatMap((source) => readAssertions(source, family)),
+    minItems: Math.max(0, ...sources.map(({ minItems }) => readCount(minItems) ?? 0)),
     prefixItems: Array.from({ length: tupleLength }, (_, index) =>
       schemaOf(mode === "full" ? arrays.map(({ prefix, rest }) => prefix[index] ?? rest) : []),
     ),
@@ -78,6 +93,12 @@ export function readBranch(
 
 export function itemSchema(branch: Branch, index: number): Schema | undefined {
   return index < branch.prefixItems.length ? branch.prefixItems[index] : branch.items;
+}
+
+/** The schema of an item, or of a key whether it is declared or not. */
+export function schemaAt(branch: Branch, key: Key): Schema | undefined {
+  if (typeof key === "number") return itemSchema(branch, key);
+  return branch.byName.get(key)?.schema ?? branch.otherKey?.(key);
 }
 
 export function isMember(members: readonly unknown[], value: unknown): boolean {
@@ -126,7 +147,11 @@ function readMembers(
   return { members: writtenMembers.map(meant), writtenMembers };
 }
 
-function readProperties(sources: readonly JsonObject[], schemaOf: SchemaOf): Property[] {
+function readProperties(
+  sources: readonly JsonObject[],
+  keyRules: readonly KeyRule[],
+  schemaOf: SchemaOf,
+): Property[] {
   const tables = sources.map((source) => source.properties).filter(isObject);
   const required = new Set(
     sources.flatMap((source) => listOf(source.required)).filter((name) => typeof name === "string"),
@@ -134,22 +159,27 @@ function readProperties(sources: readonly JsonObject[], schemaOf: SchemaOf): Pro
   const declared = new Set(tables.flatMap((table) => Object.keys(table)));
   return [...new Set([...declared, ...required])].map((name) => ({
     name,
-    schema: schemaOf(tables.map((table) => own(table, name))),
+    schema: schemaOf([
+      ...tables.map((table) => own(table, name)),
+      ...keyRules.flatMap((rule) => rule(name)),
+    ]),
     required: required.has(name),
     isPath: PATH_FIELDS.has(name) && declared.has(name),
   }));
 }
 
-function readItems(source: JsonObject): { prefix: unknown[]; rest: unknown } {
+function readItems(source: JsonObject, mode: SchemaMode): { prefix: unknown[]; rest: unknown } {
+  const { items, prefixItems, additionalItems } = source;
+  const isFull = mode === "full";
   // Before draft 2020-12, a tuple was a list under `items`.
-  if (Array.isArray(source.items)) return { prefix: source.items, rest: undefined };
-  return { prefix: listOf(source.prefixItems), rest: source.items };
+  if (Array.isArray(items)) return { prefix: items, rest: isFull ? additionalItems : undefined };
+  const unevaluated = isFull && !sharesItems(source) ? source.unevaluatedItems : undefined;
+  return { prefix: listOf(prefixItems), rest: items ?? unevaluated };
 }
 
-function readMinItems({ minItems }: JsonObject): number {
-  const count =
-    typeof minItems === "string" && /^\d+$/.test(minItems) ? Number(minItems) : minItems;
-  return typeof count === "number" && Number.isInteger(count) ? count : 0;
+/** Other schemas may evaluate its items, so `unevaluatedItems` cannot be read from it alone. */
+export function sharesItems(source: JsonObject): boolean {
+  return ["$ref", "allOf", "anyOf", "oneOf", "if", "contains"].some((keyword) => keyword in source);
 }
 
 function allowsMore({ additionalProperties, patternProperties }: JsonObject): boolean {

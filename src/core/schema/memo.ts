@@ -4,13 +4,17 @@ import type { Schema } from "./schema";
 export class Memo<Result> {
   private readonly bySchema = new Map<Schema, Map<unknown, Result>>();
 
-  recall(schema: Schema, value: unknown, compute: () => Result): Result {
+  /** `meanwhile` is the answer to whoever asks again before `compute` has returned. */
+  recall(schema: Schema, value: unknown, compute: () => Result, meanwhile?: Result): Result {
     let byValue = this.bySchema.get(schema);
     if (!byValue) {
       byValue = new Map();
       this.bySchema.set(schema, byValue);
     }
-    if (!byValue.has(value)) byValue.set(value, compute());
+    if (!byValue.has(value)) {
+      if (meanwhile !== undefined) byValue.set(value, meanwhile);
+      byValue.set(value, compute());
+    }
     return byValue.get(value) as Result;
   }
 }

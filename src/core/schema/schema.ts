@@ -1,15 +1,16 @@
 import type { Key, Path } from "../json";
 import { isObject, type JsonObject } from "../json";
-import { type Expand, expanderFor } from "./alternatives";
-import { type Branch, itemSchema, readBranch } from "./branch";
+import { type Expand, expanderFor, NOTHING_FITS } from "./alternatives";
+import { type Branch, itemSchema, readBranch, sharesItems } from "./branch";
 import { internSchema } from "./intern";
-import { ARRAY, OBJECT } from "./jsonTypes";
+import { ARRAY, OBJECT, readTypes } from "./jsonTypes";
+import { mayBacktrack, patternsOf, readPattern, TimeLimit } from "./patterns";
+import { type Resolve, resolverFor } from "./references";
 import { readInputSchema } from "./source";
 
-/** `plain` reads a schema's own keywords. `full` also follows `$ref`, unions, `const` and tuples. */
+/** `plain` reads `type`, `required`, `enum` and `minItems`, through `properties` and `items`. `full` reads all. */
 export type SchemaMode = "plain" | "full";
 
-const NOTHING_FITS = { enum: [] };
 const roots = new WeakMap<object, Schema>();
 
 /** A tool's compiled schema. Equal JSON Schemas share one. Nothing fits what is no schema. */
@@ -45,7 +46,7 @@ export class Schema {
   constructor(
     readonly sources: readonly JsonObject[],
     private readonly mode: SchemaMode,
-    private readonly family: SchemaFamily,
+    readonly family: SchemaFamily,
   ) {
     this.full = mode === "full" ? this : family.schemaOf(sources, "full");
   }
@@ -63,27 +64,84 @@ export class Schema {
   private compile(): Rules {
     const { family, mode, sources } = this;
     const alternatives = mode === "full" ? family.expand(sources) : [sources];
-    const branches = alternatives.map((all) =>
-      readBranch(all, mode, (children) => family.schemaOf(children, mode)),
-    );
+    const branches = alternatives.map((all) => readBranch(all, mode, family));
     let scalars = 0;
-    for (const { types, members } of branches) scalars |= members ? 0 : types & ~(ARRAY | OBJECT);
+    for (const { types, members, assertions } of branches) {
+      const untested = assertions.reduce((left, assertion) => left & ~assertion.types, types);
+      scalars |= members ? 0 : untested & ~(ARRAY | OBJECT);
+    }
     return { branches, only: branches.length === 1 ? branches[0] : undefined, scalars };
   }
 }
 
 /** The schemas of one tool. The same sources give the same object, which lets a walk remember it. */
-class SchemaFamily {
+export class SchemaFamily {
+  readonly resolve: Resolve;
   readonly expand: Expand;
+  /** Set where some pattern can backtrack. Whatever applies the full mode to a value runs under it. */
+  readonly timeLimit: TimeLimit | undefined;
   private readonly ids = new Map<object, number>();
   private readonly schemas = new Map<string, Schema>();
+  private readonly unions = new Map<string, Schema>();
 
   constructor(root: object) {
-    this.expand = expanderFor(root);
+    this.resolve = resolverFor(root);
+    this.expand = expanderFor(this.resolve);
+    const mayBeSlow = this.reachedFrom(root).flatMap(patternsOf).some(mayBacktrack);
+    this.timeLimit = mayBeSlow ? new TimeLimit() : undefined;
+  }
+
+  subschema(source: unknown): Schema {
+    return this.schemaOf([source], "full");
+  }
+
+  /** What fits any of `schemas`. */
+  unionOf(schemas: readonly Schema[]): Schema {
+    const distinct = [...new Set(schemas)];
+    if (distinct[0] && distinct.length === 1) return distinct[0];
+    const key = distinct.map((schema) => this.idOf(schema)).join();
+    const union =
+      this.unions.get(key) ??
+      this.subschema({ anyOf: distinct.map(({ sources }) => ({ allOf: sources })) });
+    this.unions.set(key, union);
+    return union;
+  }
+
+  /** A keyword of `source` itself that the full mode has to pass over. */
+  unfollowed(source: JsonObject): string | undefined {
+    if (typeof source.$ref === "string" && this.resolve(source) === undefined) return "$ref";
+    if (patternsOf(source).some((pattern) => !readPattern(pattern))) return "pattern";
+    if ("unevaluatedItems" in source && sharesItems(source)) return "unevaluatedItems";
+    return ["$dynamicRef", "$recursiveRef"].find((keyword) => typeof source[keyword] === "string");
+  }
+
+  /** Whether all that fits `source` here is valid by it. Elsewhere, what is in doubt fits. */
+  isExact(source: unknown): boolean {
+    return this.reachedFrom(source).every(
+      (schema) =>
+        this.unfollowed(schema) === undefined &&
+        typeof schema.format !== "string" &&
+        !("unevaluatedProperties" in schema) &&
+        (typeof schema.type !== "string" || readTypes(schema.type) !== undefined),
+    );
+  }
+
+  /** Every object in `source`, or behind a `$ref` in it. */
+  private reachedFrom(source: unknown): JsonObject[] {
+    const reached = new Set([source]);
+    for (const node of reached) {
+      if (typeof node !== "object" || node === null) continue;
+      for (const child of Object.values(node)) reached.add(child);
+      if (isObject(node)) reached.add(this.resolve(node));
+    }
+    return [...reached].filter(isObject);
   }
 
   schemaOf(candidates: readonly unknown[], mode: SchemaMode): Schema {
-    const sources = [...new Set(candidates.filter(isObject))];
+    const read = candidates.map((source) =>
+      source === false && mode === "full" ? NOTHING_FITS : source,
+    );
+    const sources = [...new Set(read.filter(isObject))];
     const key = `${mode} ${sources.map((source) => this.idOf(source)).join()}`;
     let schema = this.schemas.get(key);
     if (!schema) {
@@ -108,6 +166,11 @@ export function typesOf(schema: Schema): number {
 /** It allows one value, by which a union's branches are told apart. */
 export function isDiscriminator({ branches }: Schema): boolean {
   return branches.every(({ members }) => members?.length === 1);
+}
+
+/** It is for a key or an item that must not be there. */
+export function isForbidden({ sources }: Schema): boolean {
+  return sources.includes(NOTHING_FITS);
 }
 
 /** What `root` says at `path`, through every branch of a union. */

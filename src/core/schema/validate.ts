@@ -1,6 +1,7 @@
 import type { JsonObject } from "../json";
 import { isShallow } from "../json";
 import { MAX_DEPTH } from "../limits";
+import type { Assertion, Fits } from "./assertions";
 import { type Branch, isMember, itemSchema } from "./branch";
 import { ARRAY, OBJECT, typeOf } from "./jsonTypes";
 import { Memo } from "./memo";
@@ -12,11 +13,20 @@ export interface Walk {
   tooDeep: boolean;
   /** Some path may hold a Markdown link. Noting it here spares most calls a second walk. */
   mayHoldLink: boolean;
+  /** Some key may be undeclared, and so perhaps misnamed. */
+  mayHoldOtherKey: boolean;
   unions: Memo<boolean> | undefined;
+  subschemas: Memo<boolean> | undefined;
 }
 
 export function startWalk(): Walk {
-  return { tooDeep: false, mayHoldLink: false, unions: undefined };
+  return {
+    tooDeep: false,
+    mayHoldLink: false,
+    mayHoldOtherKey: false,
+    unions: undefined,
+    subschemas: undefined,
+  };
 }
 
 /** `depth` counts the objects and arrays around `value`. */
@@ -30,8 +40,9 @@ function fitsUnion(schema: Schema, value: unknown, depth: number, walk: Walk): b
   const test = (): boolean => schema.branches.some((one) => fitsBranch(one, value, depth, walk));
   if ((type & (ARRAY | OBJECT)) === 0) return test();
   if (schema.branches.filter((branch) => branch.types & type).length < 2) return test();
-  // The first branch that fits need not be the one that declares a path.
+  // The first branch that fits need not be the one that declares a path, or a key.
   walk.mayHoldLink = true;
+  walk.mayHoldOtherKey = true;
   // Only what holds more objects or lists can cost much a second time.
   if (isShallow(value, 1)) return test();
   walk.unions ??= new Memo();
@@ -42,8 +53,30 @@ export function fitsBranch(branch: Branch, value: unknown, depth: number, walk: 
   const type = typeOf(value);
   if ((branch.types & type) === 0) return false;
   if (branch.members !== undefined && !isMember(branch.members, value)) return false;
-  if (type === OBJECT) return fitsProperties(branch, value as JsonObject, depth + 1, walk);
-  return type !== ARRAY || fitsItems(branch, value as unknown[], depth + 1, walk);
+  if (type === OBJECT && !fitsProperties(branch, value as JsonObject, depth + 1, walk))
+    return false;
+  if (type === ARRAY && !fitsItems(branch, value as unknown[], depth + 1, walk)) return false;
+  return branch.assertions.length === 0 || brokenBy(branch, value, depth, walk).length === 0;
+}
+
+/** The assertions of `branch` that the value breaks. */
+export function brokenBy(branch: Branch, value: unknown, depth: number, walk: Walk): Assertion[] {
+  const type = typeOf(value);
+  const fitsSubschema = subschemaTest(value, depth, walk);
+  return branch.assertions.filter(
+    ({ types, holds }) => types & type && !holds(value as never, fitsSubschema),
+  );
+}
+
+/** For the assertions on `holder`. Each answer is kept, since such schemas visit a value again and again. */
+export function subschemaTest(holder: unknown, depth: number, walk: Walk): Fits {
+  return (schema, value) => {
+    const inside = value === holder ? depth : depth + 1;
+    walk.subschemas ??= new Memo();
+    // A schema that leads back to itself on one value says nothing more about it.
+    const test = (): boolean => withinDepth(inside, walk) && fits(schema, value, inside, walk);
+    return walk.subschemas.recall(schema, value, test, true);
+  };
 }
 
 /** Whether the value's type and `enum` are right, whatever is inside it. */
@@ -72,9 +105,14 @@ function fitsProperties(branch: Branch, object: JsonObject, depth: number, walk:
         ? properties[next++]
         : branch.byName.get(name);
     // biome-ignore lint/suspicious/noPrototypeBuiltins: only this spelling costs nothing inside `for…in`
-    if (property === undefined || !Object.prototype.hasOwnProperty.call(object, name)) continue;
+    if (!Object.prototype.hasOwnProperty.call(object, name)) continue;
     const value = object[name];
     if (value === undefined) continue;
+    if (property === undefined) {
+      walk.mayHoldOtherKey = true;
+      if (branch.otherKey && !fits(branch.otherKey(name), value, depth, walk)) return false;
+      continue;
+    }
     if (property.required) required++;
     if (property.isPath && typeof value === "string" && value.indexOf("]") >= 0) {
       walk.mayHoldLink = true;

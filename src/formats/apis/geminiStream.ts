@@ -1,13 +1,13 @@
 import { isCutOff } from "../../core/cutOff";
 import type { JsonObject } from "../../core/json";
 import { isObject, listOf, nonEmpty, valueAt } from "../../core/json";
+import { UNNAMED } from "../../core/names";
 import { textOfBlocks } from "../blocks";
 import type { Ending } from "../endings";
 import { endCall, endingOf } from "../endings";
 import type { Joined, ReadCall, Site, StreamJoiner } from "../format";
 import { below, parsedInput } from "../format";
 import { either, PartialArguments } from "./partialArguments";
-import { UNNAMED } from "./provider";
 
 interface OpenCandidate {
   responseId: unknown;

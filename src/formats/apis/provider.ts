@@ -30,6 +30,3 @@ export function objectSchema(tool: ToolDefinition): {
 } {
   return { ...jsonSchemaOf(tool), type: "object" };
 }
-
-/** Stands for the name of a call that has none, since APIs reject an empty one in history. */
-export const UNNAMED = "unnamed";

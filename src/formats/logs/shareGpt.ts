@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../../core/json";
-import { UNNAMED } from "../apis/provider";
+import { UNNAMED } from "../../core/names";
 import { decoded } from "../envelope";
 import type { Format, Match, Part, ReadCall } from "../format";
 import { Cursor } from "../templates/cursor";

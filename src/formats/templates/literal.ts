@@ -1,7 +1,7 @@
 import { MAX_DEPTH } from "../../core/limits";
+import { PYTHON_WORDS } from "../../core/repairs/textRepairs";
 import type { Cursor } from "./cursor";
 import { type Fields, objectJson } from "./fields";
-import { PYTHON_WORDS } from "./typedValue";
 
 /** A notation that is JSON but for its strings and keys. */
 export interface Notation {

@@ -1,3 +1,4 @@
+import { loneCallStart } from "./loneCall";
 import { mayHoldCall } from "./markup";
 import { otherCallEnding } from "./otherSyntax";
 import type { OfferedTools, Span, TextCall } from "./template";
@@ -30,6 +31,8 @@ export function readTextCalls(text: string, tools: OfferedTools): TextCalls {
   return isUnnamed && text.startsWith("<|python_tag|>", result.span[0]) ? NONE : result;
 }
 
+const HEAD_LENGTH = 200;
+
 /** Follows a text as it arrives, to say how much of it can be no part of a recovered call. */
 export class CallTextStream {
   private text = "";
@@ -40,6 +43,9 @@ export class CallTextStream {
   private place = START;
   private heldFrom: number | undefined = undefined;
   private retryAt = 0;
+  private released = 0;
+  /** The reply's first characters, which decide whether all of it may be one call in plain JSON. */
+  private head = "";
 
   constructor(private readonly tools: OfferedTools) {}
 
@@ -47,8 +53,11 @@ export class CallTextStream {
   push(piece: string): number {
     this.text += piece;
     this.window += piece;
+    if (this.head.length < HEAD_LENGTH) this.head += piece.slice(0, HEAD_LENGTH);
     if (this.text.length >= this.retryAt) this.advance();
-    return this.heldFrom ?? this.read;
+    const safe = Math.min(this.heldFrom ?? this.read, loneCallStart(this.head) ?? Infinity);
+    this.released = Math.max(this.released, safe);
+    return this.released;
   }
 
   end(): TextCalls {

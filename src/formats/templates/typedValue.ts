@@ -1,4 +1,5 @@
 import { isObject, parseJson } from "../../core/json";
+import { PYTHON_WORDS } from "../../core/repairs/textRepairs";
 import { ANY, STRING } from "../../core/schema/jsonTypes";
 import { type Schema, schemaOf, typesOf } from "../../core/schema/schema";
 import { fitsOutside } from "../../core/schema/validate";
@@ -6,13 +7,6 @@ import type { OfferedTools } from "./template";
 
 /** The schemas that a value may fit, one for each branch of a union around it. Empty if unknown. */
 export type Expected = readonly Schema[];
-
-/** Older Qwen templates print values as Python does. */
-export const PYTHON_WORDS: ReadonlyMap<string, string> = new Map([
-  ["True", "true"],
-  ["False", "false"],
-  ["None", "null"],
-]);
 
 /**
  * The JSON for a value of a template that writes strings bare and all else as JSON. JSON is kept as
@@ -23,6 +17,7 @@ export function typedJson(raw: string, expected: Expected): string {
   const asString = JSON.stringify(raw);
   if (types === STRING) return asString;
   const written = raw.trim();
+  // Older Qwen templates print values as Python does.
   const json = (types === ANY ? undefined : PYTHON_WORDS.get(written)) ?? written;
   const value = parseJson(json);
   // Where no string will do, it is judged as a null in JSON would be.

@@ -1,8 +1,7 @@
 import { cut, writeJson } from "../../core/json";
-import { qualifiedName } from "../../core/names";
+import { qualifiedName, UNNAMED } from "../../core/names";
 import { foldName } from "../../core/repairs/fieldNames";
 import type { ToolCall } from "../../core/types";
-import { UNNAMED } from "../../formats/apis/provider";
 import { fingerprint } from "../../json/fingerprint";
 import { boundedName } from "../detailLine";
 

@@ -37,7 +37,7 @@ export function toHeld(
   const { arguments: sent, model = UNKNOWN, verdict, definition, turn, isQuoted } = found;
   const flags = { truncated, cutOff, inText, asLogged, rejection };
   const call = { id, name, sentName, namespace, arguments: sent, ...flags };
-  const { description, inputSchema } = definition ?? {};
+  const { description, inputSchema, strict } = definition ?? {};
   const checked =
     verdict.outcome === "unchecked"
       ? undefined
@@ -51,6 +51,7 @@ export function toHeld(
               namespace: definition.namespace,
               description,
               inputSchema,
+              strict,
             },
           toolNames: found.toolNames,
           settings: found.options,
