@@ -7,6 +7,7 @@ const REFUSALS: Record<RefusalReason, string> = {
   "invalid-json": "The arguments were not valid JSON.",
   "not-an-object": "The arguments were JSON, but not an object.",
   truncated: "The reply ended before the call was complete, most often at the output token limit.",
+  aborted: "The user stopped the reply, or its connection dropped, before the call was complete.",
   "too-large": "The arguments were past the limit on size, nesting, repairs or time.",
   "call-in-text": "The reply ended in a call that was written as text, and could not be recovered.",
   misconfigured: "The tool's schema is no schema, or the profile does not exist.",

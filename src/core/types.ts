@@ -102,6 +102,7 @@ export type RefusalReason =
   | "invalid-json"
   | "not-an-object"
   | "truncated"
+  | "aborted"
   | "too-large"
   | "unknown-tool"
   | "call-in-text"

@@ -49,16 +49,15 @@ export const STOP_REASONS: Readonly<Record<Exclude<Ending, "unfinished">, readon
     "unexpected_tool_call",
     "schema_enforcement_failed",
   ],
-  "provider-error": ["error", "failed", "network_error", "insufficient_system_resource"],
-  interrupted: [
-    "interrupted",
-    "abort",
-    "aborted",
-    "cancelled",
+  "provider-error": [
+    "error",
+    "failed",
+    "insufficient_system_resource",
     "server_timeout",
     "repetition",
     "too_many_tool_calls",
   ],
+  interrupted: ["interrupted", "abort", "aborted", "cancelled", "network_error"],
   unknown: [
     "other",
     "image_other",

@@ -197,7 +197,7 @@ describe.each(Object.entries(REPLIES))("%s", (_api, [provider, reply]) => {
     ["length", "were cut off at the output token limit."],
     ["model_length", "were cut off when the context window was full."],
     ["refusal", "were cut off when the reply was declined or filtered."],
-    ["network_error", "were cut off by an error at the provider."],
+    ["network_error", "were cut off when the reply was interrupted."],
     ["insufficient_system_resource", "were cut off by an error at the provider."],
   ])("after %s the last call is refused, and those before it run", async (reason, cause) => {
     expect(await outcomes(provider, reply(["", TEXT, TEXT], reason))).toEqual(["{}", TEXT, cause]);
@@ -337,7 +337,7 @@ describe("Gemini", () => {
     ],
   ])("partial arguments that %s do not run", async (_name, chunks) => {
     expect(await outcomes(gemini, chunks)).toEqual([
-      expect.stringMatching(/interrupted|malformed/),
+      expect.stringMatching(/interrupted|at the provider|malformed/),
     ]);
   });
 

@@ -55,7 +55,7 @@ test("one stream's ending cuts off no other, and one that breaks off keeps its m
   expect(verdictsIn(inTurns([FIRST, SECOND.slice(0, 4), cut]))).toEqual([
     "cut look truncated",
     "first look valid",
-    "second look truncated",
+    "second look aborted",
   ]);
 });
 
@@ -64,5 +64,5 @@ test("streams that never end are all reported, however many are open", () => {
     inTurns(Array(250).fill(FIRST.slice(0, 4))) +
       lines(...Array.from({ length: 300 }, (_, id) => ({ request_id: id, data: FIRST[2] }))),
   );
-  expect(verdicts).toEqual(Array(550).fill("first look truncated"));
+  expect(verdicts).toEqual(Array(550).fill("first look aborted"));
 });

@@ -40,7 +40,7 @@ describe("opencode", () => {
       "write valid",
       "write truncated",
       "wrote unknown-tool",
-      "write truncated",
+      "write aborted",
       "write text-call",
     ];
     expect(verdicts(messages, "--profile", "latest")).toEqual(expected);

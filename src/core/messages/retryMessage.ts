@@ -69,7 +69,8 @@ export function truncated(
 ): Refusal {
   const text = typeof sent === "string" ? sent : textSoFar(sent);
   const { cause, advice } = CUT_OFF_WORDS[cutOff];
-  return refuseWhole(subject, "truncated", cause, isBlank(text) ? "" : beganLine(text), advice);
+  const reason = cutOff === "interrupted" ? "aborted" : "truncated";
+  return refuseWhole(subject, reason, cause, isBlank(text) ? "" : beganLine(text), advice);
 }
 
 export function notAnObject(subject: Subject, value: unknown): Refusal {

@@ -31,8 +31,10 @@ export function joinGeminiStream(): StreamJoiner {
     open.delete(index);
     const last = calls.at(-1)?.call;
     // Whole calls come in one piece, so a stream that stops has cut only one that said it would go on.
-    if (last && partial)
-      endCall(last, isCutOff(ending) && ending !== "unknown" ? ending : "interrupted");
+    if (last && partial) {
+      const unexplained = ending === "unfinished" ? "interrupted" : "provider-error";
+      endCall(last, isCutOff(ending) && ending !== "unknown" ? ending : unexplained);
+    }
     if (last && endsInCall && ending !== "unfinished") endCall(last, ending);
     const text = {
       ...textOfBlocks(reply.parts, undefined, ending),
@@ -115,7 +117,7 @@ function addPart(
       pieces.length > 0
     )
   ) {
-    if (current && reply.partial) endCall(current, "interrupted");
+    if (current && reply.partial) endCall(current, "provider-error");
     const inPieces = continues || pieces.length > 0;
     reply.partial = inPieces ? new PartialArguments(inner.args) : undefined;
     const call = {

@@ -116,7 +116,7 @@ function readResponse(response: JsonObject): Match | undefined {
 function endingOfResponse({ status, incomplete_details: details }: JsonObject): Ending {
   const reason = valueAt(details, ["reason"]);
   const ending = endingOf(reason ?? status);
-  return reason && ending === "unknown" ? "interrupted" : ending;
+  return reason && ending === "unknown" ? "provider-error" : ending;
 }
 
 /** `located` is false for arguments that were joined from a stream's pieces. */
