@@ -86,6 +86,15 @@ export function endingOf(...reasons: unknown[]): Ending {
   return known ?? "finished";
 }
 
+/** How Node, Bun and the providers' clients word a connection that ended early. Logs keep only the words. */
+const DROPPED =
+  /^terminated|\b(aborted|ECONNRESET|EPIPE|ETIMEDOUT)\b|socket hang up|premature close|fetch failed|network error|(connection|socket) (error|reset|lost|(was )?closed)|stream (ended|closed) (without|before)/i;
+
+/** What ended a reply that failed with this message. */
+export function endingOfError(message: unknown): CutOff {
+  return typeof message === "string" && DROPPED.test(message) ? "interrupted" : "provider-error";
+}
+
 type Endable = Pick<ToolCall, "arguments" | "truncated" | "cutOff">;
 
 /**

@@ -2,10 +2,12 @@ import { isObject, listOf, valueAt } from "../../core/json";
 import type { Format, FoundCall } from "../format";
 import { OPAQUE } from "../format";
 import { tokensOf } from "../usage";
-import { matchIn, type SessionReader } from "./session";
+import { matchIn, resultOfError, type SessionReader } from "./session";
 
 const AS_LOGGED =
   "Claude Code parses lists and numbers that came as strings before it logs a call.";
+const STOPPED =
+  /^\[Request interrupted by user|^The user doesn't want to (proceed|take this action)/;
 const NO_SUCH_TOOL = /(?<=^<tool_use_error>)Error: No such tool available: [^<]*/;
 
 /** Its calls are Anthropic blocks, which it repeats in events meant for its screen, and in copies of requests. */
@@ -19,7 +21,7 @@ export const claudeCodeSession: SessionReader = (record, found, session) => {
   if (!("parentUuid" in record) || !isObject(message) || !Array.isArray(message.content)) return;
   if (type === "user") {
     for (const { tool_use_id, is_error, content } of listOf(message.content).filter(isObject)) {
-      const result = is_error === true ? "failed" : "succeeded";
+      const result = is_error === true ? resultOfError(content, STOPPED) : "succeeded";
       if (tool_use_id)
         session.answer(tool_use_id, result, matchIn(is_error && content, NO_SUCH_TOOL));
     }

@@ -1,15 +1,17 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
 import { textOfBlocks } from "../blocks";
-import { endCall, endCalls, endingOf } from "../endings";
+import { type Ending, endCall, endCalls, endingOf, endingOfError } from "../endings";
 import type { Format, FoundCall, Match } from "../format";
 import { call, parsedInput } from "../format";
 import type { Result } from "../results";
 import { tokensOf } from "../usage";
-import type { SessionReader } from "./session";
+import { matchIn, resultOfError, type SessionReader } from "./session";
 
 /** How the AI SDK, which opencode is built on, quotes arguments in an error. */
 const QUOTED =
   /^[^\n]*?(?:JSON parsing failed: Text|Type validation failed: Value): (.*)\.\nError message: /s;
+
+const STOPPED = /^Tool execution aborted$/;
 
 export const opencodeLog: Format = {
   detect: /"callID"/,
@@ -45,7 +47,8 @@ export const opencodeSession: SessionReader = (record, found, session, { path })
 
 function resultOf(part: unknown): Result | undefined {
   const status = valueAt(part, ["state", "status"]);
-  if (status === "error" || valueAt(part, ["tool"]) === "invalid") return "failed";
+  if (valueAt(part, ["tool"]) === "invalid") return "failed";
+  if (status === "error") return resultOfError(valueAt(part, ["state", "error"]), STOPPED);
   return status === "completed" ? "succeeded" : undefined;
 }
 
@@ -61,8 +64,7 @@ function readPart({ callID, tool, state }: JsonObject): Match | undefined {
   });
   // Its input is `{}` until the model has written all of it.
   const isUnfinished =
-    valueAt(state, ["status"]) === "pending" ||
-    valueAt(state, ["error"]) === "Tool execution aborted";
+    valueAt(state, ["status"]) === "pending" || matchIn(valueAt(state, ["error"]), STOPPED);
   if (isUnfinished && match?.is === "call") endCall(match.call, "unfinished");
   return match;
 }
@@ -86,12 +88,25 @@ function readHolder({ info, parts, messages }: JsonObject): Match | undefined {
   if (Array.isArray(messages) && "projectID" in info) return { is: "reply" };
   if (info.role !== "assistant" || !Array.isArray(parts)) return undefined;
   const ending = endingOf(info.finish);
+  const failure = failureOf(info);
   const written = writtenIn(parts);
-  return {
-    is: "reply",
-    end: written.at(-1) === "tool" ? (calls: FoundCall[]) => endCalls(calls, ending) : undefined,
-    text: { ...textOfBlocks(parts, ["parts"], ending), hasCalls: written.includes("tool") },
+  const end = (calls: FoundCall[]): void => {
+    // "unknown" is its word for a stream that stopped with no reason.
+    if (written.at(-1) === "tool")
+      endCalls(calls, info.finish === "unknown" ? "unfinished" : ending);
+    // It runs each call as it comes, so a failure cuts off only those that were not whole.
+    for (const call of calls) if (call.cutOff && failure) endCall(call, failure);
   };
+  const text = textOfBlocks(parts, ["parts"], failure ?? ending);
+  return { is: "reply", end, text: { ...text, hasCalls: written.includes("tool") } };
+}
+
+/** What ended a reply before the model had. A later error, as from a tool that was stopped, did not. */
+function failureOf({ error, finish }: JsonObject): Ending | undefined {
+  if (!isObject(error) || nonEmpty(finish)) return undefined;
+  if (error.name === "MessageAbortedError") return "interrupted";
+  if (error.name === "MessageOutputLengthError") return "token-limit";
+  return endingOfError(valueAt(error, ["data", "message"]));
 }
 
 function writtenIn(parts: unknown): unknown[] {

@@ -1,12 +1,13 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
 import { blockReply } from "../blocks";
-import { endingOf } from "../endings";
+import { endingOf, endingOfError } from "../endings";
 import type { Format, Match } from "../format";
 import { call, OPAQUE } from "../format";
 import { tokensOf } from "../usage";
-import { matchIn, type SessionReader } from "./session";
+import { matchIn, resultOfError, type SessionReader } from "./session";
 
 const AS_LOGGED = "pi mends raw line breaks and bad escapes in strings before it logs a call.";
+const STOPPED = /(^|\n)(Command|Operation) aborted$/;
 const QUOTE = "\n\nReceived arguments:\n";
 
 export const piLog: Format = {
@@ -16,8 +17,10 @@ export const piLog: Format = {
     { on: ["role"], read: ({ role }) => (role === "toolResult" ? OPAQUE : undefined) },
     {
       on: ["stopReason"],
-      read: ({ stopReason, content }) =>
-        Array.isArray(content) ? blockReply(content, ["content"], endingOf(stopReason)) : undefined,
+      read({ stopReason, errorMessage, content }) {
+        const ending = stopReason === "error" ? endingOfError(errorMessage) : endingOf(stopReason);
+        return Array.isArray(content) ? blockReply(content, ["content"], ending) : undefined;
+      },
     },
   ],
 };
@@ -36,7 +39,7 @@ export const piSession: SessionReader = (record, found, session) => {
     session.hold(found);
   } else if (message.role === "toolResult") {
     const error = message.isError === true && valueAt(message, ["content", 0, "text"]);
-    const result = message.isError === true ? "failed" : "succeeded";
+    const result = message.isError === true ? resultOfError(error, STOPPED) : "succeeded";
     session.answer(message.toolCallId, result, matchIn(error, /^Tool .* not found$/));
   }
 };

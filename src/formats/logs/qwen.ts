@@ -13,10 +13,11 @@ import type { Exchange } from "../exchange";
 import { below, type Format, type FoundCall, type Site } from "../format";
 import { tokensOf } from "../usage";
 import { deferredTools } from "./qwenDeferred";
-import type { Session, SessionReader } from "./session";
+import { resultOfError, type Session, type SessionReader } from "./session";
 
 const AS_LOGGED =
   "Qwen Code mends broken JSON, and closes what was cut off, before it logs a call.";
+const STOPPED = /\[Operation Cancelled\]/;
 const IN_REQUEST_LOG =
   "Qwen Code mends broken JSON before it logs a reply, and may log one that was cut off as whole. Its session tells which were.";
 
@@ -67,7 +68,7 @@ function readResults(record: JsonObject, found: Exchange, session: Session, site
     const error = nonEmpty(valueAt(result, ["response", "error"]));
     session.answer(
       result.id,
-      error ? "failed" : "succeeded",
+      error ? resultOfError(error, STOPPED) : "succeeded",
       errorType === "tool_not_registered" ? error : undefined,
     );
     if (result.name !== "tool_search") continue;

@@ -114,6 +114,11 @@ export class Session {
   }
 }
 
+/** An agent marks a tool that the user `stopped` as an error, though nothing shows that the call was bad. */
+export function resultOfError(error: unknown, stopped: RegExp): Result {
+  return matchIn(error, stopped) ? "answered" : "failed";
+}
+
 /** The first match of `pattern`, where `text` is one. */
 export function matchIn(text: unknown, pattern: RegExp): string | undefined {
   return typeof text === "string" ? pattern.exec(text)?.[0] : undefined;

@@ -2,7 +2,7 @@ import type { LanguageModelMiddleware } from "ai";
 import { isBlank, valueAt } from "../../core/json";
 import { textOfBlocks } from "../../formats/blocks";
 import type { Ending } from "../../formats/endings";
-import { endingOf } from "../../formats/endings";
+import { endingOf, endingOfError } from "../../formats/endings";
 import type { ReplyText } from "../../formats/format";
 import type { OfferedTools } from "../../formats/templates/template";
 import { tokensOf } from "../../formats/usage";
@@ -53,6 +53,7 @@ export function callMiddleware(handler: ReplyHandler): LanguageModelMiddleware {
       let text = tools && new HeldText(tools);
       const held: CallPart[] = [];
       let endsInCall = false;
+      let error: unknown;
       const release = async (
         output: TransformStreamDefaultController<StreamPart>,
         ending: Ending,
@@ -72,12 +73,13 @@ export function callMiddleware(handler: ReplyHandler): LanguageModelMiddleware {
       const transform = new TransformStream<StreamPart, StreamPart>({
         async transform(part, output) {
           endsInCall = endsInCallAfter(endsInCall, part);
+          if (part.type === "error") error ??= part.error;
           if (isOurs(part)) {
             held.push(part);
           } else if (part.type === "finish") {
             const anyRuns = await release(
               output,
-              endingFor(part.finishReason),
+              endingOfStream(part.finishReason, error),
               tokensOf(part.usage),
             );
             output.enqueue({ ...part, finishReason: reasonFor(part.finishReason, anyRuns) });
@@ -113,6 +115,13 @@ function isOurs(part: { type: string; providerExecuted?: boolean }): part is Cal
 /** The provider's own word is the more exact. */
 function endingFor({ raw, unified }: FinishReason): Ending {
   return endingOf(raw, unified);
+}
+
+/** The SDK closes a stream that broke off with a reason of its own making. */
+function endingOfStream(reason: FinishReason, error: unknown): Ending {
+  if (reason.raw) return endingFor(reason);
+  if (reason.unified === "error") return endingOfError(valueAt(error, ["message"]));
+  return reason.unified === "other" ? "unfinished" : endingFor(reason);
 }
 
 /**
