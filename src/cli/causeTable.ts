@@ -7,6 +7,7 @@ import { formatTable, paint } from "./terminal";
 const SECTIONS = {
   cutOff: "Cut off at the token limit",
   endedBadly: "Cut off for another cause",
+  aborted: "Stopped by the user, or by a dropped connection",
   invalid: "Refused for their shape",
   repaired: "Repaired (a call counts once for each kind)",
   unchecked: "Not checked",
@@ -18,6 +19,11 @@ interface CauseRow {
   calls: number;
   history: number;
 }
+
+const SECTION_OF_CAUSE = new Map<string, CauseRow["section"]>([
+  ["truncated", "cutOff"],
+  ["aborted", "aborted"],
+]);
 
 const MAX_ROWS = 50;
 
@@ -41,7 +47,7 @@ export class CauseTable {
       ];
       const key = JSON.stringify(names);
       const row = this.rows.get(key) ?? {
-        section: otherEnding ? "endedBadly" : cause === "truncated" ? "cutOff" : verdict.outcome,
+        section: otherEnding ? "endedBadly" : (SECTION_OF_CAUSE.get(cause) ?? verdict.outcome),
         names,
         calls: 0,
         history: 0,

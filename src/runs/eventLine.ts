@@ -1,4 +1,6 @@
+import { isCutOff } from "../core/cutOff";
 import { isObject, type JsonObject, nonEmpty } from "../core/json";
+import type { CutOff } from "../core/types";
 import { type Detail, type EventOutcome, parseDetail, UNKNOWN } from "./detailLine";
 import { eventOutcome } from "./eventFormat";
 import { type EventId, isEventId } from "./follow/followUp";
@@ -18,15 +20,22 @@ export interface EventLine {
   time: unknown;
   /** The event holds the call's arguments. */
   captured: boolean;
+  /** Why the reply ended in its call, where the event says. */
+  cutOff?: CutOff;
 }
 
 /** Undefined for any other event. Other harnesses' keys sit at the top or one level down. */
 export function readEventLine(line: unknown): EventLine | undefined {
   const outcome = isObject(line) ? eventOutcome(line) : undefined;
   if (!isObject(line) || !outcome) return undefined;
+  const detail = find(line, "detail") ?? "";
+  const cutOff = cutOffIn(line.call);
   return {
     outcome,
-    detail: find(line, "detail") ?? "",
+    // Stored events may have one reason for every bad ending, and the cause only on the call.
+    detail:
+      cutOff === "interrupted" ? detail.replace(" reason=truncated", " reason=aborted") : detail,
+    cutOff,
     agentId: find(line, "agentId"),
     step: idOf(line.step),
     workerRun: typeof line.workerRun === "number" ? line.workerRun : undefined,
@@ -61,6 +70,12 @@ export function detailOfEvent({ outcome, detail }: EventLine): Detail | undefine
     reason: undefined,
     fields: [],
   };
+}
+
+function cutOffIn(call: unknown): CutOff | undefined {
+  if (!isObject(call)) return undefined;
+  if (isCutOff(call.cutOff)) return call.cutOff;
+  return call.truncated === true ? "token-limit" : undefined;
 }
 
 function find(line: JsonObject, key: string): string | undefined {

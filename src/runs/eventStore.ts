@@ -1,3 +1,5 @@
+import { CUT_OFF_WORDS } from "../core/cutOff";
+import type { CutOff } from "../core/types";
 import { Column, type LinePlace, LineRows, OptionalColumn } from "./column";
 import type { Detail } from "./detailLine";
 import type { EventLine } from "./eventLine";
@@ -23,6 +25,8 @@ export interface EventPlace extends Readonly<LinePlace> {
   /** In milliseconds. */
   readonly time: number | undefined;
   readonly captured: boolean;
+  /** Why the reply ended in its call, where the event says. */
+  readonly cutOff: CutOff | undefined;
   /** As it stands now. Undefined until a follow-up names the event. */
   readonly sequel: Sequel | undefined;
   /** That of its sequel, at less cost. */
@@ -49,12 +53,15 @@ export interface StoredGroup extends EventGroup {
   position: number;
 }
 
+const CUT_OFFS = [undefined, ...(Object.keys(CUT_OFF_WORDS) as CutOff[])];
+
 /** The events of a file, in columns: a gigabyte holds a million, and objects would take five times the memory. */
 export class EventStore {
   readonly groups: StoredGroup[] = [];
   readonly rows = new LineRows();
   readonly times = new OptionalColumn();
   readonly captured = new Column(Uint8Array);
+  readonly cutOffs = new Column(Uint8Array);
   readonly sequels = new Sequels((row) => this.eventAt(row));
   private readonly groupOfRow = new Column(Uint32Array);
   /** Toolmend counts its events from 1, so a column can hold them. Any other id goes in the map. */
@@ -68,10 +75,11 @@ export class EventStore {
     return group;
   }
 
-  add(group: StoredGroup, { eventId, time, captured }: EventLine, at: LinePlace): void {
+  add(group: StoredGroup, { eventId, time, captured, cutOff }: EventLine, at: LinePlace): void {
     const row = this.rows.add(at);
     this.times.set(row, readTime(time));
     this.captured.set(row, Number(captured));
+    if (cutOff) this.cutOffs.set(row, CUT_OFFS.indexOf(cutOff));
     this.groupOfRow.set(row, group.position);
     group.events.push(row);
     if (isCount(eventId) && eventId <= at.line && !this.byId.has(eventId)) {
@@ -126,6 +134,10 @@ class StoredPlace implements EventPlace {
 
   get captured(): boolean {
     return this.store.captured.get(this.row) === 1;
+  }
+
+  get cutOff(): CutOff | undefined {
+    return CUT_OFFS[this.store.cutOffs.get(this.row)];
   }
 
   get sequel(): Sequel | undefined {

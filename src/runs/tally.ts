@@ -20,6 +20,8 @@ export interface Slice {
 export interface Failures {
   /** Calls. */
   refused: number;
+  /** Calls that a user or a dropped connection cut short. They say nothing of the model, and are in no rate. */
+  aborted: number;
   /** Calls. Undefined where the events cannot tell: a call with two repairs is in two rows. */
   repaired: number | undefined;
   /** The sum of the repaired rows, which is not a number of calls. */
@@ -75,7 +77,7 @@ export function tally(slices: readonly Slice[]): Tally {
   const rated = slices.filter(isRated);
   const all = countFailures(slices);
   const failures = rest.length === 0 ? all : countFailures(rated);
-  const calls = rated.reduce((sum, slice) => sum + (slice.calls ?? 0), 0);
+  const calls = rated.reduce((sum, slice) => sum + (slice.calls ?? 0), 0) - failures.aborted;
   // A live run's events may be ahead of its number of calls.
   const sound = calls > 0 && calls >= failures.refused + (failures.repaired ?? 0);
   return {
@@ -86,16 +88,18 @@ export function tally(slices: readonly Slice[]): Tally {
   };
 }
 
-export function hasFailures({ refused, repairs }: Failures): boolean {
-  return refused + repairs > 0;
+export function hasFailures({ refused, aborted, repairs }: Failures): boolean {
+  return refused + aborted + repairs > 0;
 }
 
 function countFailures(slices: readonly Slice[]): Failures {
   const sums = { invalid: 0, repaired: 0 };
   const repairedRows: Row[] = [];
+  const aborts = new Set<EventGroup>();
   for (const row of slices.flatMap((slice) => slice.rows)) {
     sums[row.outcome] += row.count;
     if (row.outcome === "repaired") repairedRows.push(row);
+    for (const group of row.groups) if (group.detail.reason === "aborted") aborts.add(group);
   }
   // Events tell the number of calls only if they account for exactly these rows.
   const kindsByGroup = new Map<EventGroup, Set<string | undefined>>();
@@ -107,7 +111,8 @@ function countFailures(slices: readonly Slice[]): Failures {
   let explained = 0;
   for (const [group, kinds] of kindsByGroup) explained += group.events.length * kinds.size;
   const repaired = explained === sums.repaired ? eventCount(kindsByGroup.keys()) : undefined;
-  return { refused: sums.invalid, repaired, repairs: sums.repaired };
+  const aborted = Math.min(sums.invalid, eventCount(aborts));
+  return { refused: sums.invalid - aborted, aborted, repaired, repairs: sums.repaired };
 }
 
 /** `2 refused · 4 repaired · 5% of 40 calls refused`, with the rate as `describe` words it. */
@@ -143,6 +148,7 @@ function listFailures(failures: Failures): string[] {
   return [
     ...(failures.refused > 0 ? [`${failures.refused} refused`] : []),
     ...(failures.repairs > 0 ? [describeRepairs(failures)] : []),
+    ...(failures.aborted > 0 ? [`${failures.aborted} aborted`] : []),
   ];
 }
 

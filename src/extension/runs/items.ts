@@ -189,7 +189,9 @@ function groupLook({ id, level, label, slices }: Extract<Node, { is: "group" }>)
 
 /** Within one kind, each count is one call. */
 function describeCounts(counts: Tally, level: Level): string {
-  return level === "kind" ? plural(counts.refused + counts.repairs, "call") : describeTally(counts);
+  return level === "kind"
+    ? plural(counts.refused + counts.aborted + counts.repairs, "call")
+    : describeTally(counts);
 }
 
 function rowLook({ rows }: Extract<Node, { is: "row" }>): Look {

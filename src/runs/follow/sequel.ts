@@ -125,6 +125,8 @@ export function loopOf(sequel: Sequel | undefined): number | undefined {
 }
 
 function haveOneFault(one: IndexedEvent, other: IndexedEvent): boolean {
+  // A user who stops a model three times has not caught it in a loop.
+  if (one.group.detail.reason === "aborted") return false;
   return one.group === other.group || faultOf(one) === faultOf(other);
 }
 

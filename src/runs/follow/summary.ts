@@ -46,7 +46,8 @@ export function followUpsOf(counted: Counted): FollowUpRow[] {
   return [...groupBy(countedSlices(counted), cellKey)]
     .flatMap(([key, slices]) => {
       const [first] = slices;
-      const { refused } = tally(slices);
+      const counts = tally(slices);
+      const refused = counts.refused + counts.aborted;
       if (!first || refused === 0) return [];
       const endings = endingsIn(groups.get(key) ?? []);
       const known = endings.recovered + endings.refusedAgain + endings.abandoned;

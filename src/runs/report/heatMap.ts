@@ -106,6 +106,7 @@ function cellText(counts: Tally): Markup {
   const details = [
     rate && `${rate.refused} of ${plural(rate.calls, "call")}`,
     failures.repairs > 0 && describeRepairs(failures),
+    failures.aborted > 0 && `${failures.aborted} aborted`,
   ].filter(Boolean);
   const unrated = describeUnrated(counts);
   return html`${failures.refused > 0 ? html`<strong>${refused}</strong>` : html`<span>${refused}</span>`}<small>${details.join(" · ")}</small>${unrated && html`<small>${unrated}</small>`}`;
