@@ -27,6 +27,8 @@ export interface CapturedCall {
   settings: Settings;
   /** The input of the model's next call, where that was valid and is in the run. */
   retry: unknown;
+  /** The same, whatever the verdict on that call. */
+  next: unknown;
 }
 
 export interface Sample {
@@ -108,13 +110,15 @@ async function readCalls(
     const { sentName, namespace, truncated, cutOff, inText } = call;
     const name = sentName ?? call.name;
     const sent = { name, namespace, arguments: call.arguments, truncated, cutOff, inText };
-    const retry = inputOf(valueAt(retries.get(event), ["next", "arguments"]));
+    const line = retries.get(event);
+    const retry = inputOf(valueAt(line, ["next", "arguments"]));
     return {
       event,
       sent,
       tools: toolsOf(call, context),
       settings: settingsOf(call.options),
       retry,
+      next: retry ?? inputOf(valueAt(line, ["call", "arguments"])),
     };
   });
 }
@@ -131,9 +135,9 @@ function linesOf(run: Run, places: readonly LinePlace[]): Promise<string[]> {
   });
 }
 
-function retryLineOf(place: EventPlace): LinePlace | undefined {
-  const end = place.ending === "recovered" ? place.sequel?.end : undefined;
-  return end?.next ? undefined : end?.at;
+/** The next call's own event, or else the follow-up that holds it. */
+function retryLineOf({ sequel, ending }: EventPlace): LinePlace | undefined {
+  return sequel?.end?.next?.place ?? (ending === "recovered" ? sequel?.end?.at : undefined);
 }
 
 function bytesOf(place: EventPlace): number {

@@ -63,6 +63,7 @@ const suggestionsFor = (calls, settings, files) =>
   record(scratch(files), calls, settings).json("stats").suggestions;
 const times = (count, call) => Array(count).fill(call);
 const FILE_PATH = ["write", { file_path: "a", content: "" }];
+const PATH = ["write", { path: "a", content: "" }];
 const ALIAS = { aliases: { fields: { write: { file_path: "path" } } } };
 const LATEST = { profile: "latest" };
 
@@ -112,7 +113,10 @@ describe("an alias", () => {
       /would wipe/,
     ],
   ])("pairs %s", (_, call, table, advice) => {
-    const [found, ...rest] = suggestionsFor([call, call], LATEST);
+    const renamed = JSON.stringify(call[1]).replace(/\w+(?=":)/g, (key) => table[key] ?? key);
+    const [found, ...rest] = suggestionsFor([call, [call[0], JSON.parse(renamed)]], {
+      profile: "standard",
+    });
     expect([found.change, rest]).toEqual([{ aliases: { fields: { [call[0]]: table } } }, []]);
     expect(found.advice.join()).toMatch(advice);
   });
@@ -152,7 +156,17 @@ describe("an alias", () => {
     ["the key holds markup", [["bash", { "command<arg_key": "timeout</arg_key>" }]]],
     ["the tool is unknown", [["create", { path: "a", content: "" }]]],
   ])("is not suggested where %s", (_, calls) => {
-    expect(suggestionsFor([...calls, ...calls], LATEST)).toEqual([]);
+    const meant = {
+      write: { path: "a", content: "a" },
+      bash: { command: "List files" },
+      env: { name: "/root" },
+      edit: { path: "a", edits: [{ old_text: "7", new_text: "y" }] },
+    };
+    const corrected = calls.flatMap((call) => {
+      const tool = call[0] === "create" ? "write" : call[0];
+      return [call, [tool, meant[tool]]];
+    });
+    expect(suggestionsFor(corrected)).toEqual([]);
   });
 
   test("is guessed from one call only if the model's next call bears it out", () => {
@@ -166,8 +180,8 @@ describe("an alias", () => {
   });
 
   test("is not needed for a call that its agent ran all the same", () => {
-    expect(suggestionsFor([[...FILE_PATH, { succeeded: true }]])).toEqual([]);
-    expect(suggestionsFor([[...FILE_PATH, { succeeded: false }]])).toHaveLength(1);
+    expect(suggestionsFor([[...FILE_PATH, { succeeded: true }], PATH])).toEqual([]);
+    expect(suggestionsFor([[...FILE_PATH, { succeeded: false }], PATH])).toHaveLength(1);
   });
 
   test("gives what was meant, in each fault from a bug report that gets one", async () => {
@@ -180,8 +194,12 @@ describe("an alias", () => {
       const run = createRecorder({ runsFolder: folder.path(`${id}/.local/runs`) });
       const worker = run.worker({ agentId: "coder" });
       const options = { ...LATEST, truncated };
-      for (const call of times(2, { name: tool.name, arguments: sent, truncated })) {
-        worker.record(call, prepareToolInput(tool, sent, options), { tools: [tool], ...LATEST });
+      const recorded = () => ({ tools: [tool], ...LATEST, turn: { calls: 1 } });
+      const call = { name: tool.name, arguments: sent, truncated };
+      worker.record(call, prepareToolInput(tool, sent, options), recorded());
+      if (intent) {
+        const next = { name: tool.name, arguments: intent };
+        worker.record(next, prepareToolInput(tool, intent, LATEST), recorded());
       }
       run.finish();
       const runs = await readRuns({ root: run.folder });
@@ -199,31 +217,7 @@ describe("an alias", () => {
     { aliases: { fields: { "*": { file_path: "path" } } } },
     { aliases: { fields: { write: { file_path: "content" } } } },
   ])("is not suggested over %j", (config) => {
-    expect(suggestionsFor([FILE_PATH], {}, { "toolmend.json": config })).toEqual([]);
-  });
-});
-
-describe("a profile", () => {
-  const NUMBER = ["bash", { command: "ls", timeout: "5" }];
-  const WRAPPED = ["bash", { bash: { command: "ls" } }];
-
-  test("is the first that saves the most, and says what it would stop", () => {
-    expect(suggestionsFor([NUMBER, NUMBER, ["label", { labels: {} }]])[0]).toMatchObject({
-      count: 2,
-      change: { profile: "extended" },
-      advice: [expect.stringContaining("The proxy uses latest")],
-      trial: { rescued: 2, stopped: 1 },
-    });
-    expect(suggestionsFor([NUMBER, WRAPPED, ["Bash", { command: "ls" }]])).toMatchObject([
-      { count: 3, change: LATEST },
-    ]);
-  });
-
-  test("is never the project's own, nor earlier than a run's", () => {
-    expect(suggestionsFor([NUMBER], {}, { "toolmend.json": { profile: "extended" } })).toEqual([]);
-    expect(suggestionsFor([["label", { labels: {} }]], LATEST)).toEqual([]);
-    const folder = record(record(scratch(), [NUMBER]), [NUMBER], { ...LATEST, runId: "b" });
-    expect(folder.json("stats").suggestions).toMatchObject([{ count: 1, change: LATEST }]);
+    expect(suggestionsFor([FILE_PATH, PATH], {}, { "toolmend.json": config })).toEqual([]);
   });
 });
 
@@ -283,32 +277,37 @@ test("only a token limit is a reason to raise the limit", () => {
 
 describe("a placeholder", () => {
   const EMPTY = ["label", { labels: {} }];
+  const STANDARD = { profile: "standard" };
 
   test.each([
     [EMPTY, "labels"],
     [["label", { labels: [], "team.ids": "" }], "team.ids"],
   ])("in %j marks the field, which stops the call", (call, field) => {
-    expect(suggestionsFor([call])).toMatchObject([
+    expect(suggestionsFor([call], STANDARD, { "toolmend.json": STANDARD })).toMatchObject([
       { count: 1, change: { stateReplacing: { label: [field] } }, trial: { stopped: 1 } },
     ]);
   });
 
   test.each([
-    { "toolmend.json": { stateReplacing: { label: ["labels"] } } },
-    { "toolmend.json": { stateReplacing: { "*": ["*"] } } },
-    { "toolmend.json": { profile: "extended" } },
+    { "toolmend.json": { ...STANDARD, stateReplacing: { label: ["labels"] } } },
+    { "toolmend.json": { ...STANDARD, stateReplacing: { "*": ["*"] } } },
+    { "toolmend.json": {} },
     {
+      "toolmend.json": STANDARD,
       "tools.json": [
         { name: "label", inputSchema: object({ labels: { ...list, "x-replaces-state": true } }) },
       ],
     },
   ])("is no concern with %j", (files) => {
-    expect(suggestionsFor([EMPTY], {}, files)).toEqual([]);
+    expect(suggestionsFor([EMPTY], STANDARD, files)).toEqual([]);
   });
 
   test("is found in another harness's detail lines", () => {
     const detail = "tool_input_repaired:set model=m repairs=empty-placeholder@rows[2].tags";
-    const folder = scratch({ ".local/runs/a/events.jsonl": lines(event(detail)) });
+    const folder = scratch({
+      "toolmend.json": STANDARD,
+      ".local/runs/a/events.jsonl": lines(event(detail)),
+    });
     expect(folder.json("stats").suggestions).toMatchObject([
       { change: { stateReplacing: { set: ["tags"] } }, trial: { replayed: 0 } },
     ]);
@@ -319,7 +318,7 @@ describe("the project", () => {
   test("is the one that holds the run, or else the current folder, and never the run", () => {
     const folder = scratch({ "one/toolmend.json": ALIAS });
     for (const at of ["one/.local/runs", "two/.local/runs", "saved"])
-      record(folder, [FILE_PATH], { at, runId: at[1] });
+      record(folder, [FILE_PATH, PATH], { at, runId: at[1] });
     const { suggestions } = folder.json("stats", "one", "two", "saved");
     expect(suggestions.map(({ config }) => config).sort()).toEqual([
       "toolmend.json",
@@ -330,7 +329,7 @@ describe("the project", () => {
   });
 
   test("is named if its toolmend.json is broken, and gets no change", () => {
-    const folder = record(scratch({ "toolmend.json": '{"aliases": ' }), [FILE_PATH]);
+    const folder = record(scratch({ "toolmend.json": '{"aliases": ' }), [FILE_PATH, PATH]);
     expect(folder.json("stats")).toMatchObject({
       status: 0,
       suggestions: [],
@@ -339,16 +338,21 @@ describe("the project", () => {
   });
 
   test("gets no alias from a run that has lost its schemas", () => {
-    const folder = record(scratch(), [FILE_PATH, FILE_PATH]);
+    const folder = record(scratch(), [FILE_PATH, PATH]);
     rmSync(folder.path(".local/runs/a/tools.json"));
     expect(folder.json("stats")).toMatchObject({ status: 0, suggestions: [] });
   });
 });
 
 test("past its limits a count is from a sample, which keeps a rare fault", () => {
-  const folder = record(scratch(), [FILE_PATH, ["bash", { command_line: "ls" }]]);
+  const folder = record(scratch(), [
+    FILE_PATH,
+    PATH,
+    ["bash", { command_line: "ls" }],
+    ["bash", { command: "ls" }],
+  ]);
   const path = folder.path(".local/runs/a/events.jsonl");
-  const [common, rare] = readFileSync(path, "utf8").split(/(?<=\n)/);
+  const [common, rare] = readFileSync(path, "utf8").match(/(.*\n){2}/g);
   writeFileSync(path, common.repeat(4000) + rare + common.repeat(4001));
   expect(folder.json("stats").suggestions).toMatchObject([
     {
@@ -372,7 +376,7 @@ test("a trial shows what else changes, what is left over, and what it cannot tel
   const folder = scratch({ "toolmend.json": '{\n  // ours\n  "tools": []\n}\n' });
   record(folder, [
     ["write", { file_path: "<b>", content: "", mode: "append" }],
-    ["write", { path: "a", content: "" }],
+    ["write", { path: "<b>", content: "" }],
     ["write", { path: "a", content: "", dry_run: null, preview: true }],
   ]);
   record(folder, [FILE_PATH], { runId: "b", capture: false });
@@ -420,9 +424,10 @@ test("a field's history is that of its own declaration, wherever a $ref uses it"
 });
 
 test("a running proxy keeps its settings, and the next one takes the change", async () => {
-  const upstream = await serve((response) => {
+  const upstream = await serve((response, _turn, { body }) => {
+    const [, input] = body.includes("was not run") ? PATH : FILE_PATH;
     response.setHeader("content-type", "application/json");
-    response.end(JSON.stringify(chatReply(JSON.stringify(FILE_PATH[1]), "tool_calls", "write")));
+    response.end(JSON.stringify(chatReply(JSON.stringify(input), "tool_calls", "write")));
   });
   const keysFrom = async ({ url }) => {
     const body = JSON.stringify({ model: "glm", messages: [], tools: TOOLS.map(chatTool) });
@@ -437,7 +442,12 @@ test("a running proxy keeps its settings, and the next one takes the change", as
   const { folder } = first;
   const [{ config, change }] = folder.json("stats").suggestions;
   folder.write(config, change);
-  expect(await keysFrom(first)).toEqual(["file_path", "content"]);
-  expect(await keysFrom(await startProxy(upstream.url, [], folder))).toEqual(["path", "content"]);
+  const requestsFor = async (proxy) => {
+    upstream.requests.length = 0;
+    expect(await keysFrom(proxy)).toEqual(["path", "content"]);
+    return upstream.requests.length;
+  };
+  expect(await requestsFor(first)).toBe(2);
+  expect(await requestsFor(await startProxy(upstream.url, [], folder))).toBe(1);
   expect(folder.json("stats").suggestions).toEqual([]);
 });

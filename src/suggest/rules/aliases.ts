@@ -1,6 +1,8 @@
 import { groupBy } from "../../core/collections";
 import {
   equalJson,
+  isBlank,
+  isEmptyObject,
   isObject,
   isShallow,
   type JsonObject,
@@ -25,15 +27,20 @@ interface Pair {
   /** The names have nothing in common. */
   isGuess: boolean;
   replacesState: boolean;
-  /** Whether the model's next call had this value in the field. Undefined if that call is not known. */
-  isBorneOut?: boolean;
+  /** It is an optional field's own name in another spelling, which only goes along with the others. */
+  isTwin?: boolean;
+  /** Whether the model's next call moved this value to the field. Undefined if that call does not tell. */
+  hasMoved?: boolean;
 }
 
 /** One proposal for each set of aliases that makes refused calls run. */
 export function proposeAliases({ sample, refused, context: { settings } }: Evidence): Proposal[] {
-  const found = refused.flatMap((call) => {
-    const tool = call.event.group.detail.tool;
-    const pairs = pairsIn(call, settings);
+  const paired = refused.map((call) => ({
+    call,
+    tool: call.event.group.detail.tool,
+    pairs: pairsIn(call, settings),
+  }));
+  const found = paired.flatMap(({ call, tool, pairs }) => {
     const table = Object.fromEntries(pairs.map(({ alias, field }) => [alias, field]));
     const change = { aliases: { fields: { [tool]: table } } };
     const rescues = pairs.length > 0 && wouldRun(replay(call, settings, change));
@@ -46,8 +53,8 @@ export function proposeAliases({ sample, refused, context: { settings } }: Evide
   return [...uses.values()].flatMap((alike) => {
     if (!alike[0]) return [];
     const { tool, pairs, change } = alike[0];
-    const guesses = alike.flatMap((one) => one.pairs).filter(({ isGuess }) => isGuess);
-    if (![...groupBy(guesses, ({ alias }) => alias).values()].every(isGoodGuess)) return [];
+    const seen = paired.flatMap((use) => (use.tool === tool ? use.pairs : []));
+    if (!pairs.every((pair) => pair.isTwin || isBorneOut(pair, seen))) return [];
     const others = found.flatMap((one) => (one.tool === tool ? one.pairs : []));
     if (pairs.some((pair) => isContradicted(pair, others, ofTool.get(tool) ?? []))) return [];
     const counted = {
@@ -69,11 +76,34 @@ export function proposeAliases({ sample, refused, context: { settings } }: Evide
   });
 }
 
-/** Where the model's next calls are known they decide. Otherwise it takes more than one call. */
-function isGoodGuess(uses: readonly Pair[]): boolean {
-  const known = uses.filter(({ isBorneOut }) => isBorneOut !== undefined);
-  const borneOut = known.filter(({ isBorneOut }) => isBorneOut);
-  return known.length > 0 ? borneOut.length * 2 > known.length : uses.length > 1;
+/** Like names show nothing: `exclude_paths` is not `paths`. Most of the model's own corrections must. */
+function isBorneOut({ alias, field }: Pair, seen: readonly Pair[]): boolean {
+  const telling = seen.filter(
+    (use) => use.alias === alias && use.field === field && use.hasMoved !== undefined,
+  );
+  return telling.filter((use) => use.hasMoved).length * 2 > telling.length;
+}
+
+/** `next` is the object at the same place in the model's next call. */
+function hasMoved({ alias, field }: Pair, sent: JsonObject, next: unknown): boolean | undefined {
+  if (!isObject(next) || !Object.hasOwn(next, field)) return undefined;
+  const value = sent[alias];
+  // A model that renames a key may also mend its type: `"a"` to `["a"]`, or `"5"` to `5`.
+  const forms = [value, [value], inputOf(value)];
+  if (Object.hasOwn(next, alias) || !forms.some((form) => equalJson(form, next[field])))
+    return false;
+  return isCommonplace(value) && foldName(alias) !== foldName(field) ? undefined : true;
+}
+
+/** Two keys that have nothing to do with each other often share such a value. */
+function isCommonplace(value: unknown): boolean {
+  return (
+    value === null ||
+    typeof value === "boolean" ||
+    isBlank(value) ||
+    isEmptyObject(value) ||
+    equalJson(value, [])
+  );
 }
 
 function doubtsAbout(pair: Pair): string[] {
@@ -101,7 +131,7 @@ function isContradicted(
   return (
     others.some((other) => other.alias === alias && other.field !== field) ||
     calls
-      .map(({ sent }) => inputOf(sent.arguments))
+      .flatMap(({ sent, next }) => [inputOf(sent.arguments), next])
       .some((input) => isShallow(input) && hasBoth(input))
   );
 }
@@ -126,16 +156,18 @@ function pairsIn(call: CapturedCall, project: Settings): Pair[] {
       const replaces = childSchemas(schemas, pair.field).some((schema) =>
         replacesState({ toolName, stateReplacing }, pair.field, schema),
       );
-      const isBorneOut =
-        call.retry === undefined
-          ? undefined
-          : equalJson(valueAt(call.retry, [...path, pair.field]), object[pair.alias]);
-      return { ...pair, replacesState: replaces, isBorneOut };
+      return {
+        ...pair,
+        replacesState: replaces,
+        isTwin: !required.includes(pair.field),
+        hasMoved: hasMoved(pair, object, valueAt(call.next, path)),
+      };
     });
   });
-  return [
-    ...new Map(pairs.map((pair) => [JSON.stringify([pair.alias, pair.field]), pair])).values(),
-  ];
+  // Each item of a list gives the same pair, and one of them may be the one that tells.
+  return [...groupBy(pairs, ({ alias, field }) => JSON.stringify([alias, field])).values()].flatMap(
+    (alike) => alike.find((pair) => pair.hasMoved !== undefined) ?? alike.slice(0, 1),
+  );
 }
 
 const MAX_STRAY_KEYS = 50;
