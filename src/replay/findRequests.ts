@@ -12,7 +12,8 @@ import { MIB } from "../io/text";
 import { fingerprint } from "../json/fingerprint";
 import type { Project } from "../project/project";
 import type { Source } from "../project/sources";
-import { cutBack, type WholeRequest, wholeRequestOf } from "./request";
+import { type WholeRequest, wholeRequestOf } from "./request";
+import { RequestsUnderWay } from "./underWay";
 
 export interface LoggedRequest extends WholeRequest {
   /** The log's name, and the line of the failed call if there is one. */
@@ -38,7 +39,6 @@ interface Search {
 }
 
 const MAX_HELD_BYTES = 256 * MIB;
-const MAX_UNDER_WAY = 64;
 
 /** The requests of these logs whose calls were repaired or refused. */
 export async function findRequests(
@@ -75,24 +75,20 @@ class RequestFinder extends Ledger {
   readonly lost = new Set<string>();
   heldBytes = 0;
   private readonly traced = new Set<string>();
-  /** The requests since the last response, in a log that has each on a line of its own. */
-  private pending: { count: number; last?: WholeRequest; isAnswered?: boolean } = { count: 0 };
-  /** Those that the log gives an id, which their responses have too. */
-  private readonly named = new Map<string, WholeRequest | undefined>();
+  private underWay = new RequestsUnderWay();
 
   constructor(private readonly search: Search) {
     super();
   }
 
   startLog(): void {
-    this.pending = { count: 0 };
-    this.named.clear();
+    this.underWay = new RequestsUnderWay();
   }
 
   override add(exchange: Exchange, log: Log): void {
     const { request, calls } = exchange;
     const own = request && wholeRequestOf(request);
-    const answered = this.answeredBy(exchange, own);
+    const answered = this.underWay.answeredBy(exchange, own);
 
     for (const found of calls) {
       const { id, message } = found;
@@ -103,7 +99,7 @@ class RequestFinder extends Ledger {
       const { outcome } = call.verdict;
       if (outcome === "valid" || outcome === "unchecked") continue;
       if (this.search.wants?.(call) === false) continue;
-      const cause = message === undefined ? answered : own && cutBack(own, message);
+      const cause = message === undefined ? answered : own && this.underWay.quotedIn(own, message);
       if (cause) {
         const origin = `${basename(log.path)}:${call.record.lineAt(call.path) + 1}`;
         this.keep(cause, origin).failed.push({ id, key });
@@ -114,24 +110,6 @@ class RequestFinder extends Ledger {
       }
     }
     if (own && this.search.all) this.keep(own, basename(log.path));
-  }
-
-  private answeredBy(
-    { request, hasResponse, requestId }: Exchange,
-    own: WholeRequest | undefined,
-  ): WholeRequest | undefined {
-    if (request && !hasResponse) {
-      this.pending = { count: this.pending.isAnswered ? 1 : this.pending.count + 1, last: own };
-      if (requestId !== undefined) this.named.set(requestId, own);
-      const [oldest = ""] = this.named.keys();
-      if (this.named.size > MAX_UNDER_WAY) this.named.delete(oldest);
-    } else if (hasResponse) {
-      this.pending.isAnswered = true;
-    }
-    if (request) return own;
-    if (requestId !== undefined && this.named.size > 0) return this.named.get(requestId);
-    // With two requests under way, nothing says which of them a response answers.
-    return this.pending.count === 1 ? this.pending.last : undefined;
   }
 
   private keep(request: WholeRequest, origin: string): LoggedRequest {
