@@ -33,6 +33,7 @@ const OPTIONS = {
   limit: { type: "string" },
   samples: { type: "string", default: "1" },
   concurrency: { type: "string", default: String(DEFAULT_CONCURRENCY) },
+  timeout: { type: "string" },
   profile: PROXY_OPTIONS.profile,
   out: PROXY_OPTIONS.out,
   yes: { type: "boolean" },
@@ -60,6 +61,8 @@ export async function replayCommand(args: string[]): Promise<number> {
   const concurrency = wholeNumber("--concurrency", values.concurrency, 64, 1);
   const limit =
     values.limit === undefined ? undefined : wholeNumber("--limit", values.limit, 1e6, 1);
+  const timeoutSeconds =
+    values.timeout === undefined ? undefined : wholeNumber("--timeout", values.timeout, 86_400, 1);
   const change = { model: values.model || undefined, tools: values.tools?.flatMap(toolsIn) };
   const settings = settingsFrom(values);
 
@@ -102,6 +105,7 @@ export async function replayCommand(args: string[]): Promise<number> {
     runsFolder: values.out,
     settings,
     concurrency,
+    timeoutSeconds,
     signal: interrupt.signal,
     onProgress: (text) => progress.show(`${text} Ctrl+C keeps the replies.`),
   }).finally(progress.clear);
@@ -178,6 +182,7 @@ async function confirm(): Promise<boolean> {
 }
 
 function statusOf({ runs, failures, gaveUp }: Replayed, problems: readonly Problem[]): number {
-  if (gaveUp || problems.length > 0 || runs.length === 0) return EXIT.unusable;
+  const isAnswered = runs.length > 0 && runs.every((run) => run.hasReply);
+  if (gaveUp || problems.length > 0 || !isAnswered) return EXIT.unusable;
   return failures.length > 0 ? EXIT.failed : EXIT.ok;
 }

@@ -6,9 +6,11 @@ import {
   CHANCE_ALONE,
   compareResent,
   describeComparison,
+  describeLeftOut,
   ENDS,
   type ResentComparison,
   shareOfReplies,
+  shownCounts,
   shownEnds,
 } from "../runs/resent";
 import { formatTable, jsonText, paint, shownPath } from "./terminal";
@@ -16,11 +18,12 @@ import { formatTable, jsonText, paint, shownPath } from "./terminal";
 export function replayText(replayed: Replayed, picksFailures: boolean): string {
   if (replayed.runs.length === 0) return "No reply came, so no run was written.\n";
   const sides = replayed.runs.map(({ resent }) => resent);
+  const counts = shownCounts(sides);
   const table = formatTable([
     ["REPLY", ...sides.map(({ change }) => `${change ? "CHANGED" : "UNCHANGED"} (95% INTERVAL)`)],
-    ...shownEnds(sides.map(({ ends }) => ends)).map((end) => [
+    ...shownEnds(counts).map((end) => [
       ENDS[end],
-      ...sides.map(({ ends }) => {
+      ...counts.map((ends) => {
         const share = shareOfReplies(ends, end);
         return share ? `${share.count} of ${share.calls}: ${describeRate(share)}` : `${ends[end]}`;
       }),
@@ -31,6 +34,7 @@ export function replayText(replayed: Replayed, picksFailures: boolean): string {
   const { unanswered } = replayed;
   const lines = [
     unanswered > 0 && `It was stopped with ${plural(unanswered, "request")} not answered.`,
+    compared && describeLeftOut(compared),
     compared ? paint("bold", describeComparison(compared)) : picksFailures && CHANCE_ALONE + advice,
     ...replayed.runs.map(({ folder }) => `Wrote ${printable(shownPath(folder))}`),
   ];
@@ -43,5 +47,5 @@ export function replayJson(replayed: Replayed): string {
 }
 
 function comparisonOf({ runs: [first, second] }: Replayed): ResentComparison | undefined {
-  return first && second && compareResent(first.resent.ends, second.resent.ends);
+  return first && second && compareResent(first.resent, second.resent);
 }

@@ -69,14 +69,17 @@ export class Endpoint {
     return Math.max(0, this.busyUntil - Date.now());
   }
 
-  /** Rejects only when it is aborted. */
-  async ask(wire: Wire, body: Buffer, signal: AbortSignal): Promise<Answer> {
+  /** Rejects only when it is aborted. A wait for a busy endpoint does not count towards the timeout. */
+  async ask(wire: Wire, body: Buffer, signal: AbortSignal, seconds: number): Promise<Answer> {
     const target = { method: "POST", url: this.pathFor(wire) };
+    let timeout: AbortSignal | undefined;
     try {
       for (let waits = 0; ; waits++) {
         signal.throwIfAborted();
         while (this.waitMs > 0) await sleep(this.waitMs, undefined, { signal });
-        const reply = await this.upstream.send(target, this.headersFor(wire), body, signal);
+        timeout = AbortSignal.timeout(seconds * 1000);
+        const either = AbortSignal.any([signal, timeout]);
+        const reply = await this.upstream.send(target, this.headersFor(wire), body, either);
         const wait = BUSY.includes(reply.statusCode ?? 0) ? waitFor(reply, waits) : Infinity;
         if (waits === MAX_WAITS || wait > MAX_WAIT_MS) return await this.read(wire, reply);
         reply.destroy();
@@ -84,10 +87,10 @@ export class Endpoint {
       }
     } catch (error) {
       signal.throwIfAborted();
-      return {
-        is: "failure",
-        cause: `the connection failed: ${codeOf(error) || messageOf(error)}`,
-      };
+      const cause = timeout?.aborted
+        ? `no whole reply came in ${seconds} s`
+        : `the connection failed: ${codeOf(error) || messageOf(error)}`;
+      return { is: "failure", cause };
     }
   }
 

@@ -4,8 +4,8 @@ import { groupBy } from "../core/collections";
 import type { Settings } from "../core/types";
 import { causeOf, UserError } from "../io/problem";
 import { ModelRequest } from "../proxy/request";
-import { endCounts, repliesOf } from "../runs/resent";
-import type { Answer, Endpoint } from "./endpoint";
+import { type End, endCounts } from "../runs/resent";
+import type { Endpoint } from "./endpoint";
 import type { LoggedRequest } from "./findRequests";
 import { describeChange, type Plan, type Side } from "./plan";
 import { ReplayRun } from "./replayRun";
@@ -15,6 +15,8 @@ export interface ReplayOptions {
   runsFolder: string;
   settings: Settings;
   concurrency: number;
+  /** For each request, from sending it to the end of its reply. */
+  timeoutSeconds?: number;
   /** Ends the replay, which keeps the replies that it has. */
   signal: AbortSignal;
   /** At each answer, and twice a second. `share` goes from 0 to 1. */
@@ -28,7 +30,7 @@ export interface Replayed {
   failures: { cause: string; count: number }[];
   /** Set where an endpoint was given up on before all was sent. */
   gaveUp: GaveUp | undefined;
-  /** Requests that were not sent, or were under way when the replay was stopped. */
+  /** Requests that were not sent, or were under way, when the replay was stopped. */
   unanswered: number;
 }
 
@@ -39,19 +41,31 @@ interface GaveUp {
 
 type RecordedSide = Side & { run: ReplayRun };
 
-export const DEFAULT_CONCURRENCY = 4;
+/** One sample of one request, which goes to each side. */
+interface Job {
+  logged: LoggedRequest;
+  sample: number;
+}
 
-/** After so many failures with no reply, the URL or the model's name is wrong. */
+export const DEFAULT_CONCURRENCY = 4;
+/** As long as the providers' own clients wait. */
+const DEFAULT_TIMEOUT_SECONDS = 600;
+
+/** After so many failures with no reply, the URL or the model's name may be wrong. */
 const MAX_FIRST_FAILURES = 5;
+/** They reject one request, as for its length. That costs nothing, and the next may be taken. */
+const REJECTIONS: readonly unknown[] = [400, 413, 422];
 
 /** Sends the plan's requests and records the replies, a run for each side. */
 export async function replay(plan: Plan, options: ReplayOptions): Promise<Replayed> {
+  const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const sides = startSides(plan, options);
   const total = plan.requests.length * plan.samples * sides.length;
   const stopping = new AbortController();
   const signal = AbortSignal.any([options.signal, stopping.signal]);
   setMaxListeners(0, signal);
-  const jobs = jobsOf(plan, sides);
+  const jobs = jobsOf(plan);
+  const underWay = new Set<Promise<unknown>>();
   let done = 0;
   let gaveUp: GaveUp | undefined;
 
@@ -61,23 +75,51 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
     options.onProgress(`${done} of ${total} answered.${wait}`, done / total);
   }
 
+  /** Undefined if the replay was stopped first. */
+  async function send(side: RecordedSide, { logged, sample }: Job): Promise<End | undefined> {
+    const { endpoint, run } = side;
+    const body = changedBody(logged, side.change);
+    // With one seed, every sample would be the same reply.
+    if (typeof body.seed === "number") body.seed += sample;
+    const bytes = Buffer.from(JSON.stringify(body));
+    const answer = await endpoint
+      .ask(logged.wire, bytes, signal, timeoutSeconds)
+      .catch(() => undefined);
+    if (!answer) return undefined;
+    const end = run.add(new ModelRequest(logged.wire, bytes), answer, endpoint.host, logged.origin);
+    if (answer.is === "failure" && answer.status === 401) gaveUp ??= { endpoint, why: "key" };
+    done++;
+    showProgress();
+    return end;
+  }
+
+  /** Errors come faster than replies. So those under way are awaited, and may show that a side works. */
+  async function sendUnlessGivenUp(side: RecordedSide, job: Job): Promise<End | undefined> {
+    while (underWay.size > 0 && sides.some(seemsDown)) await Promise.race(underWay);
+    const down = sides.find(seemsDown);
+    if (down) gaveUp ??= { endpoint: down.endpoint, why: "no-reply" };
+    if (gaveUp) return undefined;
+    const sending = send(side, job).finally(() => underWay.delete(sending));
+    underWay.add(sending);
+    return sending;
+  }
+
   async function work(): Promise<void> {
-    for (const { side, logged, sample } of jobs) {
-      const { endpoint, run } = side;
-      const body = changedBody(logged, side.change);
-      // With one seed, every sample would be the same reply.
-      if (typeof body.seed === "number") body.seed += sample;
-      const bytes = Buffer.from(JSON.stringify(body));
-      const answer = await endpoint.ask(logged.wire, bytes, signal).catch(() => undefined);
-      if (!answer) return;
-      run.add(new ModelRequest(logged.wire, bytes), answer, endpoint.host, logged.origin);
-      done++;
-      showProgress();
-      const why = whyGiveUp(answer, run);
-      if (why) {
-        gaveUp ??= { endpoint, why };
-        stopping.abort();
+    for (const job of jobs) {
+      const replies = new Map<ReplayRun, End>();
+      const inTurn = sides.toSorted((a, b) => Number(onlyFails(b)) - Number(onlyFails(a)));
+      for (const side of inTurn) {
+        const end = await sendUnlessGivenUp(side, job);
+        if (!end) return;
+        if (end !== "failed") {
+          replies.set(side.run, end);
+        } else if (onlyFails(side) && side !== inTurn.at(-1)) {
+          // A reply of the other side would be paid for, and compared with nothing.
+          done++;
+          break;
+        }
       }
+      if (replies.size === sides.length) for (const [run, end] of replies) run.addPaired(end);
     }
   }
 
@@ -93,13 +135,13 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
   const failures = [
     ...groupBy(
       runs.flatMap((run) => run.failures),
-      (cause) => cause,
+      ({ cause }) => cause,
     ),
   ]
     .map(([cause, { length }]) => ({ cause, count: length }))
     .sort((a, b) => b.count - a.count);
   const outcome = { failures, gaveUp, unanswered: total - done };
-  if (runs.some(({ resent }) => repliesOf(resent.ends) > 0)) return { runs, ...outcome };
+  if (runs.some((run) => run.hasReply)) return { runs, ...outcome };
   for (const { folder } of runs) rmSync(folder, { recursive: true });
   return { runs: [], ...outcome };
 }
@@ -124,6 +166,7 @@ function startSides(plan: Plan, { runsFolder, settings }: ReplayOptions): Record
       requests: requests.length,
       samples,
       ends: endCounts(() => 0),
+      paired: plan.baseline && endCounts(() => 0),
     };
     try {
       return new ReplayRun(runsFolder, `${name}-${time}`, resent, settings);
@@ -139,17 +182,19 @@ function startSides(plan: Plan, { runsFolder, settings }: ReplayOptions): Record
   ];
 }
 
-/** The sides take turns, so that they have met the same requests wherever the replay is stopped. */
-function* jobsOf(
-  { requests, samples }: Plan,
-  sides: readonly RecordedSide[],
-): Generator<{ side: RecordedSide; logged: LoggedRequest; sample: number }> {
+/** Every request is sent once before any is sent twice. */
+function* jobsOf({ requests, samples }: Plan): Generator<Job> {
   for (let sample = 0; sample < samples; sample++)
-    for (const logged of requests) for (const side of sides) yield { side, logged, sample };
+    for (const logged of requests) yield { logged, sample };
 }
 
-function whyGiveUp(answer: Answer, { resent: { ends } }: ReplayRun): GaveUp["why"] | undefined {
-  if (answer.is !== "failure") return undefined;
-  if (answer.status === 401) return "key";
-  return ends.failed >= MAX_FIRST_FAILURES && repliesOf(ends) === 0 ? "no-reply" : undefined;
+function onlyFails({ run }: RecordedSide): boolean {
+  return !run.hasReply && run.failures.length >= MAX_FIRST_FAILURES;
+}
+
+function seemsDown({ run }: RecordedSide): boolean {
+  return (
+    !run.hasReply &&
+    run.failures.filter(({ status }) => !REJECTIONS.includes(status)).length >= MAX_FIRST_FAILURES
+  );
 }

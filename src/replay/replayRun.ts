@@ -7,7 +7,7 @@ import { causeOf, UserError } from "../io/problem";
 import { Attempt, type AttemptedCall } from "../proxy/attempt";
 import type { ModelRequest } from "../proxy/request";
 import { boundedName, UNKNOWN } from "../runs/detailLine";
-import type { End, Resent } from "../runs/resent";
+import { type End, type EndCounts, type Resent, repliesOf } from "../runs/resent";
 import { RunWriter, type WorkerCounters } from "../runs/runWriter";
 import type { Answer } from "./endpoint";
 
@@ -24,7 +24,7 @@ const END_OF_FATE: readonly [AttemptedCall["fate"], End][] = [
 /** The run of one side of a replay. It throws if the disk does, since a reply that is not kept is wasted. */
 export class ReplayRun {
   /** Why each request failed that did. A cause may quote a prompt, so it is not written. */
-  readonly failures: string[] = [];
+  readonly failures: { cause: string; status: number | undefined }[] = [];
   private readonly writer: RunWriter;
   private readonly workers = new Map<string, WorkerCounters>();
 
@@ -46,21 +46,34 @@ export class ReplayRun {
     return basename(this.folder);
   }
 
-  add(request: ModelRequest, answer: Answer, host: string, origin: string): void {
-    this.writing(() => {
-      this.resent.ends[this.record(request, answer, host, origin)]++;
-      this.writer.markBehind();
-      this.writer.save(false);
-    });
+  get hasReply(): boolean {
+    return repliesOf(this.resent.ends) > 0;
+  }
+
+  add(request: ModelRequest, answer: Answer, host: string, origin: string): End {
+    const end = this.writing(() => this.record(request, answer, host, origin));
+    this.count(this.resent.ends, end);
+    return end;
+  }
+
+  /** The other side has answered the request of this reply too. */
+  addPaired(end: End): void {
+    if (this.resent.paired) this.count(this.resent.paired, end);
   }
 
   finish(): void {
     this.writing(() => this.writer.save(true));
   }
 
-  private writing(work: () => void): void {
+  private count(ends: EndCounts, end: End): void {
+    ends[end]++;
+    this.writer.markBehind();
+    this.writing(() => this.writer.save(false));
+  }
+
+  private writing<Result>(work: () => Result): Result {
     try {
-      work();
+      return work();
     } catch (error) {
       throw new UserError(
         `Cannot write the run ${this.id}: ${causeOf(error)}. No more requests were sent.`,
@@ -69,7 +82,7 @@ export class ReplayRun {
   }
 
   private record(request: ModelRequest, answer: Answer, host: string, origin: string): End {
-    if (answer.is === "failure") return this.fail(answer.cause);
+    if (answer.is === "failure") return this.fail(answer.cause, answer.status);
     if (answer.is === "bad-call") return "refused";
     const { settings, writer } = this;
     const {
@@ -108,8 +121,8 @@ export class ReplayRun {
     return END_OF_FATE.find(([fate]) => fates.has(fate))?.[1] ?? "noCall";
   }
 
-  private fail(cause: string): End {
-    this.failures.push(cause);
+  private fail(cause: string, status?: number): End {
+    this.failures.push({ cause, status });
     return "failed";
   }
 

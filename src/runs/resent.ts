@@ -22,6 +22,8 @@ export interface Resent {
   requests: number;
   samples: number;
   ends: EndCounts;
+  /** In a comparison: the replies to the requests that the other side answered too. */
+  paired?: EndCounts;
 }
 
 export interface Shift {
@@ -30,9 +32,12 @@ export interface Shift {
 }
 
 export interface ResentComparison {
-  verdict: "better" | "worse" | "mixed" | "no clear change" | "too few replies";
+  verdict: "better" | "worse" | "mixed" | "no clear change" | "too few replies" | "not comparable";
   /** The shares that differ by more than luck explains. */
   shifts: Shift[];
+  /** Requests that both sides answered, and the rest. Each sample counts as one. */
+  compared: number;
+  leftOut: number;
 }
 
 const ALL_ENDS = Object.keys(ENDS) as End[];
@@ -43,7 +48,7 @@ export const CHANCE_ALONE =
 
 export function readResent(value: unknown): Resent | undefined {
   if (!isObject(value) || !isObject(value.ends)) return undefined;
-  const { ends } = value;
+  const { ends, paired } = value;
   const count = (written: unknown): number =>
     Number.isSafeInteger(written) ? Math.max(0, Number(written)) : 0;
   return {
@@ -52,6 +57,7 @@ export function readResent(value: unknown): Resent | undefined {
     requests: count(value.requests),
     samples: count(value.samples),
     ends: endCounts((end) => count(ends[end])),
+    paired: isObject(paired) ? endCounts((end) => count(paired[end])) : undefined,
   };
 }
 
@@ -74,8 +80,34 @@ export function shownEnds(sides: readonly EndCounts[]): End[] {
   return ALL_ENDS.filter((end) => end !== "unchecked" || sides.some((ends) => ends[end] > 0));
 }
 
+export function isIncomplete({ ends, requests, samples }: Resent): boolean {
+  return repliesOf(ends) < requests * samples;
+}
+
+/** The counts that a table shows for each side: in a comparison, its rates are of the pairs alone. */
+export function shownCounts(sides: readonly Resent[]): EndCounts[] {
+  return sides.map(({ ends, paired }) =>
+    paired && sides.length > 1 ? { ...paired, failed: ends.failed } : ends,
+  );
+}
+
+/** A side whose hardest requests failed would look better, so only those count that both answered. */
+export function compareResent(unchanged: Resent, changed: Resent): ResentComparison {
+  const total = changed.requests * changed.samples;
+  const sides = [unchanged, changed];
+  const [before, after] = shownCounts(sides);
+  // Without pairs, only full counts are known to be of the same requests.
+  if (!before || !after || sides.some((side) => !side.paired && isIncomplete(side)))
+    return { verdict: "not comparable", shifts: [], compared: 0, leftOut: total };
+  const compared = Math.min(repliesOf(before), repliesOf(after));
+  return { ...compareEnds(before, after), compared, leftOut: Math.max(0, total - compared) };
+}
+
 /** By reply and not by call, since a change can also stop the model from calling at all. */
-export function compareResent(unchanged: EndCounts, changed: EndCounts): ResentComparison {
+function compareEnds(
+  unchanged: EndCounts,
+  changed: EndCounts,
+): Pick<ResentComparison, "verdict" | "shifts"> {
   const chances = new Map<Shift, number>();
   for (const end of COMPARED) {
     const [before, after] = [shareOfReplies(unchanged, end), shareOfReplies(changed, end)];
@@ -101,7 +133,10 @@ export function compareResent(unchanged: EndCounts, changed: EndCounts): ResentC
 }
 
 /** `Better: more replies with only valid calls, fewer with a refused call.` */
-export function describeComparison({ verdict, shifts }: ResentComparison): string {
+export function describeComparison({ verdict, shifts, compared }: ResentComparison): string {
+  if (verdict === "not comparable")
+    return "Not comparable: these runs do not say which requests both sides answered. Ask again.";
+  if (compared === 0) return "Nothing to compare: no request was answered by both sides.";
   if (verdict === "too few replies") return "Too few replies to tell. Take more samples.";
   if (verdict === "no clear change") return "No clear change: luck could explain the difference.";
   const listed = shifts.map(
@@ -109,6 +144,12 @@ export function describeComparison({ verdict, shifts }: ResentComparison): strin
       `${is}${at === 0 ? " replies" : ""} ${end === "unchecked" ? "" : "with "}${ENDS[end].toLowerCase()}`,
   );
   return `${{ better: "Better", worse: "Worse", mixed: "Mixed" }[verdict]}: ${listed.join(", ")}.`;
+}
+
+export function describeLeftOut({ compared, leftOut }: ResentComparison): string | undefined {
+  return compared > 0 && leftOut > 0
+    ? `The rates are of the ${plural(compared, "request")} that both sides answered. Left out: ${leftOut} of ${compared + leftOut}.`
+    : undefined;
 }
 
 /** What a run's counts of calls cannot show. */

@@ -20,7 +20,7 @@ import { eventTable } from "./eventTable";
 import { costliest, toolResults } from "./followUps";
 import { heatMap } from "./heatMap";
 import { html, Markup, type Part, section } from "./markup";
-import { resentSection, triesOtherModel } from "./resent";
+import { answerOtherRequests, resentSection, triesOtherModel } from "./resent";
 import type { Selection } from "./selection";
 import { trend } from "./trend";
 
@@ -35,6 +35,8 @@ export interface ReportOptions {
 }
 
 const MAX_LISTED = 20;
+const UNEVEN =
+  "These runs did not all answer the same requests. Their counts of calls are of every reply, and are not compared.";
 
 /** One self-contained page around what `reportBody` gave. */
 export function reportPage(runs: readonly Run[], body: string): string {
@@ -68,13 +70,20 @@ export function reportBody(
   const groups = countedGroups(counted);
   const [later, earlier] = (compare === "runs" ? ordered : counted.runs).toReversed();
   const models = typeof compare === "object" ? compare : modelsToCompare(slices);
-  const ofRuns = earlier && later && !triesOtherModel(earlier, later) && runChanges(earlier, later);
-  const ofModels = models && modelChanges(slices, models);
-  const map = slices.length > 0 && heatMap(slices);
+  const isUneven = answerOtherRequests(counted.runs);
+  const ofRuns =
+    earlier &&
+    later &&
+    !triesOtherModel(earlier, later) &&
+    !answerOtherRequests([earlier, later]) &&
+    runChanges(earlier, later);
+  const ofModels = models && !isUneven && modelChanges(slices, models);
+  const map = slices.length > 0 && !isUneven && heatMap(slices);
   const leading = compare === "runs" ? ofRuns : compare && ofModels;
   const remarks = [
     ...notes,
     ...describeLeftOutReplays(runs),
+    ...(isUneven ? [UNEVEN] : []),
     ...counted.repeats.slice(0, MAX_LISTED).map(describeRepeat),
   ];
   const figures = html`<p class="total">${describeTally(tally(slices), describeRate)}</p>
@@ -83,7 +92,7 @@ ${problemList(ordered)}
 ${resentSection(counted.runs)}
 ${!compare && [costliest(costliestCauses(groups), suggestions?.remediesFor), suggestions?.section]}
 ${[...new Set([leading, map, ofRuns, ofModels])]}
-${counted.runs.length > 1 && trend(counted.runs)}
+${counted.runs.length > 1 && !isUneven && trend(counted.runs)}
 ${toolResults(toolResultsOf(counted))}
 ${[refusalReasons(groups), repairKinds(slices), failingFields(groups)]}
 ${shownIn === "browser" && eventTable(ordered)}`;

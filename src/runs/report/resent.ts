@@ -4,10 +4,12 @@ import {
   CHANCE_ALONE,
   compareResent,
   describeComparison,
+  describeLeftOut,
   ENDS,
-  type Resent,
+  isIncomplete,
   repliesOf,
   shareOfReplies,
+  shownCounts,
   shownEnds,
 } from "../resent";
 import type { Run } from "../run";
@@ -20,10 +22,11 @@ export function resentSection(runs: readonly Run[]): Markup | undefined {
   if (!resent) return undefined;
   const baseline = runs.find(({ id }) => id === resent.baseline)?.file?.resent;
   const sides = baseline ? [baseline, resent] : [resent];
-  const compared = baseline && compareResent(baseline.ends, resent.ends);
-  const rows = shownEnds(sides.map(({ ends }) => ends)).map((end) => {
+  const compared = baseline && compareResent(baseline, resent);
+  const counts = shownCounts(sides);
+  const rows = shownEnds(counts).map((end) => {
     const isShifted = compared?.shifts.some((shift) => shift.end === end);
-    const cells = sides.map(({ ends }) => {
+    const cells = counts.map((ends) => {
       const share = shareOfReplies(ends, end);
       const text = share
         ? html`${describeRate(share)}<small>${share.count} of ${share.calls}</small>`
@@ -34,13 +37,17 @@ export function resentSection(runs: readonly Run[]): Markup | undefined {
   });
   const note = [
     `${plural(resent.requests, "request")}, ${plural(resent.samples, "sample")} of each.`,
-    sides.some(isIncomplete) && " Not all were answered, and the rates are of those that were.",
+    !baseline &&
+      isIncomplete(resent) &&
+      " Not all were answered, and the rates are of those that were.",
     baseline ? " The result holds for these requests." : ` ${CHANCE_ALONE}`,
   ];
   const headings = sides.map(({ change }) =>
     change ? html`Changed<small>${change}</small>` : "Unchanged",
   );
-  const verdict = compared && html`<p><strong>${describeComparison(compared)}</strong></p>`;
+  const verdict =
+    compared &&
+    html`<p><strong>${describeComparison(compared)}</strong> ${describeLeftOut(compared)}</p>`;
   return section(
     "The model, asked again",
     note,
@@ -55,6 +62,19 @@ export function triesOtherModel(baseline: Run, changed: Run): boolean {
   return slicesOf(changed).every(({ model }) => !models.has(model));
 }
 
-function isIncomplete({ ends, requests, samples }: Resent): boolean {
-  return repliesOf(ends) < requests * samples;
+/**
+ * Whether replays among `runs` hold replies to requests that the others left unanswered. Their calls
+ * are counted by tool and not by request, so those counts cannot be set against each other.
+ */
+export function answerOtherRequests(runs: readonly Run[]): boolean {
+  const isPair = runs.length === 2 && runs[1]?.file?.resent?.baseline === runs[0]?.id;
+  return (
+    runs.length > 1 &&
+    runs.some(({ file }) => {
+      const resent = file?.resent;
+      return isPair && resent?.paired
+        ? repliesOf(resent.paired) < repliesOf(resent.ends)
+        : resent && isIncomplete(resent);
+    })
+  );
 }
