@@ -1,4 +1,5 @@
 import { plural } from "../core/json";
+import { describeRetries } from "../runs/follow/retryCost";
 import {
   describeCost,
   describeCosted,
@@ -12,7 +13,8 @@ import { formatTable, paint } from "./terminal";
 const MAX_CAUSES = 5;
 
 /** What `stats` prints of what followed the calls. */
-export function followUpTables({ followUps, causes, toolResults }: Stats): string {
+export function followUpTables({ followUps, causes, retries, toolResults }: Stats): string {
+  const retried = describeRetries(retries);
   return [
     titled(
       "What followed each refusal",
@@ -39,6 +41,7 @@ export function followUpTables({ followUps, causes, toolResults }: Stats): strin
           describeEndings(cause) + (cause.loops > 0 ? ` (${plural(cause.loops, "loop")})` : ""),
         ]),
     ),
+    retried ? `${retried}\n\n` : "",
     ...resultTables(toolResults).map(({ title, columns, rows }) =>
       titled(
         title,

@@ -11,6 +11,7 @@ import { startMetrics } from "../proxy/metrics";
 import { DEFAULT_RETRIES } from "../proxy/relay";
 import { RunLog } from "../proxy/runLog";
 import { proxyHandler, SERVER_OPTIONS } from "../proxy/server";
+import { describeRetries, NO_RETRIES, plusRetry, type RetryCost } from "../runs/follow/retryCost";
 import { EXIT, UsageError } from "./command";
 import { PROXY_OPTIONS, settingsFrom, upstreamFrom, wholeNumber } from "./proxyOptions";
 import { jsonText, print, shownPath, warn } from "./terminal";
@@ -47,6 +48,7 @@ export async function proxy(args: string[]): Promise<number> {
   };
   if (command !== undefined) logFaultsTo(say);
   const outcomes = new Map<string, number>();
+  let retried = NO_RETRIES;
   const metrics = await startMetrics();
   // A port that is taken must leave no run behind.
   const server = createServer(SERVER_OPTIONS);
@@ -62,6 +64,9 @@ export async function proxy(args: string[]): Promise<number> {
     onCall(call) {
       outcomes.set(call.outcome, (outcomes.get(call.outcome) ?? 0) + 1);
       metrics?.count(call);
+    },
+    onRetry(retry) {
+      retried = plusRetry(retried, retry);
     },
   });
   // Only a full collection frees the buffers that have waited on a slow stream, and V8 would let the
@@ -90,7 +95,7 @@ export async function proxy(args: string[]): Promise<number> {
     log.finish(command !== undefined);
     await metrics?.stop();
     for (const message of warnings) warn(message);
-    if (status !== undefined) warn(summaryOf(outcomes, watch, log.folder));
+    if (status !== undefined) warn(summaryOf(outcomes, retried, watch, log.folder));
   }
 }
 
@@ -142,6 +147,7 @@ async function runAgent(
 
 function summaryOf(
   outcomes: ReadonlyMap<string, number>,
+  retried: RetryCost,
   watch: boolean,
   folder: string | undefined,
 ): string {
@@ -156,6 +162,7 @@ function summaryOf(
     calls === 0
       ? "No tool call came through. Does the agent use that base URL?"
       : `${plural(calls, "call")}: ${valid} valid, ${repaired} repaired, ${invalid} refused, ${unchecked} unchecked.`,
+    describeRetries(retried),
     watch && calls > 0 && "Nothing was changed.",
     folder && `The run is in ${shownPath(folder)}`,
   ]

@@ -73,8 +73,9 @@ export class Attempt {
     return nonEmpty(first?.provider ?? valueAt(first?.message ?? first?.response, ["provider"]));
   }
 
-  get hasRefusal(): boolean {
-    return this.calls.some(({ fate }) => fate === "refused" || fate === "cut-off");
+  /** The first of its calls that the model is to be asked about. */
+  get refusal(): AttemptedCall | undefined {
+    return this.calls.find(({ fate }) => fate === "refused" || fate === "cut-off");
   }
 
   /** It has no call, and its text ends in one that was refused. */

@@ -1,5 +1,5 @@
 import type { Attempt } from "./attempt";
-import { addUsage, type Plan } from "./wires/wire";
+import type { Plan } from "./wires/wire";
 
 /**
  * The one reply that the agent gets for all the attempts, as changes to one of them. A stream goes on
@@ -12,8 +12,6 @@ export function planFor(
   const [first] = attempts;
   const last = attempts.at(-1) ?? first;
   if (last === first && !first.needsRewriting) return undefined;
-  const usage =
-    last === first ? undefined : attempts.map(({ summary }) => summary.usage).reduce(addUsage);
   const entries = last.entries();
   if (first.isOnlyText && entries.length === 0) {
     // What looked like a call may have been an example, and is then a part of the answer.
@@ -25,7 +23,7 @@ export function planFor(
         moreText: "",
         stop: first.summary.stop,
         endsAs: undefined,
-        usage,
+        usage: undefined,
       },
     };
   }
@@ -41,6 +39,7 @@ export function planFor(
     : has(({ sent }) => sent.inText === "recovered")
       ? "calls"
       : undefined;
+  const usage = base === last ? undefined : last.summary.usage;
   return { base, plan: { entries, keep, moreText, stop: last.summary.stop, endsAs, usage } };
 }
 

@@ -8,6 +8,7 @@ import type { OfferedTools } from "../formats/templates/template";
 import { tokensOf } from "../formats/usage";
 import { causeOf } from "../io/problem";
 import type { Action } from "../runs/eventFormat";
+import type { Retry } from "../runs/follow/followUp";
 import { Attempt, type AttemptedCall, type Received } from "./attempt";
 import { rawOf } from "./frames";
 import { Outlet } from "./outlet";
@@ -86,18 +87,23 @@ export class Relay {
       options.log.recordRequest(this.caller(), () => request.lastResults());
     const feedback: unknown[] = [];
     let [last] = attempts;
+    /** A retry that was paid for, though its reply is of no use. */
+    let wasted: Retry | undefined;
     while (
       !options.watch &&
-      last.hasRefusal &&
+      last.refusal &&
       last.canBeRetried &&
       attempts.length <= options.retries
     ) {
       // If the agent has hung up, the retry is cancelled.
       await outlet.release()?.catch(() => {});
       feedback.push(...last.feedback());
-      const next = await this.askAgain(feedback);
-      if (!next && !this.connection.signal.aborted) break;
-      this.record(last, () => "asked-again");
+      const { retry, next } = await this.askAgain(feedback);
+      if (!next && !this.connection.signal.aborted) {
+        wasted = retry;
+        break;
+      }
+      this.record(last, () => "asked-again", retry);
       // The agent has hung up, and gets nothing more.
       if (!next) return "";
       attempts.push(next);
@@ -112,25 +118,25 @@ export class Relay {
         : Buffer.from(
             stringify(wire.rewriteWhole(planned.base.reply as JsonObject, planned.plan)),
           ).toString("latin1"));
-    this.record(last, ({ fate }) =>
+    const actionOn = ({ fate }: AttemptedCall): Action =>
       options.watch
         ? "watched"
         : fate === "cut-off"
           ? "withheld"
           : fate === "repaired"
             ? fate
-            : "passed-on",
-    );
+            : "passed-on";
+    this.record(last, actionOn, wasted);
     return rewritten;
   }
 
-  /** Undefined if the upstream rejects the retry, or answers with what cannot take the first reply's place. */
-  private async askAgain(feedback: readonly unknown[]): Promise<Attempt | undefined> {
+  /** No `retry` if the upstream rejects it, and no `next` if its answer cannot take the first reply's place. */
+  private async askAgain(feedback: readonly unknown[]): Promise<{ retry?: Retry; next?: Attempt }> {
     const { request, outlet } = this;
     const body = await this.connection
       .askAgain(request.followedBy(feedback))
       .catch(() => undefined);
-    if (!body) return undefined;
+    if (!body) return {};
     const { isStream } = outlet;
     const reading = await receive(request.wire, body, {
       onFrame: () => {},
@@ -138,13 +144,16 @@ export class Relay {
       pass: (bytes) => (isStream ? undefined : this.connection.write(bytes)),
     }).catch(() => undefined);
     await body.return?.();
-    if (!reading?.received || (reading.received.text === undefined) !== isStream) return undefined;
+    if (!reading?.received) return { retry: {} };
     const attempt = new Attempt(request, reading.received, this.options.settings);
-    const { stop, isForeign, isBound } = attempt.summary;
-    return stop && !isForeign && !(isStream && isBound) ? attempt : undefined;
+    const { stop, isForeign, isBound, usage } = attempt.summary;
+    const hasSameForm = (reading.received.text === undefined) === isStream;
+    const fits = hasSameForm && stop && !isForeign && !(isStream && isBound);
+    return { retry: { tokens: tokensOf(usage) }, next: fits ? attempt : undefined };
   }
 
-  private record(attempt: Attempt, actionOn: (call: AttemptedCall) => Action): void {
+  /** The `retry` that followed the attempt is put down to its first refusal. */
+  private record(attempt: Attempt, actionOn: (call: AttemptedCall) => Action, retry?: Retry): void {
     const { calls, summary, tools } = attempt;
     const { log, settings, prompts } = this.options;
     const turn = { calls: calls.length, tokens: tokensOf(summary.usage), at: attempt.receivedAt };
@@ -159,7 +168,8 @@ export class Relay {
       if (call.fate === "unchecked") {
         log.recordUnchecked(caller, call.sent.name, { call: call.call, turn });
       } else {
-        log.record(caller, call, tools, settings, actionOn(call), turn);
+        const caused = call === attempt.refusal ? retry : undefined;
+        log.record(caller, call, tools, settings, actionOn(call), turn, caused);
       }
     }
     for (const name of summary.others) log.recordUnchecked(caller, name);

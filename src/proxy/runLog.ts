@@ -9,6 +9,7 @@ import type { FoundResult } from "../formats/results";
 import { boundedName, UNKNOWN } from "../runs/detailLine";
 import type { Action } from "../runs/eventFormat";
 import type { SeenTurn } from "../runs/follow/follower";
+import type { Retry } from "../runs/follow/followUp";
 import {
   type Conversation,
   type ProxyRecorder,
@@ -32,6 +33,7 @@ interface RunLogOptions {
   name: string;
   watch: boolean | undefined;
   onCall?(call: Record<"model" | "provider" | "tool" | "outcome" | "action", string>): void;
+  onRetry?(retry: Retry): void;
 }
 
 export const REQUESTS_FILE = "requests.jsonl";
@@ -71,6 +73,7 @@ export class RunLog {
     settings: Settings,
     action: Action,
     turn: SeenTurn,
+    retry?: Retry,
   ): void {
     const { worker, isNew } = this.workerFor(caller);
     // Each request brings its own copy of every schema, and the others are worth keeping only once.
@@ -87,6 +90,8 @@ export class RunLog {
     );
     const reachesTool = action !== "asked-again" && action !== "withheld";
     if (followed && reachesTool) conversation((one) => one.awaitResult(call.id, followed));
+    if (followed && retry) conversation((follower) => follower.addRetry(followed, retry));
+    if (retry) this.options.onRetry?.(retry);
     this.tell(caller, call.name, verdict.outcome, action);
   }
 

@@ -1,6 +1,7 @@
 import type { Problem } from "../io/problem";
 import { countedGroups, countOnce, describeRepeat } from "./countOnce";
 import type { EventOutcome } from "./detailLine";
+import { type RetryCost, retryCostOf } from "./follow/retryCost";
 import {
   type CostlyCause,
   costliestCauses,
@@ -30,6 +31,7 @@ export interface Stats {
   followUps: FollowUpRow[];
   /** The costliest first. */
   causes: CostlyCause[];
+  retries: RetryCost;
   toolResults: ResultRow[];
   /** What is left out of all the above, since its calls are counted in another run. */
   repeats: { path: string; log: string | undefined; countedIn: string; message: string }[];
@@ -62,6 +64,7 @@ export function statsOf(runs: readonly Run[]): Stats {
     events: { repaired: calls("repaired"), invalid: calls("invalid") },
     followUps: followUpsOf(counted),
     causes: costliestCauses(groups),
+    retries: retryCostOf(groups),
     toolResults: toolResultsOf(counted),
     repeats: counted.repeats.map((repeat) => ({
       path: repeat.run.path,

@@ -2,7 +2,7 @@ import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { anthropic, openaiChat, openaiResponses } from "../../src/live";
 
-// For each API: how a server writes a step `{ text, calls, cutOff, signed }`, and what its own SDK makes of it.
+// For each API: how a server writes a step `{ text, calls, cutOff, signed, tokens }`, and what its own SDK makes of it.
 
 const pieces = (text = "") => text.match(/.{1,7}/gsu) ?? [];
 const sse = (events) =>
@@ -13,10 +13,10 @@ const user = [{ role: "user", content: "go" }];
 const clientOptions = (options) => ({ apiKey: "sk-secret", maxRetries: 0, ...options });
 
 const chat = {
-  write({ text, calls = [], cutOff, signed }, turn, stream) {
+  write({ text, calls = [], cutOff, signed, tokens: [read, wrote] = [10, 5] }, turn, stream) {
     const head = { id: `r${turn}`, created: 1, model: "glm", extra: "kept" };
     const finish_reason = cutOff ? "length" : calls.length > 0 ? "tool_calls" : "stop";
-    const usage = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 };
+    const usage = { prompt_tokens: read, completion_tokens: wrote, total_tokens: read + wrote };
     const reasoning = signed && { reasoning_details: [{ type: "reasoning.text", signature: "s" }] };
     const entries = calls.map(([name, sent], at) => ({
       id: `c${turn}${at}`,
@@ -81,7 +81,7 @@ const chat = {
 };
 
 const responses = {
-  write({ text, calls = [], cutOff, signed }, turn, stream) {
+  write({ text, calls = [], cutOff, signed, tokens: [read, wrote] = [10, 5] }, turn, stream) {
     const part = { type: "output_text", text, annotations: [] };
     const output = [
       ...(signed ? [{ type: "reasoning", id: "rs", summary: [], encrypted_content: "s" }] : []),
@@ -114,7 +114,7 @@ const responses = {
       status,
       incomplete_details: cutOff ? { reason: "max_output_tokens" } : null,
       output,
-      usage: { input_tokens: 10, output_tokens: 5 },
+      usage: { input_tokens: read, output_tokens: wrote },
     };
     if (!stream) return JSON.stringify(response);
     const inside = {
@@ -206,7 +206,7 @@ const responses = {
 };
 
 const messages = {
-  write({ text, calls = [], cutOff, signed }, turn, stream) {
+  write({ text, calls = [], cutOff, signed, tokens: [read, wrote] = [10, 5] }, turn, stream) {
     const stop_reason = cutOff ? "max_tokens" : calls.length > 0 ? "tool_use" : "end_turn";
     const head = {
       id: `r${turn}`,
@@ -230,7 +230,7 @@ const messages = {
         pieces(sent).map((partial_json) => ({ type: "input_json_delta", partial_json })),
       ]),
     ];
-    const usage = { input_tokens: 10, output_tokens: 5 };
+    const usage = { input_tokens: read, output_tokens: wrote };
     if (!stream)
       return JSON.stringify({
         ...head,
@@ -249,7 +249,7 @@ const messages = {
         { type: "ping" },
         { type: "content_block_stop", index },
       ]),
-      { type: "message_delta", delta: { stop_reason }, usage: { output_tokens: 5 } },
+      { type: "message_delta", delta: { stop_reason }, usage: { output_tokens: wrote } },
       { type: "message_stop" },
     ]);
   },

@@ -122,7 +122,6 @@ describe.each(
       calls: [RAN],
       ids: ["c10"],
       ending: "calls",
-      tokens: [20, 10],
       actions: ["asked-again"],
     });
     expect(reply.retries[0]).toMatch(/"go".*c00.*another call.*c01.*pattern\\" is missing/);
@@ -141,7 +140,6 @@ describe.each(
     expect(await through(Array(3).fill({ calls: [GOOD, MISSING] }))).toMatchObject({
       calls: [RAN, asSent],
       ids: ["c20", "c21"],
-      tokens: [30, 15],
       actions: ["asked-again", "asked-again", "passed-on"],
     });
     expect(await through([{ calls: [MISSING] }, 400])).toMatchObject({
@@ -179,7 +177,6 @@ describe.each(
       text,
       calls: [],
       ending: "stop",
-      tokens: [20, 10],
     });
   });
 

@@ -44,11 +44,11 @@ export const chatWire: Wire = {
   rewriteWhole(reply, plan) {
     const choice = choiceOf(reply);
     const { tool_calls: _sent, ...message } = messageOf(choice);
-    const { entries, keep, usage = reply.usage } = plan;
+    const { entries, keep } = plan;
     if (typeof message.content === "string" && keep < message.content.length)
       message.content = message.content.slice(0, keep) || null;
     if (entries.length > 0) message.tool_calls = entries;
-    return { ...reply, choices: [{ ...choice, message, ...stopOf(plan) }], usage };
+    return { ...reply, choices: [{ ...choice, message, ...stopOf(plan) }] };
   },
   rewriteTail,
 };

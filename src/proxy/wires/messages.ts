@@ -4,6 +4,8 @@ import { anthropicTurn } from "../../formats/apis/turns";
 import { RawJson, spanOf } from "../rawJson";
 import { cutter, fillPlaces, type Plan, type Summary, type Wire } from "./wire";
 
+const PROMPT_COUNTS = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+
 export const messagesWire: Wire = {
   path: /\/messages\/?$/,
   format: anthropicFormat,
@@ -37,7 +39,7 @@ export const messagesWire: Wire = {
         return !textOf(block) ? [block] : text ? [{ ...block, text }] : [];
       });
     const content = fillPlaces(blocks, isCall, [], plan.entries);
-    return { ...reply, content, ...stopOf(plan), usage: plan.usage ?? reply.usage };
+    return { ...reply, content, ...stopOf(plan) };
   },
   rewriteTail,
 };
@@ -103,6 +105,18 @@ function stopOf({ stop, endsAs }: Plan): JsonObject | undefined {
   return endsAs === "cut-off" && saysWhole ? { ...stop, stop_reason: "max_tokens" } : stop;
 }
 
+/**
+ * The agent has the first try's counts from the stream's opening, and a client keeps one for which it
+ * then gets nothing or 0. A prompt that the first try wrote to the cache, and the retry read, would
+ * count twice. There the first try's counts of the prompt all stay.
+ */
+function closingUsage(events: readonly JsonObject[], ofRetry: JsonObject): JsonObject {
+  const first = summarize(events, undefined).usage;
+  return isObject(first) && PROMPT_COUNTS.some((key) => first[key] && !ofRetry[key])
+    ? { ...first, output_tokens: ofRetry.output_tokens }
+    : ofRetry;
+}
+
 function rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan): JsonObject[] {
   const cut = cutter(plan.keep);
   const shortened = events.map((event) => {
@@ -158,7 +172,7 @@ function rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan):
       tail.push({
         ...event,
         delta: { ...(delta as object), ...stopOf(plan) },
-        usage: plan.usage ?? event.usage,
+        usage: isObject(plan.usage) ? closingUsage(events, plan.usage) : event.usage,
       });
     } else if (index === undefined || numbers.has(index)) {
       tail.push({ ...event, index: numbers.get(index) });

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../core/json";
+import type { JsonObject } from "../../core/json";
 import type { ToolCall } from "../../core/types";
 import type { ToolResult } from "../../formats/apis/provider";
 import type { Format } from "../../formats/format";
@@ -68,7 +68,7 @@ export interface Plan {
   stop: JsonObject | undefined;
   /** Its calls were in its text, or a cut-off call has gone, and the ending must say so. */
   endsAs: "calls" | "cut-off" | undefined;
-  /** Of all attempts, where there were several. */
+  /** Of the retry whose calls end this stream. Never a sum: an agent takes it for the size of its history. */
   usage: unknown;
 }
 
@@ -94,13 +94,4 @@ export function fillPlaces(
     isCall(block) ? [...before.splice(0), ...pending.splice(0, 1)] : [block],
   );
   return [...filled, ...before, ...pending];
-}
-
-/** Adds two reports of usage, number by number. */
-export function addUsage(sum: unknown, usage: unknown): unknown {
-  if (typeof sum === "number" && typeof usage === "number") return sum + usage;
-  if (!isObject(sum) || !isObject(usage)) return usage ?? sum;
-  return Object.fromEntries(
-    Object.keys({ ...sum, ...usage }).map((key) => [key, addUsage(sum[key], usage[key])]),
-  );
 }

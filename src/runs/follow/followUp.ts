@@ -19,6 +19,9 @@ export interface Cost {
   seconds?: number;
 }
 
+/** A request that the proxy sent of its own accord, and that the endpoint took. */
+export type Retry = Pick<Cost, "tokens">;
+
 /** Toolmend numbers its events. Another harness may name them. */
 export type EventId = number | string;
 
@@ -34,6 +37,8 @@ export interface FollowUp extends Cost {
   /** Of the event's own call. */
   result?: Result;
   nextResult?: Result;
+  /** The proxy asked the model again. Of a reply's refusals, only the first has this. */
+  retry?: Retry;
 }
 
 /** Undefined for any other line. What a later release may write, and this cannot read, is left out. */
@@ -49,6 +54,7 @@ export function readFollowUp(line: unknown): FollowUp | undefined {
     nextEvent: isEventId(line.nextEvent) ? line.nextEvent : undefined,
     result: RESULTS.find((one) => one === line.result),
     nextResult: RESULTS.find((one) => one === line.nextResult),
+    retry: isObject(line.retry) ? { tokens: amount(line.retry.tokens) } : undefined,
   };
 }
 

@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections";
 import type { ToolCall } from "../../core/types";
 import type { Result } from "../../formats/results";
 import type { CallNames, Entry, RunWriter, WorkerCounters } from "../runWriter";
-import type { Cost, Ending } from "./followUp";
+import type { Cost, Ending, Retry } from "./followUp";
 import { pairRetries, type RefusedSketch, type Sketch, sketchOf, toolOf } from "./retries";
 
 /** One reply of a model. Its calls share this very object, and are not each other's retries. */
@@ -131,6 +131,10 @@ export class Follower {
     if (result === "succeeded" && call.outcome === "invalid") {
       this.open = this.open.filter((refusal) => refusal.eventId !== eventId);
     }
+  }
+
+  addRetry({ worker, eventId }: FollowedCall, retry: Retry): void {
+    if (eventId !== undefined) this.writer.addFollowUp(worker, { follows: eventId, retry });
   }
 
   /** Counts a reply, and settles the one before it. A reply with calls needs only `add`. */

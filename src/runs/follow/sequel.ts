@@ -1,7 +1,7 @@
 import { RESULTS, type Result } from "../../formats/results";
 import { Column, type LinePlace, LineRows, OptionalColumn } from "../column";
 import type { IndexedEvent } from "../eventStore";
-import { type Cost, ENDINGS, type Ending, type FollowUp } from "./followUp";
+import { type Cost, ENDINGS, type Ending, type FollowUp, type Retry } from "./followUp";
 
 /** What followed an event, put together from its follow-ups. Each part has the line that says it. */
 export interface Sequel {
@@ -14,6 +14,7 @@ export interface Sequel {
   };
   result?: { is: Result; at: LinePlace };
   nextResult?: { is: Result; at: LinePlace };
+  retry?: Retry;
   /** The refusal that this event's call was the next call after. */
   previous?: IndexedEvent;
   /** Shared by refusals that had the same fault, one after another. */
@@ -30,6 +31,8 @@ export class Sequels {
   private readonly nextResultOf = new Column(Uint32Array);
   private readonly previousOf = new Column(Uint32Array);
   private readonly streakOf = new Column(Uint32Array);
+  private readonly wasRetried = new Column(Uint8Array);
+  private readonly retryTokens = new OptionalColumn();
   private readonly streaks: Sequel["streak"][] = [undefined];
   private readonly results = { rows: new LineRows(), is: new Column(Uint8Array) };
   private readonly ends = {
@@ -46,7 +49,11 @@ export class Sequels {
 
   /** `named` is the row of the follow-up's `nextEvent`, or 0. */
   add(row: number, followUp: FollowUp, at: LinePlace, named: number): void {
-    const { ending, result, nextResult } = followUp;
+    const { ending, result, nextResult, retry } = followUp;
+    if (retry) {
+      this.wasRetried.set(row, 1);
+      this.retryTokens.set(row, retry.tokens);
+    }
     if (result) this.resultOf.set(row, this.addResult(result, at));
     if (nextResult) this.nextResultOf.set(row, this.addResult(nextResult, at));
     if (!ending || this.eventAt(row).group.detail.outcome !== "invalid") return;
@@ -69,8 +76,10 @@ export class Sequels {
     const result = this.resultAt(this.resultOf.get(row));
     const nextResult = this.resultAt(this.nextResultOf.get(row));
     const previous = this.eventIfAny(this.previousOf.get(row));
-    if (!(end || result || nextResult || previous)) return undefined;
-    return { end, result, nextResult, previous, streak: this.streaks[this.streakOf.get(row)] };
+    const retry = this.wasRetried.get(row) ? { tokens: this.retryTokens.get(row) } : undefined;
+    if (!(end || result || nextResult || previous || retry)) return undefined;
+    const streak = this.streaks[this.streakOf.get(row)];
+    return { end, result, nextResult, retry, previous, streak };
   }
 
   endingOf(row: number): Ending {

@@ -10,6 +10,7 @@ import {
   describeRepeat,
 } from "../countOnce";
 import { newestFirst } from "../findRuns";
+import { describeRetries, retryCostOf } from "../follow/retryCost";
 import { costliestCauses, toolResultsOf } from "../follow/summary";
 import { describeRate } from "../rates";
 import type { Run } from "../run";
@@ -86,7 +87,8 @@ export function reportBody(
     ...(isUneven ? [UNEVEN] : []),
     ...counted.repeats.slice(0, MAX_LISTED).map(describeRepeat),
   ];
-  const figures = html`<p class="total">${describeTally(tally(slices), describeRate)}</p>
+  const retried = describeRetries(retryCostOf(groups));
+  const figures = html`<p class="total">${describeTally(tally(slices), describeRate)}</p>${retried && html`<p>${retried}</p>`}
 <p class="note">Select a failure or an underlined name to see its events. A range in brackets is the rate's 95% interval.</p>
 ${problemList(ordered)}
 ${resentSection(counted.runs)}

@@ -1,0 +1,40 @@
+import type { EventGroup } from "../eventStore";
+import type { Retry } from "./followUp";
+
+/** What the proxy's own requests cost, beyond those of the agent. */
+export interface RetryCost {
+  count: number;
+  /** How many of them reported their usage. */
+  costed: number;
+  tokens: number;
+}
+
+export const NO_RETRIES: RetryCost = { count: 0, costed: 0, tokens: 0 };
+
+export function plusRetry(sum: RetryCost, { tokens }: Retry): RetryCost {
+  return {
+    count: sum.count + 1,
+    costed: sum.costed + Number(tokens !== undefined),
+    tokens: sum.tokens + (tokens ?? 0),
+  };
+}
+
+export function retryCostOf(groups: readonly EventGroup[]): RetryCost {
+  let sum = NO_RETRIES;
+  for (const { detail, events } of groups) {
+    if (detail.outcome !== "invalid") continue;
+    for (const { sequel } of events) if (sequel?.retry) sum = plusRetry(sum, sequel.retry);
+  }
+  return sum;
+}
+
+/** A sentence, if there was a retry. */
+export function describeRetries({ count, costed, tokens }: RetryCost): string | undefined {
+  if (count === 0) return undefined;
+  const retries = `The proxy's ${count} ${count === 1 ? "retry" : "retries"}`;
+  const spent = `${tokens.toLocaleString("en")} tokens`;
+  if (costed === count) return `${retries} cost ${spent}.`;
+  return costed === 0
+    ? `${retries} reported no usage.`
+    : `${retries} cost at least ${spent}: ${count - costed} reported no usage.`;
+}
