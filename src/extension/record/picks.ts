@@ -1,8 +1,13 @@
 import * as vscode from "vscode";
+import {
+  type Endpoint,
+  faultOfEndpoint,
+  HOSTED_ENDPOINTS,
+  LOCAL_ENDPOINTS,
+} from "../../proxy/endpoints";
 import { workspacePaths } from "../runs/roots";
 import { asText } from "../ui";
 import type { Agent } from "./agentLines";
-import { type Endpoint, faultOfEndpoint, HOSTED_ENDPOINTS, LOCAL_ENDPOINTS } from "./endpoints";
 
 const title = "Record an Agent";
 
