@@ -25,6 +25,8 @@ const HELP = `Usage: toolmend <command> [options]
     --timeout SECONDS      How long it may take. Default: 30.
   proxy [-- command]     Stand between an agent and its model: repair its calls, and record a run.
     --upstream URL         The model endpoint's base URL.
+    --api NAME             Whose base URL and key the command points at it: openai, anthropic,
+                           both or none. Default: both on this machine, else what the URL shows.
     --port N               Default: a free one.
     --watch                Record, and change nothing.
     --retries N            How often the model is asked again about a refused call. Default: 2.

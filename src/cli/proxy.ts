@@ -7,6 +7,7 @@ import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { plural } from "../core/json";
 import { causeOf, codeOf, logFaultsTo, UserError } from "../io/problem";
+import { ALL_APIS, type Api, apisFor, describeRedirect, variablesFor } from "../proxy/baseUrls";
 import { startMetrics } from "../proxy/metrics";
 import { DEFAULT_RETRIES } from "../proxy/relay";
 import { RunLog } from "../proxy/runLog";
@@ -19,6 +20,7 @@ import { jsonText, print, shownPath, warn } from "./terminal";
 const OPTIONS = {
   ...PROXY_OPTIONS,
   upstream: { type: "string" },
+  api: { type: "string" },
   port: { type: "string", default: "0" },
   host: { type: "string", default: "127.0.0.1" },
   "allow-host": { type: "string", multiple: true },
@@ -26,6 +28,13 @@ const OPTIONS = {
   prompts: { type: "boolean", default: false },
   json: { type: "boolean" },
 } as const;
+
+const API_CHOICES = new Map<string, readonly Api[]>([
+  ["openai", ["openai"]],
+  ["anthropic", ["anthropic"]],
+  ["both", ALL_APIS],
+  ["none", []],
+]);
 
 const MAX_KEPT_WARNINGS = 20;
 
@@ -35,6 +44,7 @@ export async function proxy(args: string[]): Promise<number> {
   if (command !== undefined && (!command || args[args.length - positionals.length - 1] !== "--"))
     throw new UsageError("Give the agent's command after --.");
   const upstream = upstreamFrom(values.upstream);
+  const apis = apisFrom(values.api, upstream, command !== undefined);
   const port = wholeNumber("--port", values.port, 65_535);
   const retries = wholeNumber("--retries", values.retries, 10);
   const settings = settingsFrom(values);
@@ -79,12 +89,13 @@ export async function proxy(args: string[]): Promise<number> {
   );
 
   const url = baseUrl(server.address() as AddressInfo, upstream);
-  const env = variablesFor(url);
+  const env = variablesFor(url, apis);
   const stopped = command === undefined ? untilStopped() : undefined;
   if (values.json) await print(`${jsonText({ url, run: log.folder, env })}\n`);
   warn(
     `${watch ? "Watching" : "Repairing"} calls from ${upstream.host}. The agent's base URL is ${url}`,
   );
+  if (command !== undefined) warn(describeRedirect(apis, upstream));
   let status: number | undefined;
   try {
     status = await (stopped ?? runAgent(command ?? "", commandArgs, env));
@@ -108,17 +119,16 @@ function baseUrl({ address, port }: AddressInfo, { pathname }: URL): string {
   return `http://${host}:${port}${pathname.replace(/\/+$/, "")}`;
 }
 
-function variablesFor(url: string): Record<string, string> {
-  const { NO_PROXY, no_proxy } = process.env;
-  const usesProxy = Object.keys(process.env).some((name) => /^(https?|all)_proxy$/i.test(name));
-  const direct = [NO_PROXY ?? no_proxy, new URL(url).hostname].filter(Boolean).join();
-  return {
-    OPENAI_BASE_URL: url,
-    OPENAI_API_BASE: url,
-    // Anthropic's clients add the version themselves.
-    ANTHROPIC_BASE_URL: url.replace(/\/v1$/, ""),
-    ...(usesProxy && { NO_PROXY: direct, no_proxy: direct }),
-  };
+/** The APIs to point at the proxy. A command is not started on a guess, which could misdirect a key. */
+function apisFrom(choice: string | undefined, upstream: URL, hasCommand: boolean): readonly Api[] {
+  const choices = "openai, anthropic, both or none";
+  const apis = choice === undefined ? apisFor(upstream, process.env) : API_CHOICES.get(choice);
+  if (!apis) throw new UsageError(`--api takes ${choices}.`);
+  if (!("doubt" in apis)) return apis;
+  if (!hasCommand) return [];
+  throw new UsageError(
+    `Say with --api whose key is meant for ${upstream.host}, since ${apis.doubt}: ${choices}.`,
+  );
 }
 
 /** An editor that starts the proxy gives it a channel, which closes however the editor ends. */

@@ -1,6 +1,8 @@
 export interface Endpoint {
   name: string;
   url: string;
+  /** The one API that agents use this URL for, if there is only one. */
+  api?: "openai" | "anthropic";
 }
 
 /** Each on its server's default port. */
@@ -13,13 +15,13 @@ export const LOCAL_ENDPOINTS: readonly Endpoint[] = [
 
 export const HOSTED_ENDPOINTS: readonly Endpoint[] = [
   { name: "OpenRouter", url: "https://openrouter.ai/api/v1" },
-  { name: "DeepSeek", url: "https://api.deepseek.com/v1" },
-  { name: "Moonshot", url: "https://api.moonshot.ai/v1" },
-  { name: "Z.ai", url: "https://api.z.ai/api/paas/v4" },
-  { name: "Groq", url: "https://api.groq.com/openai/v1" },
-  { name: "Together", url: "https://api.together.xyz/v1" },
-  { name: "OpenAI", url: "https://api.openai.com/v1" },
-  { name: "Anthropic", url: "https://api.anthropic.com/v1" },
+  { name: "DeepSeek", url: "https://api.deepseek.com/v1", api: "openai" },
+  { name: "Moonshot", url: "https://api.moonshot.ai/v1", api: "openai" },
+  { name: "Z.ai", url: "https://api.z.ai/api/paas/v4", api: "openai" },
+  { name: "Groq", url: "https://api.groq.com/openai/v1", api: "openai" },
+  { name: "Together", url: "https://api.together.xyz/v1", api: "openai" },
+  { name: "OpenAI", url: "https://api.openai.com/v1", api: "openai" },
+  { name: "Anthropic", url: "https://api.anthropic.com/v1", api: "anthropic" },
 ];
 
 /** Why a typed text is no endpoint. An endpoint is shown and remembered, so it may hold no key. */

@@ -23,17 +23,19 @@ export async function serve(answer) {
 }
 
 /** The real command, in a folder of its own. */
-export async function startProxy(upstream, args = [], folder = scratch()) {
+export async function startProxy(upstream, args = [], folder = scratch(), variables = {}) {
   const child = spawn(process.execPath, [CLI, "proxy", "--json", "--upstream", upstream, ...args], {
     cwd: folder.root,
+    env: { ...process.env, ...variables },
   });
   onTestFinished(() => child.kill("SIGKILL"));
   const stderr = text(child.stderr);
   const [line] = await once(createInterface(child.stdout), "line");
-  const { url, run } = JSON.parse(line);
+  const { url, run, env } = JSON.parse(line);
   return {
     url,
     run,
+    env,
     folder,
     events: () => readEvents(run),
     async stop() {

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { type Agent, linesFor } from "./agentLines";
-import type { Address } from "./proxyProcess";
+import { describeRedirect, variablesFor } from "../../proxy/baseUrls";
+import { type Address, type Agent, linesFor, nameOf } from "./agentLines";
 
 const SCHEME = "toolmend-record";
 
@@ -21,23 +21,23 @@ export async function connectAgent(
   project: string | undefined,
 ): Promise<void> {
   // A shell may run a folder's own start-up files.
-  if (agent === "environment" && vscode.workspace.isTrusted) {
+  if (typeof agent === "object" && vscode.workspace.isTrusted) {
     vscode.window
       .createTerminal({
         name: "Toolmend recording",
         cwd: project,
-        env: address.env,
+        env: variablesFor(address.url, agent.apis),
         iconPath: new vscode.ThemeIcon("record"),
-        message: `Start your agent here. Its base URL is ${address.url}`,
+        message: `Start your agent here. Its base URL is ${address.url}\r\n${describeRedirect(agent.apis, address.upstream)}`,
         // The proxy does not outlast the window.
         isTransient: true,
       })
       .show();
     return;
   }
-  const query = `${agent} ${address.url}`;
+  const query = `${typeof agent === "object" ? agent.apis.join() : agent} ${address.url}`;
   pages.set(query, linesFor(agent, address));
-  const path = `/Record ${agent === "environment" ? "an agent" : agent}.md`;
+  const path = `/Record ${nameOf(agent)}.md`;
   await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path, query }), {
     preview: false,
   });

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { ALL_APIS, APIS, apiOf, isOnThisMachine } from "../../proxy/baseUrls";
 import {
   type Endpoint,
   faultOfEndpoint,
@@ -31,7 +32,7 @@ export async function askChoices(used: readonly string[]): Promise<Choices | und
   if (upstream === undefined) return undefined;
   const mode = await pickMode();
   if (mode === undefined) return undefined;
-  const agent = await pickAgent("Which agent?");
+  const agent = await pickAgent(upstream, "Which agent?");
   if (agent === undefined) return undefined;
   const folders = workspacePaths();
   if (folders.length < 2) return { upstream, ...mode, agent, project: folders[0] };
@@ -130,15 +131,11 @@ async function pickMode(): Promise<Pick<Choices, "watch" | "prompts"> | undefine
   return picked && { watch: picked.watch, prompts: picked.prompts };
 }
 
-export async function pickAgent(placeHolder: string): Promise<Agent | undefined> {
-  const items: (vscode.QuickPickItem & { agent: Agent })[] = [
-    {
-      label: "Claude Code, Qwen Code or a script",
-      description: vscode.workspace.isTrusted
-        ? "opens a terminal with the base URL set"
-        : "shows the variables to set, as Restricted Mode opens no terminal",
-      agent: "environment",
-    },
+type AgentItem = vscode.QuickPickItem & { agent: Agent };
+
+export async function pickAgent(upstream: string, placeHolder: string): Promise<Agent | undefined> {
+  const items: AgentItem[] = [
+    ...terminalItems(new URL(upstream)),
     ...(["Codex", "opencode", "pi"] as const).map((agent) => ({
       label: agent,
       description: "shows the lines for its config file",
@@ -147,4 +144,23 @@ export async function pickAgent(placeHolder: string): Promise<Agent | undefined>
   ];
   return (await vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true }))
     ?.agent;
+}
+
+/** For another machine, a terminal gets the base URL of one API, so that no other key goes there. */
+function terminalItems(upstream: URL): AgentItem[] {
+  const description = vscode.workspace.isTrusted
+    ? "opens a terminal with the base URL set"
+    : "shows the variables to set, as Restricted Mode opens no terminal";
+  if (isOnThisMachine(upstream)) {
+    return [
+      { label: "Claude Code, Qwen Code or a script", description, agent: { apis: ALL_APIS } },
+    ];
+  }
+  const plain = apiOf(upstream);
+  return (plain ? [plain] : ALL_APIS).map((api) => ({
+    label: `${api === "openai" ? "Qwen Code" : "Claude Code"}, or a script for ${APIS[api].name}'s API`,
+    description,
+    detail: asText(`Its key, such as ${APIS[api].key}, goes to ${upstream.host}.`),
+    agent: { apis: [api] },
+  }));
 }

@@ -21,13 +21,9 @@ export interface ProxyJob {
   onOutput(line: string): void;
 }
 
-/** What an agent needs to know to use the proxy. */
-export interface Address {
+export interface ProxyProcess {
+  /** The agent's base URL. */
   url: string;
-  env: Record<string, string>;
-}
-
-export interface ProxyProcess extends Address {
   /** Undefined if the folder could not be made. */
   run: string | undefined;
   /** Resolves to how it ended. */
@@ -70,10 +66,9 @@ export async function startProxy(job: ProxyJob): Promise<ProxyProcess> {
     const how = await ended;
     throw new UserError(`The proxy did not start: ${said ?? `${how}.`}`);
   }
-  const { url, env, run } = listening as unknown as Address & { run?: string | null };
+  const { url, run } = listening as { url: string; run?: string | null };
   return {
     url,
-    env,
     run: run ?? undefined,
     ended,
     async stop() {

@@ -46,8 +46,11 @@ export class Recording implements vscode.Disposable {
     await this.changing;
     const { active } = this;
     if (active) {
-      const agent = await pickAgent(`Already recording ${hostOf(active)}. Add which agent?`);
-      if (agent && this.active === active) await connectAgent(agent, active.proxy, active.project);
+      const agent = await pickAgent(
+        active.upstream,
+        `Already recording ${hostOf(active)}. Add which agent?`,
+      );
+      if (agent && this.active === active) await connect({ ...active, agent });
       return;
     }
     const choices = await askChoices(usedEndpoints(this.context).map(({ upstream }) => upstream));
@@ -100,7 +103,7 @@ export class Recording implements vscode.Disposable {
     const port = Number(new URL(proxy.url).port);
     await rememberEndpoint(this.context, { upstream: choices.upstream, port });
     await vscode.commands.executeCommand("toolmend.runs.focus");
-    if (proxy.url !== knownUrl) await connectAgent(choices.agent, proxy, choices.project);
+    if (proxy.url !== knownUrl) await connect(active);
     if (proxy.run === undefined) {
       void this.offerOutput("The proxy runs, but cannot write its run.");
     } else if (choices.project === undefined) {
@@ -170,6 +173,10 @@ export class Recording implements vscode.Disposable {
     if (answer === "Show Output") this.log.show();
     else if (answer) await vscode.commands.executeCommand("toolmend.recordAgent");
   }
+}
+
+function connect({ agent, proxy, upstream, project }: Active): Promise<void> {
+  return connectAgent(agent, { url: proxy.url, upstream: new URL(upstream) }, project);
 }
 
 function hostOf({ upstream }: Choices): string {
