@@ -33,7 +33,8 @@ const HELP = `Usage: toolmend <command> [options]
     --profile NAME         default or standard, in place of that of toolmend.json.
     --out FOLDER           Where runs go. Default: .local/runs.
     --prompts              Also keep the request of each call that is not valid.
-    --host ADDRESS         Where to listen. Default: 127.0.0.1.
+    --host ADDRESS         Where to listen. Default: 127.0.0.1. Off loopback the base URL holds a
+                           token: that of TOOLMEND_PROXY_TOKEN, or else a new one.
     --allow-host NAME      Another name that agents reach it by. May be repeated.
     --json                 Print the base URL as JSON on standard output.
   mcp -- <command>       Stand between an MCP client and this server. Takes --watch, --profile, --out.

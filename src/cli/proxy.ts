@@ -8,10 +8,12 @@ import { setFlagsFromString } from "node:v8";
 import { plural } from "../core/json";
 import { causeOf, codeOf, logFaultsTo, UserError } from "../io/problem";
 import { ALL_APIS, type Api, apisFor, describeRedirect, variablesFor } from "../proxy/baseUrls";
+import { isLoopback } from "../proxy/loopback";
 import { startMetrics } from "../proxy/metrics";
 import { DEFAULT_RETRIES } from "../proxy/relay";
 import { RunLog } from "../proxy/runLog";
 import { proxyHandler, SERVER_OPTIONS } from "../proxy/server";
+import { TOKEN_VARIABLE, Token } from "../proxy/token";
 import { describeRetries, NO_RETRIES, plusRetry, type RetryCost } from "../runs/follow/retryCost";
 import { EXIT, UsageError } from "./command";
 import { PROXY_OPTIONS, settingsFrom, upstreamFrom, wholeNumber } from "./proxyOptions";
@@ -49,6 +51,8 @@ export async function proxy(args: string[]): Promise<number> {
   const retries = wholeNumber("--retries", values.retries, 10);
   const settings = settingsFrom(values);
   const { host, watch, prompts } = values;
+  const written = process.env[TOKEN_VARIABLE];
+  const givenToken = written ? new Token(written) : undefined;
 
   // An agent draws on the same terminal, so what there is to say waits for its end.
   const warnings = new Set<string>();
@@ -67,6 +71,8 @@ export async function proxy(args: string[]): Promise<number> {
       `Cannot listen on ${host}:${port}: ${codeOf(error) === "EADDRINUSE" ? "that port is taken" : causeOf(error)}.`,
     );
   });
+  const bound = server.address() as AddressInfo;
+  const token = givenToken ?? (isLoopback(bound.address) ? undefined : new Token());
   const log = new RunLog({
     runsFolder: values.out,
     name: "proxy",
@@ -85,16 +91,23 @@ export async function proxy(args: string[]): Promise<number> {
   const hostNames = [host, ...(values["allow-host"] ?? [])].map((name) => name.toLowerCase());
   server.on(
     "request",
-    proxyHandler({ upstream, hostNames, settings, retries, watch, prompts, log, warn: say }),
+    proxyHandler({ upstream, hostNames, token, settings, retries, watch, prompts, log, warn: say }),
   );
 
-  const url = baseUrl(server.address() as AddressInfo, upstream);
+  const url = baseUrl(bound, upstream, token?.path);
+  // The user has that token already, and standard error often goes to a log.
+  const shownUrl = givenToken ? baseUrl(bound, upstream, `/$${TOKEN_VARIABLE}`) : url;
   const env = variablesFor(url, apis);
   const stopped = command === undefined ? untilStopped() : undefined;
   if (values.json) await print(`${jsonText({ url, run: log.folder, env })}\n`);
   warn(
-    `${watch ? "Watching" : "Repairing"} calls from ${upstream.host}. The agent's base URL is ${url}`,
+    `${watch ? "Watching" : "Repairing"} calls from ${upstream.host}. The agent's base URL is ${shownUrl}`,
   );
+  if (token && !givenToken) {
+    warn(
+      `Other machines can reach this port, so that URL holds a token. Keep it secret. To keep it from one start to the next, set ${TOKEN_VARIABLE}.`,
+    );
+  }
   if (command !== undefined) warn(describeRedirect(apis, upstream));
   let status: number | undefined;
   try {
@@ -110,13 +123,13 @@ export async function proxy(args: string[]): Promise<number> {
   }
 }
 
-function baseUrl({ address, port }: AddressInfo, { pathname }: URL): string {
+function baseUrl({ address, port }: AddressInfo, { pathname }: URL, prefix = ""): string {
   const host = ["0.0.0.0", "::"].includes(address)
     ? "127.0.0.1"
     : address.includes(":")
       ? `[${address}]`
       : address;
-  return `http://${host}:${port}${pathname.replace(/\/+$/, "")}`;
+  return `http://${host}:${port}${prefix}${pathname.replace(/\/+$/, "")}`;
 }
 
 /** The APIs to point at the proxy. A command is not started on a guess, which could misdirect a key. */

@@ -6,6 +6,7 @@ import { codeOf, messageOf } from "../io/problem";
 import { readUpToLimit } from "./receive";
 import { Relay, type RelayOptions } from "./relay";
 import { ModelRequest, wireFor } from "./request";
+import type { Token } from "./token";
 import { type Body, type Connection, MAX_BODY_BYTES } from "./transport";
 import { decodedBody, readableEncodings, Upstream, withoutHeaders } from "./upstream";
 
@@ -13,6 +14,8 @@ export interface ServerOptions extends RelayOptions {
   upstream: URL;
   /** The names that an agent may know the proxy by, besides its addresses. */
   hostNames: readonly string[];
+  /** Where there is one, every request needs it. */
+  token: Token | undefined;
 }
 
 /** A local model can think for longer than any limit. */
@@ -20,15 +23,13 @@ export const SERVER_OPTIONS = { requestTimeout: 0, keepAliveTimeout: 0 };
 
 /** Stands in for the upstream's origin. */
 export function proxyHandler(options: ServerOptions): RequestListener {
-  const upstream = new Upstream(options.upstream);
+  const { token } = options;
+  const upstream = new Upstream(options.upstream, token?.path);
   return (request, response) => {
+    if (token && !token.admit(request))
+      return refuse(response, 401, "needs its token, as the first part of the base URL's path");
     const refusal = whyRefused(request, options.hostNames);
-    if (refusal) {
-      response
-        .writeHead(403, { "content-type": "application/json" })
-        .end(JSON.stringify({ error: { message: `Toolmend's proxy ${refusal}.` } }));
-      return;
-    }
+    if (refusal) return refuse(response, 403, refusal);
     const hungUp = new AbortController();
     response.on("close", () => response.writableFinished || hungUp.abort());
     forward(request, response, upstream, hungUp.signal, options).catch((error: unknown) => {
@@ -40,6 +41,12 @@ export function proxyHandler(options: ServerOptions): RequestListener {
       response.socket?.destroySoon();
     });
   };
+}
+
+function refuse(response: ServerResponse, status: number, cause: string): void {
+  response
+    .writeHead(status, { "content-type": "application/json" })
+    .end(JSON.stringify({ error: { message: `Toolmend's proxy ${cause}.` } }));
 }
 
 /** A web page can reach loopback too: by its own origin, or by a name that it has pointed here. */
@@ -65,7 +72,7 @@ async function forward(
   response: ServerResponse,
   upstream: Upstream,
   signal: AbortSignal,
-  options: RelayOptions,
+  options: ServerOptions,
 ): Promise<void> {
   if (/websocket/i.test(incoming.headers.upgrade ?? "")) {
     // On this status Codex falls back to HTTP.
@@ -73,19 +80,21 @@ async function forward(
     return;
   }
   const headers = withoutHeaders(incoming.headers);
+  const pieces = options.token?.hideInEach(incoming) ?? incoming;
   const wire = wireFor(incoming.method, (incoming.url ?? "").replace(/\?.*/s, ""));
   if (!wire)
     return passOn(
-      await upstream.send(incoming, { ...headers, ...framingOf(incoming) }, incoming, signal),
+      await upstream.send(incoming, { ...headers, ...framingOf(incoming) }, pieces, signal),
       response,
     );
 
-  const chunks: Body = incoming[Symbol.asyncIterator]();
+  const chunks: Body = pieces[Symbol.asyncIterator]();
   const length = Number(headers["content-length"]);
   const { bytes, isWhole } =
     length <= MAX_BODY_BYTES
       ? { bytes: await readKnownLength(incoming, length), isWhole: true }
       : await readUpToLimit(chunks);
+  options.token?.hideIn(bytes);
   const request =
     isWhole && !headers["content-encoding"] ? new ModelRequest(wire, bytes) : undefined;
   const recordUnchecked = (): void =>

@@ -36,7 +36,11 @@ export class Upstream {
   private readonly client: typeof http | typeof https;
   private readonly options: http.RequestOptions;
 
-  constructor(readonly url: URL) {
+  /** `prefix` is what the proxy's own paths have before the upstream's. */
+  constructor(
+    readonly url: URL,
+    private readonly prefix = "",
+  ) {
     this.client = url.protocol === "https:" ? https : http;
     const { hostname, port } = urlToHttpOptions(new URL(url.origin));
     // Node's own reading throws on a password with a bare percent sign.
@@ -69,11 +73,11 @@ export class Upstream {
 
   /** An agent that followed a redirect to the upstream's own origin would leave the proxy, and drop its key. */
   private withOwnLocation(reply: http.IncomingMessage): http.IncomingMessage {
-    const { location } = reply.headers;
+    const { location = "" } = reply.headers;
     const { origin } = this.url;
+    const path = location.startsWith(`${origin}/`) ? location.slice(origin.length) : location;
     // A path that begins with two slashes would name a host.
-    if (location?.startsWith(`${origin}/`) && !location.startsWith(`${origin}//`))
-      reply.headers.location = location.slice(origin.length);
+    if (/^\/(?!\/)/.test(path)) reply.headers.location = this.prefix + path;
     return reply;
   }
 }

@@ -240,7 +240,7 @@ wire_api = "responses"
         prompt,
       ],
       env: {
-        ANTHROPIC_BASE_URL: new URL(url).origin,
+        ANTHROPIC_BASE_URL: url.replace(/\/v1$/, ""),
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       },
     }),

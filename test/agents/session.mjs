@@ -49,7 +49,8 @@ async function startProxy(upstream, folder) {
   const args = [CLI, "proxy", "--upstream", upstream, "--port", "0", "--out", "runs", "--json"];
   const child = spawn(process.execPath, args, {
     cwd: folder,
-    env: {},
+    // Each agent has to keep the path of its base URL.
+    env: { TOOLMEND_PROXY_TOKEN: randomBytes(16).toString("hex") },
     stdio: ["ignore", "pipe", "inherit"],
   });
   process.on("exit", () => child.kill());
