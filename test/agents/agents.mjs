@@ -62,7 +62,7 @@ export const AGENTS = {
           provider: {
             toolmend: {
               npm: "@ai-sdk/openai-compatible",
-              options: { baseURL: url, apiKey: "{env:OPENAI_API_KEY}" },
+              options: { baseURL: url, apiKey: "{env:ENDPOINT_API_KEY}" },
               models: { [MODEL]: {} },
             },
           },
@@ -113,7 +113,7 @@ sandbox_workspace_write.exclude_slash_tmp = true
 [model_providers.toolmend]
 name = "Toolmend"
 base_url = "${url}"
-env_key = "OPENAI_API_KEY"
+env_key = "ENDPOINT_API_KEY"
 wire_api = "responses"
 `,
       },
@@ -149,7 +149,7 @@ wire_api = "responses"
             toolmend: {
               baseUrl: url,
               api: "openai-completions",
-              apiKey: "$OPENAI_API_KEY",
+              apiKey: "$ENDPOINT_API_KEY",
               models: [{ id: MODEL }],
             },
           },
@@ -194,7 +194,7 @@ wire_api = "responses"
     },
     setUp: (url, prompt) => ({
       command: ["qwen", "--approval-mode", "auto-edit", "--openai-logging", "-p", prompt],
-      env: { OPENAI_BASE_URL: url, OPENAI_MODEL: MODEL },
+      env: { OPENAI_BASE_URL: url, OPENAI_API_KEY: KEY, OPENAI_MODEL: MODEL },
       files: {
         ".qwen/settings.json": {
           security: { auth: { selectedType: "openai" } },
@@ -241,10 +241,11 @@ wire_api = "responses"
       ],
       env: {
         ANTHROPIC_BASE_URL: url.replace(/\/v1$/, ""),
+        ANTHROPIC_API_KEY: KEY,
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       },
     }),
   },
 };
 
-export const KEYS = { OPENAI_API_KEY: KEY, ANTHROPIC_API_KEY: KEY };
+export const KEYS = { ENDPOINT_API_KEY: KEY };

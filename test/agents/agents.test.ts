@@ -95,7 +95,7 @@ test.each(Object.keys(AGENTS))(
       .map((entry) => readFileSync(join(entry.parentPath, entry.name), "utf8"))
       .join("\n");
     expect(recorded).toContain("a-trailing-comma.txt");
-    expect(recorded).not.toContain(KEYS.OPENAI_API_KEY);
+    expect(recorded).not.toContain(KEYS.ENDPOINT_API_KEY);
 
     await expectTrueLogs(name, direct, proxied, paths[name]);
   },
