@@ -61,6 +61,8 @@ function noticesFor(builds) {
   const packages = new Set(
     inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
   );
+  // scripts/secretPatterns.mjs copies some of its patterns.
+  packages.add("node_modules/@openredaction/core");
   return [...packages]
     .sort()
     .map((folder) => {

@@ -63,7 +63,14 @@ for (const { runId, model, script, proxy, config, logged, imported } of RUNS) {
   const recorded = join(scratch, proxy ? "proxy" : imported ? "import" : "agent");
   const folder = join(ROOT, "examples/.local/runs", runId);
   rmSync(folder, { recursive: true, force: true });
-  cpSync(join(recorded, readdirSync(recorded)[0]), folder, { recursive: true });
+  cpSync(
+    join(
+      recorded,
+      readdirSync(recorded).find((name) => name !== ".gitignore"),
+    ),
+    folder,
+    { recursive: true },
+  );
   rmSync(scratch, { recursive: true });
 
   // The folder and the port of whoever ran this do not belong in the repository.

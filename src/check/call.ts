@@ -16,6 +16,7 @@ import type { Definition } from "../project/definition";
 import { recordOf } from "../project/definition";
 import type { Lookup } from "../project/fileContext";
 import type { Pin } from "./fixtures/pin";
+import { MASK_DECIDES, maskDecides } from "./masked";
 import { lacksArguments, refusalOf, withoutTool } from "./rejection";
 
 /** A call in a file, and what would happen to it. */
@@ -28,6 +29,7 @@ export interface CheckedCall extends ToolCall, Place {
   written: FoundCall["written"];
   asLogged: FoundCall["asLogged"];
   rejection: FoundCall["rejection"];
+  masked: FoundCall["masked"];
   turn: FoundCall["turn"];
   result: FoundCall["result"];
   /** This copy is in a request's conversation or a transcript, and not in the reply that made it. */
@@ -131,6 +133,7 @@ export function checkCall(
     written: found.written && { ...found.written, at: [...site.path, ...found.written.at] },
     asLogged: found.asLogged,
     rejection,
+    masked: found.masked,
     turn: found.turn,
     result: found.result,
     isQuoted: found.message !== undefined,
@@ -146,7 +149,7 @@ export function checkCall(
 }
 
 function judgeFound(
-  call: ToolCall & Pick<FoundCall, "freeText" | "rejection">,
+  call: ToolCall & Pick<FoundCall, "freeText" | "rejection" | "masked">,
   lookup: ToolLookup,
   tools: ToolFinder,
   options: PrepareOptions,
@@ -169,6 +172,9 @@ function judgeFound(
     return { call, tool: definitionIn(lookup), verdict: refusalOf(call, rejection) };
   }
   if (isOnlyText(call)) return judged;
+  if (call.masked && judged.tool && maskDecides(judged.tool, call.arguments, options)) {
+    return { ...judged, verdict: unchecked(MASK_DECIDES) };
+  }
   if (judged.tool)
     return judged.tool.inputSchema ? judged : { ...judged, verdict: unchecked(NO_SCHEMA) };
   if (!("unchecked" in lookup)) return judged;

@@ -8,6 +8,7 @@ import type { Advisory } from "./advice/advisory";
 import { type CheckedCall, wantsSchema } from "./call";
 import { explainCode, HOW_TO_GET_TOOLS, IN_AGENT } from "./catalog";
 import { describeDrift, pinState } from "./fixtures/pin";
+import { MASKED } from "./masked";
 import { lacksArguments } from "./rejection";
 
 const HEADINGS = {
@@ -42,6 +43,7 @@ export function explainCall(
     ...(call.asLogged && verdict.outcome !== "unchecked"
       ? [`The verdict is on what the agent logged. ${plain(call.asLogged)}`]
       : []),
+    ...(call.masked && verdict.outcome !== "unchecked" ? [MASKED] : []),
     ...explainObserved(call),
     ...explainVerdict(call),
     ...(notes.length > 0 ? [notes.map((note) => `- ${plain(note)}`).join("\n")] : []),

@@ -89,6 +89,8 @@ export interface FoundCall extends ToolCall {
   /** A sentence on what its agent may have changed in the arguments before it logged them. */
   asLogged?: string;
   rejection?: Rejection;
+  /** Toolmend has masked a secret in its arguments. */
+  masked?: boolean;
   /** The call is one of several alternative replies, and not the first. */
   alternative?: boolean;
   /** The record that a recorder wrote the call in, with what it was checked against. */

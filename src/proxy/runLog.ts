@@ -16,6 +16,7 @@ import {
   type ProxyWorker,
   startRecorder,
 } from "../runs/recorder";
+import { maskedExchange } from "../runs/secrets/maskExchange";
 import { PRIVATE } from "../runs/summaryFile";
 
 /** Whose call it is. `conversation` is only compared, and never written. */
@@ -124,7 +125,7 @@ export class RunLog {
   recordExchange(exchange: object): void {
     try {
       if (this.folder)
-        appendFileSync(join(this.folder, REQUESTS_FILE), `${JSON.stringify(exchange)}\n`, {
+        appendFileSync(join(this.folder, REQUESTS_FILE), `${maskedExchange(exchange)}\n`, {
           mode: PRIVATE,
         });
     } catch {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync } 
 import { dirname, join, resolve } from "node:path";
 import { replaceFile } from "../io/replaceFile";
 import { prettyJson } from "../json/print";
+import { keepOutOfGit } from "./gitIgnore";
 import { RUN_FILE } from "./run";
 import type { RunSource } from "./runFile";
 
@@ -44,6 +45,7 @@ export class DraftRun {
     const head = { runId, createdAt, finishedAt, importedAt, sources };
     replaceFile(path, prettyJson({ ...run, ...head }), 0o600);
     renameSync(written, join(this.runsFolder, runId));
+    keepOutOfGit(join(this.runsFolder, runId), this.made.length > 0);
     return join(this.runsFolder, runId);
   }
 

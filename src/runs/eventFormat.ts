@@ -11,6 +11,9 @@ export const EVENT_TYPES = {
   invalid: "worker:tool-input-invalid",
 } as const;
 
+/** Stands for each character of a secret. It is a letter, so that to a repair a word stays a word. */
+export const MASK = "x";
+
 /** What the proxy did about a call. */
 export type Action = "repaired" | "asked-again" | "passed-on" | "withheld" | "watched";
 

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { addTo } from "../core/collections";
-import { equalJson, writeJson } from "../core/json";
+import { equalJson, isObject, type JsonObject, writeJson } from "../core/json";
 import { qualifiedName } from "../core/names";
 import { profileOf } from "../core/repairs/profiles";
 import { settingsOf } from "../core/settings";
@@ -16,11 +16,13 @@ import { boundedName, detailOf, formatDetail, kindsOf } from "./detailLine";
 import { type Action, EVENT_TYPES } from "./eventFormat";
 import { EVENTS_FILE } from "./eventLog";
 import { FOLLOW_UP_TYPE, type FollowUp, followUpText } from "./follow/followUp";
+import { keepOutOfGit } from "./gitIgnore";
 import type { Resent } from "./resent";
 import { rowKey } from "./rows";
 import { RUN_FILE } from "./run";
 import { type CallCount, FORMAT_VERSION, type ResultCount, type StatsRow } from "./runFile";
 import { RunTools } from "./runTools";
+import { withSecretsMasked } from "./secrets/mask";
 import { PRIVATE, SummaryFile } from "./summaryFile";
 
 interface WorkerNames {
@@ -48,7 +50,7 @@ export interface CallNames {
 
 /** A call, its verdict, and all that a replay needs to reach that verdict again. */
 export interface Entry {
-  call: ToolCall & Pick<FoundCall, "asLogged" | "rejection">;
+  call: ToolCall & Pick<FoundCall, "asLogged" | "rejection" | "masked">;
   model: string;
   prepared: PreparedInput;
   tool: ToolDefinition | undefined;
@@ -64,7 +66,7 @@ export interface Entry {
 
 const MAX_CAPTURED_BYTES = 256 * 1024;
 
-/** Writes one run folder: events at once, and the other files on `save`. Throws if the disk does. */
+/** Writes one run folder: events at once, and the other files on `save`, all with secrets masked. Throws if the disk does. */
 export class RunWriter {
   readonly folder: string;
   private readonly head: object;
@@ -103,7 +105,7 @@ export class RunWriter {
     };
     writeFileSync(join(this.folder, EVENTS_FILE), "", { mode: PRIVATE });
     const file = (name: string, content: () => object): SummaryFile =>
-      new SummaryFile(join(this.folder, name), content);
+      new SummaryFile(join(this.folder, name), () => withSecretsMasked(content()));
     this.files = {
       run: file(RUN_FILE, () => this.runContent()),
       tools: file("tools.json", () => ({ tools: this.tools.all })),
@@ -166,7 +168,7 @@ export class RunWriter {
       call: captured,
       message: captured && prepared.outcome === "invalid" ? prepared.message : undefined,
     };
-    this.append(JSON.stringify(event));
+    this.append(JSON.stringify(maskedLine(event, "call")));
     for (const kind of kindsOf(detail)) {
       const row: Omit<StatsRow, "count"> = { ...names, outcome: detail.outcome, kind };
       increment(worker.stats, rowKey(row), row);
@@ -189,7 +191,7 @@ export class RunWriter {
       origin: next?.origin,
       next: captured || (next && { tool: boundedName(next.call.name) }),
     };
-    this.append(followUpText(line));
+    this.append(followUpText(maskedLine(line, "next")));
   }
 
   addResult(
@@ -294,6 +296,7 @@ export class RunWriter {
       cutOff: call.cutOff,
       inText: call.inText,
       rejection: call.rejection,
+      masked: call.masked || undefined,
       // Null says that the call was checked against no definition, whatever tools.json gains later.
       schemaId: schema?.schemaId ?? null,
       // So that it replays even if the process is killed before tools.json is written.
@@ -305,6 +308,16 @@ export class RunWriter {
   }
 }
 
+/** All of the line at once, since its message may quote a part of a secret that its call holds whole. */
+function maskedLine(line: JsonObject, callKey: "call" | "next"): JsonObject {
+  const masked = withSecretsMasked(line);
+  const [call, maskedCall] = [line[callKey], masked[callKey]];
+  if (masked !== line && isObject(call) && isObject(maskedCall)) {
+    if (writeJson(call.arguments) !== writeJson(maskedCall.arguments)) maskedCall.masked = true;
+  }
+  return masked;
+}
+
 function inFull(settings: Settings): Settings {
   const { stateReplacing = {} } = settings;
   return { ...settingsOf(settings), profile: profileOf(settings).name, stateReplacing };
@@ -312,11 +325,12 @@ function inFull(settings: Settings): Settings {
 
 /** Creating a folder either succeeds or finds it taken, so two processes never share a run. */
 function claimFolder(runsFolder: string, wanted: string): string {
-  mkdirSync(runsFolder, { recursive: true });
+  const isNew = mkdirSync(runsFolder, { recursive: true }) !== undefined;
   for (let attempt = 1; ; attempt++) {
     const name = attempt === 1 ? wanted : `${wanted}-${attempt}`;
     try {
       mkdirSync(join(runsFolder, name), { mode: 0o700 });
+      keepOutOfGit(join(runsFolder, name), isNew);
       return name;
     } catch (error) {
       if (codeOf(error) !== "EEXIST") throw error;

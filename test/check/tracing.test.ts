@@ -1,7 +1,6 @@
-import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { callsIn, markedIn, verdictsIn } from "../support/marked";
-import { CLI, lines, scratch } from "../support/scratch";
+import { CLI, lines, runNames, scratch } from "../support/scratch";
 import { chatChunk, chatMessage, chatRequest, chatTool, RUN_BASH } from "../support/shapes";
 
 const { name, inputSchema } = RUN_BASH;
@@ -85,7 +84,7 @@ describe.each([
 function importedTime(log) {
   const folder = scratch({ "log.jsonl": log });
   folder.node([CLI, "import", "log.jsonl"], { env: { TZ: "Asia/Tokyo" } });
-  const [run] = readdirSync(folder.path(".local/runs"));
+  const [run] = runNames(folder.path(".local/runs"));
   return JSON.parse(folder.read(`.local/runs/${run}/events.jsonl`)).ts;
 }
 

@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
-import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { step } from "../support/loops";
-import { lines, scratch } from "../support/scratch";
+import { lines, runNames, scratch } from "../support/scratch";
 import { hermesAgent, node, python, record } from "./tracing/programs";
 
 const random = (seed) => createHash("sha256").update(String(seed)).digest("hex").slice(0, 24);
@@ -71,7 +70,7 @@ function expectTrueRun(files, script, { began, ended }) {
   expect(folder.toolmend("stats").stdout).toContain(
     `1 run: ${refused} refused · 1 repaired · ${rate}% of ${calls.length} calls refused\n`,
   );
-  const [run] = readdirSync(folder.path(".local/runs"));
+  const [run] = runNames(folder.path(".local/runs"));
   const times = recordsOf(folder.read(`.local/runs/${run}/events.jsonl`))
     .map((line) => JSON.parse(line))
     .filter(({ detail }) => /^tool_input_(invalid|repaired)/.test(detail))

@@ -12,7 +12,14 @@ export function saveSample(runs) {
     writeFileSync(join(folder, name), `${JSON.stringify(changed, null, 2)}\n`);
   };
   rmSync(folder, { recursive: true, force: true });
-  cpSync(join(runs, readdirSync(runs)[0]), folder, { recursive: true });
+  cpSync(
+    join(
+      runs,
+      readdirSync(runs).find((name) => name !== ".gitignore"),
+    ),
+    folder,
+    { recursive: true },
+  );
 
   // The tools' descriptions are another project's text, and each request holds them too.
   rmSync(join(folder, "requests.jsonl"));

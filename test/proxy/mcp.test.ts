@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
@@ -9,7 +9,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { MAX_MESSAGE_BYTES, Outlet } from "../../src/proxy/mcpPipe";
 import { McpSession } from "../../src/proxy/mcpSession";
 import { ROOT } from "../support/cases";
-import { CLI, lines, scratch } from "../support/scratch";
+import { CLI, lines, runNames, scratch } from "../support/scratch";
 
 const FILESYSTEM = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const poll = (read) => expect.poll(read, { timeout: 30_000 });
@@ -25,7 +25,7 @@ async function connect(folder, args, options = {}) {
 const through = (server, ...options) => [CLI, "mcp", ...options, "--", process.execPath, ...server];
 
 function runOf(folder) {
-  const [name] = readdirSync(folder.path(".local/runs"));
+  const [name] = runNames(folder.path(".local/runs"));
   const read = (file) => folder.read(`.local/runs/${name}/${file}`);
   const events = read("events.jsonl").trim().split("\n").map(JSON.parse);
   return { ...JSON.parse(read("run.json")), actions: events.flatMap(({ action }) => action ?? []) };

@@ -11,7 +11,7 @@ import { wholeRequestOf } from "../../src/replay/request";
 import { APIS } from "../proxy/apis";
 import { ROOT } from "../support/cases";
 import { serve, startProxy } from "../support/proxy";
-import { CLI, lines, scratch } from "../support/scratch";
+import { CLI, lines, runNames, scratch } from "../support/scratch";
 
 const schema = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
 const TOOLS = [{ name: "read", description: "Reads.", inputSchema: schema }];
@@ -282,7 +282,7 @@ describe("which requests are sent", () => {
   test("runs that kept no requests are counted beside one that did", async () => {
     const [folder, upstream] = [failing(1), await model(() => GOOD)];
     for (const _ of [1, 2]) folder.toolmend("import", "log.jsonl");
-    const [first] = readdirSync(folder.path(".local/runs"));
+    const [first] = runNames(folder.path(".local/runs"));
     folder.write(`.local/runs/${first}/requests.jsonl`, lines(exchange("kept")));
     const { stderr } = await start(folder, upstream, [".local/runs", "--yes"]).ended;
     expect(stderr).toContain("Left out: 1 run that kept no requests.");
@@ -394,7 +394,7 @@ describe("sending", () => {
     expect(failures).toContainEqual({ cause: "status 500: No luck with …", count: 1 });
     expect(elsewhere.requests).toEqual([]);
     const written = readdirSync(runs[0].folder).map((name) =>
-      folder.read(join(".local/runs", readdirSync(folder.path(".local/runs"))[0], name)),
+      folder.read(join(".local/runs", runNames(folder.path(".local/runs"))[0], name)),
     );
     expect([stdout, stderr, ...written].join()).not.toContain(KEY);
     expect(written.join()).not.toContain("task ");
@@ -493,10 +493,7 @@ describe("sending", () => {
       runs: [],
       stderr: expect.stringMatching(said),
     });
-    expect([upstream.requests.length, readdirSync(folder.path(".local/runs"))]).toEqual([
-      tries,
-      [],
-    ]);
+    expect([upstream.requests.length, runNames(folder.path(".local/runs"))]).toEqual([tries, []]);
   });
 
   test.skipIf(process.platform === "win32")(

@@ -1,7 +1,7 @@
-import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, mkdirSync } from "node:fs";
 import { basename, delimiter, dirname } from "node:path";
 import { describe, expect, test } from "vitest";
-import { CLI, lines, scratch } from "../support/scratch";
+import { CLI, lines, runNames, scratch } from "../support/scratch";
 import { claude, codex, INPUT, opencode, pi, qwen, WRITE } from "../support/sessions";
 
 const MONDAY = "2026-03-02T10:00:00.000Z";
@@ -225,7 +225,7 @@ describe("an imported log", () => {
       "tools.json": [WRITE],
     });
     for (const logs of ["glm/log.jsonl", "kimi/log.jsonl", "kimi"]) folder.toolmend("import", logs);
-    expect(readdirSync(folder.path(".local/runs")).sort()).toEqual([
+    expect(runNames(folder.path(".local/runs")).sort()).toEqual([
       "import-kimi-2026-03-02",
       "import-kimi-log",
       "import-log",

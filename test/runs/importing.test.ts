@@ -4,7 +4,7 @@ import { appendFileSync, cpSync, existsSync, readdirSync, symlinkSync } from "no
 import { expect, test } from "vitest";
 import { ROOT } from "../support/cases";
 import { exchange, longLog } from "../support/runs";
-import { CLI, lines, scratch } from "../support/scratch";
+import { CLI, lines, runNames, scratch } from "../support/scratch";
 import { chatReply } from "../support/shapes";
 
 const refusals = (count, sent = "{}") => lines(exchange(sent)).repeat(count);
@@ -72,7 +72,7 @@ test("an import shows no run until it is whole, and leaves nothing when it is in
   const child = spawn(process.execPath, [CLI, "import", "long.json"], { cwd: folder.root });
   const closed = once(child, "close");
   await expect.poll(() => existsSync(folder.path(".local/runs")), { timeout: 120_000 }).toBe(true);
-  expect(readdirSync(folder.path(".local/runs"))).toEqual([`.importing-${child.pid}`]);
+  expect(runNames(folder.path(".local/runs"))).toEqual([`.importing-${child.pid}`]);
   child.kill("SIGINT");
   expect([await closed, readdirSync(folder.root)]).toEqual([[null, "SIGINT"], ["long.json"]]);
 });

@@ -10,7 +10,7 @@ import { createDispatcher, createRecorder } from "../../src/live";
 import { findRuns } from "../../src/runs/findRuns";
 import { CASES, ROOT, readEvents, readJson, TOOLS, toolNamed } from "../support/cases";
 import { runs } from "../support/generators";
-import { scratch } from "../support/scratch";
+import { runNames, scratch } from "../support/scratch";
 
 const tools = TOOLS.map((tool) => ({ ...tool, run: () => "ok" }));
 
@@ -65,7 +65,7 @@ test("a recorded run agrees with itself, answers grep, and replays", async () =>
     ),
   ).toEqual([63, 63, 63]);
   expect(workerRuns[1].provider).toBe("zai:glm");
-  const modes = readdirSync(run.folder).map((name) => [
+  const modes = runNames(run.folder).map((name) => [
     name,
     statSync(join(run.folder, name)).mode & 0o777,
   ]);
@@ -99,7 +99,7 @@ test("a run id cannot leave the runs folder or overwrite a run", () => {
   for (const runId of ["a", "a", "../a", "/tmp/b", "..\\c"]) {
     createRecorder({ runsFolder: folder.path("runs"), runId });
   }
-  expect([readdirSync(folder.root), readdirSync(folder.path("runs"))]).toEqual([
+  expect([readdirSync(folder.root), runNames(folder.path("runs"))]).toEqual([
     ["runs"],
     ["a", "a-2", "a-3", "c", "tmp-b"],
   ]);

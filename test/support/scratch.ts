@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import {
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   realpathSync,
   rmSync,
@@ -73,3 +74,6 @@ export function scratch(files = {}) {
 
 export const lines = (...records) =>
   records.map((record) => `${JSON.stringify(record)}\n`).join("");
+
+/** What a folder of runs holds, but for its `.gitignore`. */
+export const runNames = (path) => readdirSync(path).filter((name) => name !== ".gitignore");

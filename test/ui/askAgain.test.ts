@@ -1,8 +1,8 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { APIS } from "../proxy/apis";
 import { serve } from "../support/proxy";
-import { lines, scratch } from "../support/scratch";
+import { lines, runNames, scratch } from "../support/scratch";
 import { asked, choose, typeEndpoint } from "./questions";
 import { openWorkbench } from "./workbench";
 
@@ -36,7 +36,7 @@ test("a recorded failure is asked again with a reworded tool, then cancelled hal
     (reply, turn, { body }) => answers-- > 0 && reply.end(replyTo(body, turn)),
   );
   const folder = scratch();
-  const runs = () => readdirSync(folder.path(".local/runs"));
+  const runs = () => runNames(folder.path(".local/runs"));
   const ui = await openWorkbench({ folder: folder.root });
   await ui.showRuns();
   await ui.widenSideBar();
@@ -176,7 +176,7 @@ test("a tool is asked about, and runs are deleted under it", async () => {
   const folder = scratch({ "log.jsonl": lines(...logged) });
   folder.toolmend("import", "log.jsonl");
   const remove = (pattern) => {
-    for (const name of readdirSync(folder.path(".local/runs")).filter((one) => pattern.test(one)))
+    for (const name of runNames(folder.path(".local/runs")).filter((one) => pattern.test(one)))
       rmSync(folder.path(`.local/runs/${name}`), { recursive: true });
   };
   const ui = await openWorkbench({ folder: folder.root });

@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { createDispatcher, createRecorder } from "../../src/live";
-import { scratch } from "../support/scratch";
+import { runNames, scratch } from "../support/scratch";
 import { asked, choose, typeEndpoint } from "./questions";
 import { openWorkbench } from "./workbench";
 
@@ -60,7 +60,7 @@ async function urlOnPage(ui, key) {
 }
 
 function runsOf(folder) {
-  return readdirSync(folder.path(".local/runs")).map((name) =>
+  return runNames(folder.path(".local/runs")).map((name) =>
     JSON.parse(folder.read(`.local/runs/${name}/run.json`)),
   );
 }

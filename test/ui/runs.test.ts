@@ -1,10 +1,10 @@
-import { appendFileSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { prepareToolInput } from "../../src/core";
 import { createRecorder } from "../../src/runs/recorder";
 import { TOOLS, toolNamed } from "../support/cases";
 import { exchange, longLog, runFiles } from "../support/runs";
-import { lines, scratch } from "../support/scratch";
+import { lines, runNames, scratch } from "../support/scratch";
 import { chatReply } from "../support/shapes";
 import { openWorkbench } from "./workbench";
 
@@ -126,7 +126,7 @@ test("an import can be cancelled, tells its result, counts once, and can be dele
   await answer("Delete Permanently");
   await ui.report().getByRole("heading", { name: "report: import-short" }).waitFor();
   await poll(() => ui.row("import-short").innerText()).toMatch(/^import-short\s*1 refused/);
-  expect(readdirSync(folder.path(".local/runs"))).toEqual(["import-short"]);
+  expect(runNames(folder.path(".local/runs"))).toEqual(["import-short"]);
 });
 
 test("the report follows a live run, keeps its place, and comes back after a reload", async () => {

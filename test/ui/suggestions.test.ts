@@ -1,9 +1,9 @@
-import { cpSync, existsSync, readdirSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT } from "../support/cases";
 import { askToWrite, startMisnamingModel } from "../support/misnamingAgent";
-import { scratch } from "../support/scratch";
+import { runNames, scratch } from "../support/scratch";
 import { choose, typeEndpoint } from "./questions";
 import { openWorkbench } from "./workbench";
 
@@ -96,7 +96,7 @@ test("a recording takes a change when it is restarted, on the same address", asy
   await ui.row("Add the alias").click();
   await ui.report().getByRole("button", { name: "Create toolmend.json" }).click();
   await ui.toast("keeps its old settings").getByRole("button", { name: "Restart" }).click();
-  await poll(() => readdirSync(folder.path(".local/runs"))).toHaveLength(3);
+  await poll(() => runNames(folder.path(".local/runs"))).toHaveLength(3);
   await askToWrite(url, "c.md");
   await ui.row("1 repaired").waitFor();
   await ui.screenshot("restarted");

@@ -25,6 +25,7 @@ import {
   type ToolLookup,
   toolboxFor,
 } from "../call";
+import { holdsMask } from "../masked";
 import type { Ledger, Log } from "./ledger";
 import { BUILT_IN, findOffered, notOffered, offeredTools, rank } from "./offeredTools";
 import { RequestsById } from "./requestsById";
@@ -97,7 +98,9 @@ export class LogChecker implements Log {
     const own = captured && readSettings(captured);
     // A recorder writes settings on a call in full, in place of the run's.
     const settings = own && !("cause" in own) && own.profile ? own : this.context.settings;
+    const masked = valueAt(captured ?? recordOf(site).value, ["masked"]) === true;
     const isObserved = !captured || isObservedEvent(valueAt(recordOf(site).value, site.path));
+    if (masked) found.masked = holdsMask(found.arguments);
     return checkCall(
       found,
       { path: site.path, history, isObserved, case: undefined },

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import * as vscode from "vscode";
 import { groupBy } from "../../core/collections";
 import { isObject, nonEmpty, parseJson, valueAt } from "../../core/json";
-import type { Settings } from "../../core/types";
+import type { Settings, ToolCall } from "../../core/types";
 import { inBatches } from "../../io/batches";
 import { UserError } from "../../io/problem";
 import { Project } from "../../project/project";
@@ -11,6 +11,7 @@ import { disk } from "../../project/workspace";
 import { REQUESTS_FILE } from "../../proxy/runLog";
 import { callKey, findRequests, type LoggedRequest } from "../../replay/findRequests";
 import type { Run } from "../../runs/run";
+import { withSecretsMasked } from "../../runs/secrets/mask";
 import type { RunEvent } from "../runs/node";
 import { asText } from "../ui";
 
@@ -35,12 +36,19 @@ export async function requestsOf(
     throw new UserError(events.every(({ run }) => run.file?.resent) ? IS_REPLAY : NOT_KEPT);
 
   const calls = groupBy((await inBatches(events, callOf)).flat(), ({ key }) => key);
+  // An event has its secrets masked, and the log that it was imported from has not.
+  const wanted = new Map<number, Failed[]>();
+  const wants = (call: ToolCall): boolean => {
+    const failed = calls.get(callKey({ ...call, arguments: withSecretsMasked(call.arguments) }));
+    if (failed) wanted.set(callKey(call), failed);
+    return failed !== undefined;
+  };
   const { requests, problems } = await findRequests(
     new Project(disk, { profile }),
     [...paths].map((path) => ({ path, discovery: "named" })),
-    { signal, wants: (call) => calls.has(callKey(call)) },
+    { signal, wants },
   );
-  const picked = matching(calls, requests);
+  const picked = matching(wanted, requests);
   if (picked.length > 0) return picked;
   const [problem] = problems;
   throw new UserError(

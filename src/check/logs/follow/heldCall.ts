@@ -35,7 +35,7 @@ export function toHeld(
 ): { held: HeldCall; length: number } {
   const { id, name, sentName, namespace, truncated, cutOff, inText, asLogged, rejection } = found;
   const { arguments: sent, model = UNKNOWN, verdict, definition, turn, isQuoted } = found;
-  const flags = { truncated, cutOff, inText, asLogged, rejection };
+  const flags = { truncated, cutOff, inText, asLogged, rejection, masked: found.masked };
   const call = { id, name, sentName, namespace, arguments: sent, ...flags };
   const { description, inputSchema, strict } = definition ?? {};
   const checked =
