@@ -1,32 +1,102 @@
 import { basename, dirname, join } from "node:path";
 import { type CheckedCall, causesOf, describeVerdict } from "../check/call";
+import { checkFixture } from "../check/fixtures/fixture";
 import { groupBy } from "../core/collections";
 import { cut, equalJson } from "../core/json";
 import { qualifiedName } from "../core/names";
-import type { Settings } from "../core/types";
 import { fileNameFor } from "../io/printable";
 import { applyEdits } from "../json/edits";
 import { fingerprint } from "../json/fingerprint";
 import { prettyJson } from "../json/print";
 import { JsonRecord } from "../json/record";
 import type { Definition } from "../project/definition";
+import { FileContext } from "../project/fileContext";
 import { pathFrom } from "../project/workspace";
+import { maskSecrets, withSecretsMasked } from "../runs/secrets/mask";
+import { written } from "./addTools";
 import { exactArguments } from "./exactArguments";
 import { createNumbered } from "./newFile";
 import { settingsBeyond } from "./ownSettings";
 import type { ProbeCase } from "./probe";
+import type { ProjectTools } from "./projectTools";
 import type { TestProject } from "./testProject";
 import { wholeCallOf } from "./wholeCall";
 
-// Each function writes a new fixture, returns its path, and throws if the disk does.
+/** A fixture that is not written yet. */
+export interface DraftFixture {
+  text: string;
+  /** Each distinct call, as its log has it and as the fixture does. */
+  calls: { logged: CheckedCall; saved: CheckedCall }[];
+}
 
-/** The distinct calls of a log or a run, with the settings that `config`, the project's, lacks. */
+/** The definitions that these calls need and no tools file of the project has. Of a name's several, the last. */
+export function toolsLacking(tools: ProjectTools, calls: readonly CheckedCall[]): Definition[] {
+  const needed = new Map(calls.flatMap(definitionsOf).map((tool) => [qualifiedName(tool), tool]));
+  return [...needed.values()].filter((tool) => !tools.find(tool));
+}
+
+function definitionsOf(call: CheckedCall): Definition[] {
+  const own = call.definition?.inputSchema ? [call.definition] : [];
+  return [...own, ...(wholeCallOf(call)?.definitions ?? [])];
+}
+
+/**
+ * The distinct calls of a log or a run as a fixture in `folder`, with secrets masked. It holds only
+ * the schemas and the settings that the project lacks.
+ */
+export function draftFixture(
+  tools: ProjectTools,
+  folder: string,
+  origins: ReadonlyMap<CheckedCall, string | undefined>,
+): DraftFixture {
+  const path = join(folder, "draft.toolcall.json");
+  const context = new FileContext(tools.files, path);
+  const logged = distinctCalls([...origins.keys()]);
+  const copied = new Map<string, Definition>();
+  const named = new Set<string>();
+  const cases = logged.map((call) => {
+    for (const tool of [call, ...definitionsOf(call)]) {
+      const followed = tools.find(tool);
+      if (followed) {
+        const found = context.find(followed, []);
+        const isFound = "definition" in found && found.definition.file === followed.file;
+        if (!isFound) named.add(pathFrom(path, followed.file));
+      } else if ("schemaAt" in tool && !copied.has(qualifiedName(tool))) {
+        copied.set(qualifiedName(tool), tool);
+      }
+    }
+    const copy = copied.get(qualifiedName(call));
+    return {
+      origin: origins.get(call),
+      ...caseOf(call, copy),
+      ...settingsBeyond(context.settings, call),
+    };
+  });
+  const sources = [...named, ...[...copied.values()].map(written)];
+  const textWith = (names: readonly string[]): string => {
+    const fixture = {
+      cases: cases.map((rest, index) => withSecretsMasked({ name: names[index], ...rest })),
+      tools: sources.length > 0 ? sources : undefined,
+    };
+    return withExactArguments(prettyJson(fixture), logged);
+  };
+  const checked = new Map(
+    checkFixture(textWith([]), context).calls.map((call) => [call.path[1], call]),
+  );
+  const calls = logged.map((call, index) => ({ logged: call, saved: checked.get(index) ?? call }));
+  return { text: textWith(distinctNames(calls.map(({ saved }) => saved))), calls };
+}
+
+/** Returns the new file's path. Throws if the disk does. */
 export function saveAsFixture(
   project: TestProject,
-  config: Settings,
-  origins: ReadonlyMap<CheckedCall, string>,
+  { text, calls: [first] }: DraftFixture,
 ): string {
-  const calls = [...origins.keys()];
+  const stem = first ? [first.saved.name, ...causesOf(first.saved.verdict).slice(0, 1)] : [];
+  return writeFixture(project, stem.join("-"), text);
+}
+
+function distinctCalls(calls: readonly CheckedCall[]): CheckedCall[] {
   const distinct = new Map<number, CheckedCall>();
   for (const call of calls) {
     const key = fingerprint([
@@ -40,47 +110,32 @@ export function saveAsFixture(
     ]);
     if (!distinct.has(key)) distinct.set(key, call);
   }
-  const tools = new Map<string, Definition>();
-  const saved = [...distinct.values()];
-  const names = distinctNames(saved);
-  const cases = saved.map((call, index) => {
-    const { name: tool, definition, options } = call;
-    const key = qualifiedName(call);
-    if (definition?.inputSchema && !tools.has(key)) tools.set(key, definition);
-    const whole = wholeCallOf(call);
-    for (const other of whole?.definitions ?? []) {
-      if (!tools.has(qualifiedName(other))) tools.set(qualifiedName(other), other);
-    }
-    const shared =
-      !definition?.inputSchema || equalJson(tools.get(key)?.inputSchema, definition.inputSchema);
-    return {
-      name: names[index],
-      origin: origins.get(call),
-      model: call.model,
-      tool: whole?.written
-        ? undefined
-        : shared || whole
-          ? (call.sentName ?? tool)
-          : written(definition),
-      tools: whole && !shared ? [written(definition)] : undefined,
-      namespace: call.namespace,
-      toolNames: whole?.toolNames,
-      ...(whole?.written ?? {
-        arguments: call.arguments === undefined ? "" : call.arguments,
-        inText: call.inText,
-      }),
-      truncated: options.truncated || undefined,
-      cutOff: options.cutOff,
-      ...settingsBeyond(config, call),
-    };
-  });
-  const [first] = calls;
-  const stem = first ? [first.name, ...causesOf(first.verdict).slice(0, 1)].join("-") : "";
-  const text = prettyJson({
-    cases,
-    tools: tools.size > 0 ? [...tools.values()].map(written) : undefined,
-  });
-  return writeFixture(project, stem, withExactArguments(text, saved));
+  return [...distinct.values()];
+}
+
+/** `copy` is the fixture's own definition of the tool, if it has one. */
+function caseOf(call: CheckedCall, copy: Definition | undefined): object {
+  const { name, definition, options } = call;
+  const whole = wholeCallOf(call);
+  const other =
+    copy && definition?.inputSchema && !equalJson(copy.inputSchema, definition.inputSchema)
+      ? written(definition)
+      : undefined;
+  const sent = whole?.written ?? {
+    arguments: call.arguments === undefined ? "" : call.arguments,
+    inText: call.inText,
+  };
+  return {
+    model: call.model,
+    masked: call.masked || withSecretsMasked(sent) !== sent || undefined,
+    tool: whole?.written ? undefined : other && !whole ? other : (call.sentName ?? name),
+    tools: other && whole ? [other] : undefined,
+    namespace: call.namespace,
+    toolNames: whole?.toolNames,
+    ...sent,
+    truncated: options.truncated || undefined,
+    cutOff: options.cutOff,
+  };
 }
 
 /** Calls that fared alike are told apart by the fields at fault, or else by a number. */
@@ -108,13 +163,13 @@ function withExactArguments(text: string, calls: readonly CheckedCall[]): string
   return applyEdits(
     text,
     calls.flatMap((call, index) => {
-      const newText = exactArguments(call)?.replaceAll("\n", "\n      ");
+      const newText = maskSecrets(exactArguments(call) ?? "").replaceAll("\n", "\n      ");
       return newText ? [{ range: record.rangeAt(["cases", index, "arguments"]), newText }] : [];
     }),
   );
 }
 
-/** Cases for one tool. `toolsFile` is where it is defined, if the fixture can point there. */
+/** Writes cases for one tool, and returns the path. `toolsFile` is where it is defined, if the fixture can point there. */
 export function writeCases(
   project: TestProject,
   stem: string,
@@ -140,8 +195,4 @@ export function originIn(path: string, line: number): string {
 
 function writeFixture(project: TestProject, stem: string, text: string): string {
   return createNumbered(project.folder, fileNameFor(stem, "calls"), ".toolcall.json", text);
-}
-
-function written({ name, namespace, description, inputSchema }: Definition): object {
-  return { name, namespace, description, inputSchema };
 }

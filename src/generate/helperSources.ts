@@ -27,9 +27,11 @@ ${exported}function prepare(tool${type("ToolDefinition")}, sent${type("unknown")
 }
 
 /** A tool as its tools file defines it now, so that a change of schema shows in the tests. */
-${exported}function readTool(file${type("string")}, name${type("string")}) {
+${exported}function readTool(file${type("string")}, name${type("string")}, namespace${type("string").replace(":", "?:")}) {
   const path = ${fromHere("file")};
-  const tool = readToolsFile(path).find((one) => one.name === name);
+  const tool = readToolsFile(path).find(
+    (other) => other.name === name && (namespace === undefined || (other.namespace ?? "") === namespace),
+  );
   if (!tool) throw new Error(\`\${path} no longer defines "\${name}".\`);
   return tool;
 }

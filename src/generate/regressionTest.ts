@@ -1,18 +1,18 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, posix } from "node:path";
 import type { CheckedCall } from "../check/call";
+import { isHiddenByMask } from "../check/masked";
 import { lacksArguments } from "../check/rejection";
 import { isShallow } from "../core/json";
 import { UserError } from "../io/problem";
 import { FileContext } from "../project/fileContext";
 import { isFixture } from "../project/fixtureName";
-import type { Project } from "../project/project";
 import { CONFIG_FILE } from "../project/settings";
 import { isInside, pathFrom } from "../project/workspace";
 import { EVENTS_FILE } from "../runs/eventLog";
 import { createFile } from "./newFile";
+import type { ProjectTools } from "./projectTools";
 import { testPlaceFor } from "./testPlace";
-import type { TestProject } from "./testProject";
 import { type TestContext, type TestSource, testSourceOf } from "./testSource";
 import { testStyleOf } from "./testStyle";
 
@@ -32,21 +32,20 @@ export interface WrittenTests {
 /** A test needs the call's schema, or the names of the tools that it missed. */
 export function isTestable(call: CheckedCall): boolean {
   const { definition, toolNames, verdict } = call;
-  if (lacksArguments(call)) return false;
+  if (lacksArguments(call) || isHiddenByMask(call)) return false;
   if (verdict.outcome === "invalid" && (toolNames || call.inText)) return isShallow(call.arguments);
   return (
     definition?.inputSchema !== undefined && (!("input" in verdict) || isShallow(verdict.input))
   );
 }
 
-/** Appends a test for each call of the file at `source` that has none. Throws if the disk does. */
+/** Appends a test for each call that has none. Throws if the disk does. */
 export function writeRegressionTests(
-  files: Project,
-  project: TestProject,
-  source: string,
+  tools: ProjectTools,
   calls: readonly CheckedCall[],
   drifted: TestContext["drifted"],
 ): WrittenTests {
+  const { files, project, source } = tools;
   const style = testStyleOf(project);
   const { path, helperFolder, isIncluded } = testPlaceFor(
     files.workspace,
@@ -54,7 +53,7 @@ export function writeRegressionTests(
     source,
     style.extension,
   );
-  const config = configFor(files, project, source, helperFolder);
+  const config = configFor(tools, helperFolder);
   const command = `${style.runner} ${posix.normalize(pathFrom(join(project.root, "package.json"), path))}`;
   const [adapter, helper] = [join(helperFolder, "adapter"), join(helperFolder, "project")];
   createFile(adapter + style.extension, style.adapter);
@@ -63,7 +62,7 @@ export function writeRegressionTests(
 
   const written = readFileSync(path, "utf8");
   const before = written.replaceAll("\r\n", "\n");
-  const context = { adapter, assertion: style.assertion, config, drifted };
+  const context = { adapter, assertion: style.assertion, config, drifted, tools };
   const tests = calls.map((call) => testSourceOf(call, context));
   const markerIn = (text: string, { marker, copying }: TestSource): string | undefined =>
     [marker, copying?.marker].find((one) => one && text.includes(one));
@@ -100,16 +99,15 @@ export function writeRegressionTests(
 }
 
 /** A run's own toolmend.json goes away with the run, so its calls follow the project's. */
-function configFor(
-  files: Project,
-  project: TestProject,
-  source: string,
-  helperFolder: string,
-): TestContext["config"] {
+export function settingsFolderOf({ project, source }: ProjectTools): string {
   const isLasting =
     isFixture(source) || (isInside(project.root, source) && basename(source) !== EVENTS_FILE);
-  const folder = isLasting ? dirname(source) : project.folder;
-  const { settings, unusable } = new FileContext(files, join(folder, CONFIG_FILE));
+  return isLasting ? dirname(source) : project.folder;
+}
+
+function configFor(tools: ProjectTools, helperFolder: string): TestContext["config"] {
+  const folder = settingsFolderOf(tools);
+  const { settings, unusable } = new FileContext(tools.files, join(folder, CONFIG_FILE));
   if (unusable) throw new UserError(unusable);
   return { settings, folder: pathFrom(join(helperFolder, "project"), folder) };
 }

@@ -12,6 +12,7 @@ import { mergeSettings } from "../project/settings";
 import { pathFrom } from "../project/workspace";
 import { literal } from "./literal";
 import { settingsBeyond, settingsOfCase } from "./ownSettings";
+import type { ProjectTools } from "./projectTools";
 import type { WholeCall } from "./wholeCall";
 import { wholeCallOf } from "./wholeCall";
 
@@ -23,6 +24,7 @@ export interface TestContext {
   assertion: string;
   /** The toolmend.json that applies, and how a test names the folder to look for it from. */
   config: { settings: Settings; folder: string };
+  tools: ProjectTools;
   /** What the test of a drifted pin expects. */
   drifted: "pinned" | "now";
 }
@@ -107,16 +109,20 @@ function wholeCallTest(call: CheckedCall, whole: WholeCall, context: TestContext
   };
 }
 
-/** A run's tools file goes away with the run, and the adapter knows no namespace: these are copied. */
+/** A schema is copied only if no tools file of the project has it. */
 function toolSource(
   tool: Partial<Definition> & Named,
-  { adapter }: TestContext,
+  { adapter, tools }: TestContext,
   indent = "  ",
 ): string {
-  const { name, namespace, inputSchema, file, schemaId } = tool;
-  return file && schemaId === undefined && namespace === undefined
-    ? `readTool(${literal(pathFrom(adapter, file))}, ${literal(name)})`
-    : literal({ name, namespace, inputSchema }, indent);
+  const { name, namespace, inputSchema } = tool;
+  const filed = tools.filed(tool);
+  if (!filed) return literal({ name, namespace, inputSchema }, indent);
+  const defined = tools.files.toolsFile(filed.file);
+  const first = Array.isArray(defined) ? defined.find((other) => other.name === name) : filed;
+  const group = first?.namespace === filed.namespace ? [] : [filed.namespace ?? ""];
+  const names = [pathFrom(adapter, filed.file), name, ...group];
+  return `readTool(${names.map((text) => literal(text)).join(", ")})`;
 }
 
 function isRead(toolSource: string): boolean {
@@ -161,7 +167,7 @@ function testText(
   const keys = `{ ${Object.keys(expected).join(", ")} }`;
   const actual = pin ? `${keys} = ${result};\n  const result = ${keys}` : `result = ${result}`;
   return `test(${literal(title)}, ${result.startsWith("await") ? "async " : ""}() => {
-${setUp}  const expected = ${expectedText(expected)};
+${call.masked ? "  // A secret in this call was masked with x's.\n" : ""}${setUp}  const expected = ${expectedText(expected)};
   const ${actual};
   ${assertion}
 });

@@ -58,7 +58,10 @@ export function tellFailure(session: Session, error: unknown): void {
 }
 
 /** The editor goes by its buffers, but a test and CI read the disk. */
-export function warnOfUnsaved(session: Session, { context }: CheckedDocument): void {
+export function warnOfUnsaved(
+  session: Session,
+  { context }: Pick<CheckedDocument, "context">,
+): void {
   const unsaved = [...context.consulted]
     .filter((path) => session.buffers.isUnsaved(path))
     .map((path) => basename(path));

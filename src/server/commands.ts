@@ -1,18 +1,18 @@
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import type { CheckedCall } from "../check/call";
 import { pinDiff, pinEdits } from "../check/fixtures/pin";
 import { lacksArguments } from "../check/rejection";
 import { equalJson, plural } from "../core/json";
-import { originIn, saveAsFixture, writeCases } from "../generate/fixtures";
+import { draftFixture, originIn, saveAsFixture, writeCases } from "../generate/fixtures";
 import { type ProbeCase, probeCases, wellFormedCase } from "../generate/probe";
+import { ProjectTools } from "../generate/projectTools";
 import { UserError } from "../io/problem";
 import type { Definition } from "../project/definition";
-import { FileContext } from "../project/fileContext";
-import { CONFIG_FILE } from "../project/settings";
 import type { ServerCommands, ToolRef } from "../protocol";
 import { applyEdits, show, tell, tellFailure, warnOfUnsaved } from "./client";
 import { markStateReplacing, startToolsFile, useToolsFile } from "./configCommands";
 import { createTests } from "./createTests";
+import { settleTools, warnOfOtherOutcome } from "./followTools";
 import { requireCalls, toolsOf } from "./resolve";
 import type { Session } from "./session";
 import { pathOf } from "./uris";
@@ -97,9 +97,12 @@ async function saveFixture(
     }
   }
   if (origins.size === 0) throw new UserError("There is no call with arguments here.");
-  const project = session.testProjectOf(pathOf(ref.uri));
-  const { settings } = new FileContext(session.project, join(project.folder, CONFIG_FILE));
-  await show(session, saveAsFixture(project, settings, origins));
+  const tools = await settleTools(session, pathOf(ref.uri), [...origins.keys()]);
+  if (!tools) return;
+  const draft = draftFixture(tools, tools.project.folder, origins);
+  await show(session, saveAsFixture(tools.project, draft));
+  warnOfOtherOutcome(session, draft);
+  warnOfUnsaved(session, tools);
 }
 
 async function fixtureFor(
@@ -110,16 +113,7 @@ async function fixtureFor(
 ): Promise<void> {
   const tool = toolsOf(session, uri).find((one) => one.name === name);
   if (!tool) throw new UserError(`${basename(pathOf(uri))} does not define "${name}".`);
-  // A run folder's tools file goes away with the run.
-  const toolsFile = tool.schemaId === undefined ? tool.file : undefined;
-  await show(
-    session,
-    writeCases(
-      session.testProjectOf(pathOf(uri)),
-      `${name}${suffix}`,
-      tool,
-      toolsFile,
-      casesFor(tool),
-    ),
-  );
+  const project = session.testProjectOf(pathOf(uri));
+  const toolsFile = new ProjectTools(session.project, project, pathOf(uri)).filed(tool)?.file;
+  await show(session, writeCases(project, `${name}${suffix}`, tool, toolsFile, casesFor(tool)));
 }

@@ -1,14 +1,25 @@
 import { basename, relative } from "node:path";
 import { type CheckedCall, titleOf } from "../check/call";
 import { describeDrift, pinDiff, pinState } from "../check/fixtures/pin";
-import { cut, equalJson, plural } from "../core/json";
+import { isHiddenByMask, MASK_DECIDES } from "../check/masked";
+import { lacksArguments } from "../check/rejection";
+import { cut, equalJson, isShallow, plural } from "../core/json";
+import { draftFixture } from "../generate/fixtures";
 import { addLibrary, hasLibrary } from "../generate/library";
-import { isTestable, type WrittenTests, writeRegressionTests } from "../generate/regressionTest";
+import { ProjectTools } from "../generate/projectTools";
+import {
+  isTestable,
+  settingsFolderOf,
+  type WrittenTests,
+  writeRegressionTests,
+} from "../generate/regressionTest";
 import type { TestProject } from "../generate/testProject";
 import type { TestContext } from "../generate/testSource";
 import { UserError } from "../io/problem";
+import { isFixture } from "../project/fixtureName";
 import { type CallsRef, RunNotification } from "../protocol";
 import { applyAndSave, ask, show, tell, tellFailure, warnOfUnsaved } from "./client";
+import { settleTools, warnOfOtherOutcome } from "./followTools";
 import { requireCalls } from "./resolve";
 import type { Session } from "./session";
 
@@ -16,20 +27,31 @@ export async function createTests(session: Session, ref: CallsRef): Promise<void
   const drifted = await settleDrift(session, ref);
   if (!drifted) return;
   const { file, calls } = requireCalls(session, ref);
-  const testable = calls.filter(isTestable);
+  const project = session.testProjectOf(file.path);
+  const fromFixture = isFixture(file.path);
+  const usable = calls.filter((call) => !lacksArguments(call) && isShallow(call.arguments));
+  const tools = fromFixture
+    ? new ProjectTools(session.project, project, file.path)
+    : await settleTools(session, file.path, usable);
+  if (!tools) return;
+  const tested = fromFixture ? calls : asSaved(session, tools, usable);
+  const testable = tested.filter(isTestable);
   if (testable.length === 0) {
     throw new UserError(
-      "There is no call with a tool definition here, so there is nothing to test.",
+      tested.some(isHiddenByMask)
+        ? `${MASK_DECIDES} So there is nothing to test.`
+        : "There is no call with a tool definition here, so there is nothing to test.",
     );
   }
-  const project = session.testProjectOf(file.path);
-  const written = writeRegressionTests(session.project, project, file.path, testable, drifted);
+  const written = writeRegressionTests(tools, testable, drifted);
   await show(session, written.path, written.line);
   warnOfUnsaved(session, file);
   const name = basename(written.path);
-  const leftOut = calls.length - testable.length;
+  const leftOut =
+    tested.length - testable.length + (fromFixture ? 0 : calls.length - usable.length);
   const warnings = [
-    leftOut > 0 && `Left out: ${plural(leftOut, "call")} with no tool definition.`,
+    leftOut > 0 &&
+      `Left out: ${plural(leftOut, "call")} with no tool definition, or that cannot be checked.`,
     written.copiesOptions &&
       `${name} has an older test of the same call, which copies its options and ignores toolmend.json. Delete it with its "// toolmend case" line, and create it again.`,
     !written.isIncluded &&
@@ -42,6 +64,18 @@ export async function createTests(session: Session, ref: CallsRef): Promise<void
       : `${name} already has ${testable.length === 1 ? "this test" : "these tests"}.`;
   // The command is done, and the offer may never be answered.
   offerToRun(session, project, written, news).catch((error) => tellFailure(session, error));
+}
+
+/** A logged call is tested as Save as Fixture would keep it: masked, and with the project's tools. */
+function asSaved(
+  session: Session,
+  tools: ProjectTools,
+  calls: readonly CheckedCall[],
+): CheckedCall[] {
+  const origins = new Map(calls.map((call) => [call, undefined]));
+  const draft = draftFixture(tools, settingsFolderOf(tools), origins);
+  warnOfOtherOutcome(session, draft);
+  return draft.calls.map(({ saved }) => ({ ...saved, case: undefined }));
 }
 
 /** A drift may be the very regression that a test should catch. Undefined if the user does not say. */

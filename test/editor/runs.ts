@@ -143,7 +143,7 @@ describe("the runs view", () => {
       cases.map(({ origin, model }) => `${model} ${origin}`),
       ["glm captured/events.jsonl:1", "glm captured/events.jsonl:2"],
     );
-    assert.deepEqual(tools, [toolNamed("todo_write")]);
+    assert.equal(tools, undefined);
     await quickFix(fixture, '"arguments"', "Create regression test");
     assert.match(
       node(["--test-reporter=tap", (await activeFile(/\.test\.js$/)).fileName]).stdout,

@@ -117,7 +117,9 @@ test("a saved fixture keeps the verdicts of its log, and probes start from a val
   });
   const client = await startClient(folder.root);
   for (const _time of [1, 2]) {
-    await client.run("saveFixture", { uri: uriOf(folder.path("log.jsonl")) });
+    const saving = client.run("saveFixture", { uri: uriOf(folder.path("log.jsonl")) });
+    (await client.question("No tools file"))("Copy the Schema");
+    await saving;
   }
   const messages = (path) => folder.json("check", path).calls.map(({ message }) => message);
   expect(readdirSync(folder.path("test/toolmend"))).toEqual([

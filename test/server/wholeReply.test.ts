@@ -27,7 +27,9 @@ test.each([
     folder.link("toolmend");
     const client = await startClient(folder.root);
     const uriOf = (name) => pathToFileURL(folder.path(name)).href;
-    await client.run("saveFixture", { uri: uriOf("log.jsonl") });
+    const saving = client.run("saveFixture", { uri: uriOf("log.jsonl") });
+    (await client.question("No tools file"))("Write tools.json");
+    await saving;
     const fixture = `test/toolmend/${readdirSync(folder.path("test/toolmend"))[0]}`;
     const verdicts = (path) =>
       new Set(

@@ -43,6 +43,7 @@ test("spans and bodies in strings are marked at the field, and a packed log is i
   }
 
   await ui.quickFix(":null", "Save as Fixture");
+  await ui.page.getByRole("button", { name: "Write tools.json" }).click();
   await poll(() => folder.json("check", "test/toolmend").summary).toMatchObject({ repaired: 1 });
 
   await ui.visible(".tab", "gateway.jsonl").click();
