@@ -40,7 +40,7 @@ const EDITOR_COMMANDS = `openRunFolder openLogAsRun closeRunFolder importLog sho
   restartServer recordAgent stopRecording`;
 
 const SERVER_COMMANDS = `createTests pin saveFixture newFixture probe startToolsFile useToolsFile
-  setProfile markStateReplacing`;
+  markStateReplacing`;
 
 test.each(Object.entries(ENTRIES))(
   "%s keeps its exports, in both module systems",

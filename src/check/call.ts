@@ -163,7 +163,7 @@ function judgeFound(
     names: () => namesOffered(lookup, tools),
     find: (named) => definitionIn(named === call ? lookup : tools.lookUp(named)),
   };
-  const judged = judgeCall(call, toolbox, options);
+  const judged = judgeCall(call, toolbox, { ...options, keepsText: true });
   const { rejection } = call;
   // A tool that the agent lacked may be one whose name Toolmend repairs.
   const stands =

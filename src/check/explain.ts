@@ -1,4 +1,6 @@
-import { cut, parseJson } from "../core/json";
+import { cut, isShallow, isWritable, parseJson } from "../core/json";
+import { isOfWholeCall } from "../core/judgeCall";
+import { repairText } from "../core/repairs/asText";
 import type { AppliedRepair } from "../core/verdict";
 import { block, code, plain } from "../io/markdown";
 import { showJson } from "../json/print";
@@ -7,6 +9,7 @@ import type { Detail } from "../runs/detailLine";
 import type { Advisory } from "./advice/advisory";
 import { type CheckedCall, wantsSchema } from "./call";
 import { explainCode, HOW_TO_GET_TOOLS, IN_AGENT } from "./catalog";
+import { exactArguments } from "./exactArguments";
 import { describeDrift, pinState } from "./fixtures/pin";
 import { MASKED } from "./masked";
 import { lacksArguments } from "./rejection";
@@ -74,14 +77,14 @@ function explainVerdict(call: CheckedCall): string[] {
         block(verdict.message, "text"),
       ];
     case "valid":
-      return ["The tool gets the input as sent:", inputBlock(verdict.input)];
+      return ["The tool gets the input as sent:", inputBlock(call, verdict.input)];
     case "repaired": {
       const more = verdict.repairs.length - MAX_REPAIRS;
       return [
         ...verdict.repairs.slice(0, MAX_REPAIRS).flatMap(explainApplied),
         ...(more > 0 ? [`… and ${more} more.`] : []),
         "The tool gets:",
-        inputBlock(verdict.input),
+        inputBlock(call, verdict.input),
       ];
     }
   }
@@ -101,8 +104,27 @@ function explainRepair(kind: string, field: string): string {
   return `${code(kind)}${field ? ` on ${code(field)}` : ""}: ${plain(explainCode(kind))}`;
 }
 
+/** The input as the proxy writes it, where parsing has rounded a number in it. */
+function exactInput(call: CheckedCall): string | undefined {
+  const { verdict } = call;
+  if (!("input" in verdict) || !isShallow(verdict.input) || isWritable(verdict.input))
+    return undefined;
+  const repairs = verdict.outcome === "repaired" ? verdict.repairs : [];
+  return repairText(
+    sentText(call),
+    repairs.filter((repair) => !isOfWholeCall(repair)),
+  );
+}
+
+function sentText(call: CheckedCall): string {
+  const { arguments: sent } = call;
+  return typeof sent === "string" ? sent : (exactArguments(call) ?? showJson(sent));
+}
+
 /** A hover is short, so a small input stays on one line. */
-function inputBlock(input: object): string {
+function inputBlock(call: CheckedCall, input: object): string {
+  const exact = exactInput(call);
+  if (exact !== undefined) return block(cut(exact, 1500), "json");
   const compact = showJson(input);
   return block(compact.length <= 160 ? compact : cut(showJson(input, 2), 1500), "json");
 }
@@ -127,7 +149,8 @@ export type Preview =
   | { shows: "diff"; sent: string; repaired: string }
   | { shows: "nothing"; why: string };
 
-export function previewOf({ verdict, arguments: sent }: CheckedCall): Preview {
+export function previewOf(call: CheckedCall): Preview {
+  const { verdict, arguments: sent } = call;
   if (verdict.outcome === "invalid") return { shows: "message", message: verdict.message };
   if (verdict.outcome === "unchecked") {
     return { shows: "nothing", why: `This call was not checked. ${verdict.why}` };
@@ -137,6 +160,10 @@ export function previewOf({ verdict, arguments: sent }: CheckedCall): Preview {
       shows: "nothing",
       why: "This call is valid. It runs as sent, and the model gets no retry message.",
     };
+  }
+  const exact = exactInput(call);
+  if (exact !== undefined) {
+    return { shows: "diff", sent: `${sentText(call)}\n`, repaired: `${exact}\n` };
   }
   const parsed = typeof sent === "string" ? parseJson(sent) : sent;
   return {

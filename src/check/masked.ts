@@ -32,7 +32,7 @@ export function maskDecides(tool: JudgedTool, sent: unknown, options: PrepareOpt
     const inputSchema = JSON.parse(written, (_key, part) =>
       isObject(part) ? assuming(part, passes) : part,
     );
-    return essenceOf(judge({ name: tool.name, inputSchema }, sent, options));
+    return essenceOf(judge({ ...tool, inputSchema }, sent, { ...options, keepsText: true }));
   });
   return !equalJson(passing, failing);
 }

@@ -1,7 +1,7 @@
 import { advisoriesOn } from "../check/advice/advisories";
 import type { CheckedCall } from "../check/call";
 import { pinState } from "../check/fixtures/pin";
-import { isShallow } from "../core/json";
+import { isWritable } from "../core/json";
 import { fieldName, toPrepared } from "../core/verdict";
 import type { ReportedFile, Reporter } from "./checkReporter";
 import { NOTHING_FOUND } from "./inputs";
@@ -52,7 +52,7 @@ function entryFor({ path }: ReportedFile, call: CheckedCall): object {
     model: call.model,
     profile: call.options.profile,
     ...(verdict.outcome === "unchecked" ? verdict : toPrepared(verdict)),
-    input: "input" in verdict && isShallow(verdict.input) ? verdict.input : undefined,
+    input: "input" in verdict && isWritable(verdict.input) ? verdict.input : undefined,
     asLogged: call.asLogged,
     agentError: call.rejection?.error,
     agentResult: call.result,

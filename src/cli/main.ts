@@ -51,6 +51,7 @@ const HELP = `Usage: toolmend <command> [options]
     --limit N              Only the first so many.
     --concurrency N        How many are under way at once. Default: 4.
     --anthropic-version V  That header, for Anthropic Messages. So too --anthropic-beta.
+    --timeout SECONDS      How long each reply may take. Default: 600.
     --yes                  Do not ask first. It also takes --profile, --out and --json.
   lsp --stdio            Run the language server.
 

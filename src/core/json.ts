@@ -109,6 +109,15 @@ export function isShallow(value: unknown, levels = 256): boolean {
   return true;
 }
 
+/** Whether writing the value as JSON surely gives what was sent: it is not too deep, and no number is rounded. */
+export function isWritable(value: unknown): boolean {
+  const isExact = (part: unknown): boolean =>
+    typeof part === "object" && part !== null
+      ? Object.values(part).every(isExact)
+      : !isUnsafeNumber(part);
+  return isShallow(value) && isExact(value);
+}
+
 export function isTextList(value: unknown): value is string[] {
   return Array.isArray(value) && value.every((item) => typeof item === "string");
 }

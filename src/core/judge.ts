@@ -10,7 +10,7 @@ import { hasOnlyDeclaredKeys } from "./repairs/syntaxRepairs";
 import { schemaOf } from "./schema/schema";
 import { readInputSchema } from "./schema/source";
 import { fits, startWalk } from "./schema/validate";
-import type { PrepareOptions, ToolDefinition } from "./types";
+import type { JudgeOptions, ToolDefinition } from "./types";
 import { type AppliedRepair, repairAt, type Verdict } from "./verdict";
 
 /** Without `inputSchema`, only what no schema could accept is refused. */
@@ -19,20 +19,20 @@ export interface JudgedTool extends Pick<ToolDefinition, "name" | "strict"> {
 }
 
 /** A string is the raw text of the arguments. Anything else is input that a provider has parsed. */
-export function judge(tool: JudgedTool, sent: unknown, options?: PrepareOptions): Verdict {
+export function judge(tool: JudgedTool, sent: unknown, options?: JudgeOptions): Verdict {
   return typeof sent === "string"
     ? judgeText(tool, sent, options)
     : judgeParsed(tool, sent, options);
 }
 
-export function judgeParsed(tool: JudgedTool, input: unknown, options?: PrepareOptions): Verdict {
+export function judgeParsed(tool: JudgedTool, input: unknown, options?: JudgeOptions): Verdict {
   if (input === undefined) return judgeText(tool, "", options);
   const cutOff = cutOffOf(options);
   if (cutOff) return refuse.truncated(refusalSubject(tool, options), input, cutOff);
   return judgeValue(tool, input, mayBeRounded, options);
 }
 
-function judgeText(tool: JudgedTool, text: string, options: PrepareOptions | undefined): Verdict {
+function judgeText(tool: JudgedTool, text: string, options: JudgeOptions | undefined): Verdict {
   if (exceedsArgumentLimit(text)) return refuse.tooLong(refusalSubject(tool, options));
   const value = mayBeJson(text) ? parseJson(text) : undefined;
   const cutOff = cutOffOf(options);
@@ -73,7 +73,7 @@ const CLOSING_BRACE = 0x7d;
 const NEVER_ROUNDED: IsRounded = () => false;
 
 /** For input that a program has made, whose numbers are what it meant. */
-export function judgeMade(tool: JudgedTool, input: unknown, options?: PrepareOptions): Verdict {
+export function judgeMade(tool: JudgedTool, input: unknown, options?: JudgeOptions): Verdict {
   return judgeValue(tool, input, NEVER_ROUNDED, options);
 }
 
@@ -82,7 +82,7 @@ function judgeValue(
   tool: JudgedTool,
   value: unknown,
   source: string | IsRounded,
-  options: PrepareOptions | undefined,
+  options: JudgeOptions | undefined,
   repairs?: AppliedRepair[],
 ): Verdict {
   if (options?.profile != null && !isProfileName(options.profile)) {
@@ -101,7 +101,7 @@ function decide(
   tool: JudgedTool,
   value: unknown,
   source: string | IsRounded,
-  options: PrepareOptions | undefined,
+  options: JudgeOptions | undefined,
   repairs: AppliedRepair[] | undefined,
 ): Verdict {
   const { mode, reviews } = profileOf(options);
@@ -126,7 +126,7 @@ function decide(
 export function judgeAccepted(
   tool: JudgedTool,
   input: JsonObject,
-  options?: PrepareOptions,
+  options?: JudgeOptions,
 ): Verdict | undefined {
   const subject = refusalSubject(tool, options);
   const work = (): Verdict | undefined =>
@@ -137,7 +137,7 @@ export function judgeAccepted(
 
 export function refusalSubject(
   { name, inputSchema, strict }: JudgedTool,
-  options: PrepareOptions | undefined,
+  options: JudgeOptions | undefined,
 ): refuse.Subject {
   const profile = profileOf(options);
   return {
@@ -146,6 +146,7 @@ export function refusalSubject(
     stateReplacing: options?.stateReplacing,
     aliases: options?.aliases,
     profile,
+    keepsText: options?.keepsText === true,
     schema: schemaOf(inputSchema, profile.mode),
     defined: inputSchema !== undefined,
   };

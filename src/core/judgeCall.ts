@@ -7,7 +7,7 @@ import { findTool, qualifiedName } from "./names";
 import { DEFAULT, profileOf } from "./repairs/profiles";
 import { textCall } from "./repairs/textCall";
 import { schemaOf } from "./schema/schema";
-import type { InText, PrepareOptions, RepairKind, Settings, ToolCall } from "./types";
+import type { InText, JudgeOptions, RepairKind, Settings, ToolCall } from "./types";
 import type { AppliedRepair, Verdict } from "./verdict";
 import { repairAt } from "./verdict";
 
@@ -30,11 +30,11 @@ export interface Judged<Tool extends JudgedTool> {
 export function judgeCall<Tool extends JudgedTool>(
   sent: ToolCall,
   tools: Toolbox<Tool>,
-  settings: Settings,
+  settings: Settings & Pick<JudgeOptions, "keepsText">,
 ): Judged<Tool> {
   const { truncated, cutOff, inText } = sent;
-  const { profile, stateReplacing, aliases } = settings;
-  const options = { profile, stateReplacing, aliases, truncated, cutOff };
+  const { profile, stateReplacing, aliases, keepsText } = settings;
+  const options = { profile, stateReplacing, aliases, keepsText, truncated, cutOff };
   const named = tools.find(sent);
   if (inText && inText !== "recovered") {
     return { call: sent, tool: named, verdict: refuseText(sent, inText, named, tools, options) };
@@ -69,7 +69,7 @@ export function isOfWholeCall({ kind }: { kind: RepairKind }): boolean {
 export function resolveName<Tool extends JudgedTool>(
   call: ToolCall,
   tools: Toolbox<Tool>,
-  options: PrepareOptions,
+  options: JudgeOptions,
   evidence: "name" | "arguments" = "arguments",
 ): { tool: Tool; kind: RepairKind } | undefined {
   const { names: repairs } = profileOf(options);
@@ -89,7 +89,7 @@ export function resolveName<Tool extends JudgedTool>(
 }
 
 /** The call would run, and has no key that the tool does not declare. */
-export function fitsExactly(tool: JudgedTool, call: ToolCall, options: PrepareOptions): boolean {
+export function fitsExactly(tool: JudgedTool, call: ToolCall, options: JudgeOptions): boolean {
   const verdict = judge(tool, call.arguments, options);
   if (verdict.outcome === "invalid" || !tool.inputSchema) return false;
   const { names } = signatureOf(schemaOf(tool.inputSchema, "full"));
@@ -101,7 +101,7 @@ function refuseText(
   why: Exclude<InText, "recovered">,
   tool: JudgedTool | undefined,
   tools: Toolbox<JudgedTool>,
-  options: PrepareOptions,
+  options: JudgeOptions,
 ): Verdict {
   if (!call.cutOff) return refuse.callInText(why, tools.names());
   return refuse.truncated(refusalSubject(tool ?? { name: call.name }, options), "", call.cutOff);

@@ -30,6 +30,7 @@ export class Repairer {
     this.rules = {
       aliases: aliasesFor(toolName, aliases),
       isRounded: profile.reviews && defined ? isRounded : undefined,
+      keepsText: subject.keepsText,
     };
   }
 

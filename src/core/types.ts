@@ -32,6 +32,11 @@ export interface PrepareOptions {
   cutOff?: CutOff;
 }
 
+export interface JudgeOptions extends PrepareOptions {
+  /** What runs is the text of the arguments, as in the proxy, and not `input` with its doubles. */
+  keepsText?: boolean;
+}
+
 export interface Aliases {
   /** `{ create_file: "write_file" }` */
   tools?: Readonly<Record<string, string>>;

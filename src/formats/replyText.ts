@@ -92,7 +92,7 @@ function readCalls(text: string, tools: Toolbox<JudgedTool>, settings: Settings)
   if (!lone) return inTemplate;
   const { name, span, call } = lone;
   const tool = tools.find({ name });
-  if (call && tool && fitsExactly(tool, call, settingsOf(settings))) {
+  if (call && tool && fitsExactly(tool, call, { ...settingsOf(settings), keepsText: true })) {
     return { is: "calls", calls: [call], afterProse: false, inThinking: false, start: span[0] };
   }
   return inTemplate.is === "none" ? { is: "broken", why: "other-syntax", name, span } : inTemplate;

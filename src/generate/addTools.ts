@@ -61,8 +61,8 @@ export function after(
 }
 
 /** A definition as Toolmend writes it into a project. */
-export function written({ name, namespace, description, inputSchema }: Definition): object {
-  return withSecretsMasked({ name, namespace, description, inputSchema });
+export function written({ name, namespace, description, strict, inputSchema }: Definition): object {
+  return withSecretsMasked({ name, namespace, description, strict, inputSchema });
 }
 
 /** Undefined unless the file is a list in Toolmend's own dialect, since a program may send it to a provider. */

@@ -1,5 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { type CheckedCall, causesOf, describeVerdict } from "../check/call";
+import { exactArguments } from "../check/exactArguments";
 import { checkFixture } from "../check/fixtures/fixture";
 import { groupBy } from "../core/collections";
 import { cut, equalJson } from "../core/json";
@@ -14,7 +15,6 @@ import { FileContext } from "../project/fileContext";
 import { pathFrom } from "../project/workspace";
 import { maskSecrets, withSecretsMasked } from "../runs/secrets/mask";
 import { written } from "./addTools";
-import { exactArguments } from "./exactArguments";
 import { createNumbered } from "./newFile";
 import { settingsBeyond } from "./ownSettings";
 import type { ProbeCase } from "./probe";

@@ -115,9 +115,9 @@ function toolSource(
   { adapter, tools }: TestContext,
   indent = "  ",
 ): string {
-  const { name, namespace, inputSchema } = tool;
+  const { name, namespace, strict, inputSchema } = tool;
   const filed = tools.filed(tool);
-  if (!filed) return literal({ name, namespace, inputSchema }, indent);
+  if (!filed) return literal({ name, namespace, strict, inputSchema }, indent);
   const defined = tools.files.toolsFile(filed.file);
   const first = Array.isArray(defined) ? defined.find((other) => other.name === name) : filed;
   const group = first?.namespace === filed.namespace ? [] : [filed.namespace ?? ""];

@@ -56,7 +56,10 @@ export class Attempt {
     const toolbox = toolboxOf(this.tools);
     this.calls = calls.map((read, at) => {
       const sent = this.withExactText(read, at, calls.length);
-      const judged = judgeCall(sent, toolbox, settings);
+      const judged = judgeCall(sent, toolbox, {
+        ...settings,
+        keepsText: typeof sent.arguments === "string",
+      });
       const fate = fateOf(judged, at === calls.length - 1, this.tools);
       return { ...judged, sent, fate: this.summary.isForeign ? "unchecked" : fate };
     });

@@ -127,7 +127,10 @@ export class McpSession {
       const names = this.tools.definitions.map((one) => one.name);
       return this.tools.lacks(name) ? { call, tool, verdict: unknownTool(name, names) } : undefined;
     }
-    const judged = judgeCall(call, toolboxOf([tool]), this.options.settings);
+    const judged = judgeCall(call, toolboxOf([tool]), {
+      ...this.options.settings,
+      keepsText: true,
+    });
     const reason = judged.verdict.outcome === "invalid" && judged.verdict.reason;
     // These are Toolmend's limits, and need not be the server's.
     return reason === "too-large" || reason === "misconfigured" ? undefined : judged;

@@ -1,3 +1,4 @@
+import { holdsMask } from "../check/masked";
 import { plural } from "../core/json";
 import { UserError } from "../io/problem";
 import type { Endpoint } from "./endpoint";
@@ -43,6 +44,8 @@ export function describePlan(plan: Plan): string[] {
     `That is ${plural(requests.length, "logged request")}, ${plural(samples, "sample")} of each: about ${Number(tokens.toPrecision(2)).toLocaleString("en")} input tokens in all. They hold your prompts. No tool is run.`,
     retooled < requests.length && `The new definitions change only ${retooled} of them.`,
     hosted > 0 && `The provider's built-in tools are left out of ${hosted} of them.`,
+    requests.some(({ body }) => holdsMask(body)) &&
+      "Some seem to hold a masked secret, and are sent with the mask.",
     samples > 1 &&
       requests.some(({ body }) => body.temperature === 0) &&
       "At temperature 0, samples mostly repeat each other, and the intervals look surer than they are.",

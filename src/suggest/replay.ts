@@ -12,7 +12,9 @@ export type Replayed = Judged<Definition>[];
 /** What would happen to the call today: under its run's settings, and the project's over those. */
 export function replay(call: CapturedCall, project: Settings, change: Settings): Replayed {
   const settings = mergeSettings(mergeSettings(call.settings, project), change);
-  return callsIn(call, settings).map((sent) => judgeCall(sent, call.tools, settings));
+  return callsIn(call, settings).map((sent) =>
+    judgeCall(sent, call.tools, { ...settings, keepsText: true }),
+  );
 }
 
 const unchanged = new WeakMap<CapturedCall, { project: Settings; replayed: Replayed }>();

@@ -144,7 +144,7 @@ export async function openWorkbench(
       const [x, y] = await pointAt(text);
       await page.mouse.move(x - 3, y);
       await page.mouse.move(x, y, { steps: 3 });
-      const hover = visible(".monaco-hover", "profile");
+      const hover = visible(".monaco-hover", /(Valid|Repaired|Refused|Not checked) ·/);
       await hover.waitFor();
       return hover;
     },

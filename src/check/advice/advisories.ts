@@ -16,10 +16,7 @@ export function advisoriesOn(call: CheckedCall): Advisory[] {
     ({ code, path }) =>
       code !== "unknown-field" || !broken.some((other) => equalJson(other.path, path)),
   );
-  const ofValues = adviseOnValues(verdict.input, textOf(call)).filter(
-    // The default lets such a number run only if it has all its digits.
-    ({ code }) => code !== "unsafe-integer" || options.profile === "standard",
-  );
+  const ofValues = adviseOnValues(verdict.input, textOf(call));
   return [...placeholdersIn(verdict), ...ofValues, ...broken, ...passed].slice(0, MAX_ADVISORIES);
 }
 

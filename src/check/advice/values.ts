@@ -24,7 +24,7 @@ export function adviseOnValues(input: object, text: string | undefined): Advisor
       if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
         advise(
           "unsafe-integer",
-          `is too large for JSON.parse to keep every digit. The tool gets ${value}. Declare it as a string.`,
+          "may have more digits than JavaScript keeps. The proxy and mcp pass on all of them, but the library by default refuses a number that it would round. Declare it as a string.",
         );
       }
     } else if (typeof value === "object" && value !== null && path.length < MAX_DEPTH) {

@@ -15,6 +15,7 @@ import { describeReceived, quote, signatureOf } from "./wording";
 /** The call being refused. */
 export interface Subject extends Scope {
   profile: Profile;
+  keepsText: boolean;
   schema: Schema;
   aliases: Aliases | undefined;
   /** False for a tool whose definition is not known: the message then claims nothing about it. */

@@ -2,7 +2,7 @@ import { isObject, isUnsafeNumber, type JsonObject, type Key, own } from "../jso
 import { MAX_DEPTH } from "../limits";
 import { type Branch, schemaAt } from "../schema/branch";
 import { Issues } from "../schema/issues";
-import { typeOf } from "../schema/jsonTypes";
+import { NUMBER, typeOf } from "../schema/jsonTypes";
 import { contradicts } from "../schema/meant";
 import type { Schema } from "../schema/schema";
 import { findAliased } from "./fieldAliases";
@@ -23,6 +23,8 @@ export interface ReviewRules {
   aliases: ReadonlyMap<string, string>;
   /** Undefined where only aliases apply. */
   isRounded: IsRounded | undefined;
+  /** The call goes on as text, in which an integer keeps every digit. */
+  keepsText: boolean;
 }
 
 interface Review {
@@ -92,12 +94,21 @@ class Reviewer {
     return { value: copy, repairs };
   }
 
+  /** A tool reads a `number` as a double in any language, but may read an `integer` whole. */
+  private losesDigits(value: number, schemas: readonly Schema[]): boolean {
+    const { isRounded, keepsText } = this.rules;
+    const isDouble = schemas.some(({ branches }) =>
+      branches.some(({ typeList }) => typeList.includes(NUMBER)),
+    );
+    return (!keepsText || isDouble) && isRounded?.(value) === true;
+  }
+
   /** For what lies too deep to have a path of its own. */
   private findRounded(top: object): undefined {
-    const { beyond, rules } = this;
+    const { beyond } = this;
     for (const pending: unknown[] = [top]; pending.length > 0; ) {
       const value = pending.pop();
-      if (isUnsafeNumber(value) && rules.isRounded?.(value))
+      if (isUnsafeNumber(value) && this.losesDigits(value, []))
         return this.doubt(top, `holds what ${ROUNDED}`);
       if (typeof value !== "object" || value === null || beyond.has(value)) continue;
       beyond.add(value);
@@ -134,7 +145,9 @@ class Reviewer {
     if (typeof child === "object" && child !== null)
       return this.visit(schemasAt(branches, key), child);
     const { isRounded } = this.rules;
-    if (isUnsafeNumber(child) && isRounded?.(child)) this.doubt(child, ROUNDED);
+    if (isUnsafeNumber(child) && this.losesDigits(child, schemasAt(branches, key))) {
+      this.doubt(child, ROUNDED);
+    }
     if (typeof child !== "string" || !isRounded || !mayHoldMarkup(child)) return undefined;
     const isMember = schemasAt(branches, key).some((schema) =>
       schema.branches.some(({ members }) => members?.includes(child)),

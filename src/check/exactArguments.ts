@@ -1,6 +1,6 @@
-import type { CheckedCall } from "../check/call";
 import { groupBy } from "../core/collections";
 import { isShallow } from "../core/json";
+import type { CheckedCall } from "./call";
 
 /** Strings are matched so that digits inside them are passed over. */
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
