@@ -13,7 +13,7 @@ import { EVENTS_FILE } from "../runs/eventLog";
 import { createFile } from "./newFile";
 import type { ProjectTools } from "./projectTools";
 import { testPlaceFor } from "./testPlace";
-import { type TestContext, type TestSource, testSourceOf } from "./testSource";
+import { type TestContext, testSourceOf } from "./testSource";
 import { testStyleOf } from "./testStyle";
 
 export interface WrittenTests {
@@ -21,8 +21,6 @@ export interface WrittenTests {
   /** Where the first of these tests is, counted from 0. */
   line: number;
   added: number;
-  /** The file has a test of one of these calls that does not follow toolmend.json. */
-  copiesOptions: boolean;
   /** The project's test runner finds the file. */
   isIncluded: boolean;
   /** Runs the file, from the project's root. */
@@ -64,10 +62,8 @@ export function writeRegressionTests(
   const before = written.replaceAll("\r\n", "\n");
   const context = { adapter, assertion: style.assertion, config, drifted, tools };
   const tests = calls.map((call) => testSourceOf(call, context));
-  const markerIn = (text: string, { marker, copying }: TestSource): string | undefined =>
-    [marker, copying?.marker].find((one) => one && text.includes(one));
   const fresh = new Map(
-    tests.filter((test) => !markerIn(before, test)).map((test) => [test.marker, test]),
+    tests.filter((test) => !before.includes(test.marker)).map((test) => [test.marker, test]),
   );
   let after = before;
   if (fresh.size > 0) {
@@ -87,12 +83,11 @@ export function writeRegressionTests(
   }
 
   const [first] = [...fresh.values(), ...tests];
-  const offset = after.indexOf((first && markerIn(after, first)) ?? "");
+  const offset = after.indexOf(first?.marker ?? "");
   return {
     path,
     line: after.slice(0, offset).split("\n").length - 1,
     added: fresh.size,
-    copiesOptions: tests.some((test) => hasCopyingTest(before, test)),
     isIncluded,
     command,
   };
@@ -121,15 +116,4 @@ function withImport(text: string, statement: string): string {
   const last = [...text.matchAll(/^(import|const|\}) .*(from |require\()["'].*\n/gm)].at(-1);
   const at = last ? last.index + last[0].length : text.indexOf("\n") + 1;
   return text.slice(0, at) + statement + text.slice(at);
-}
-
-function hasCopyingTest(text: string, { copying }: TestSource): boolean {
-  return (
-    copying !== undefined &&
-    (text.includes(copying.marker) ||
-      text
-        .split(copying.lines)
-        .slice(1)
-        .some((rest) => /prepare\(tool, sent, (.)/.exec(rest)?.[1] === "{"))
-  );
 }

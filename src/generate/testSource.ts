@@ -35,8 +35,6 @@ export interface TestSource {
   text: string;
   /** The helpers' functions that it calls. */
   uses: string[];
-  /** How to know a test of this call from the first release, which copied the options. */
-  copying?: { marker: string; lines: string };
 }
 
 export function testSourceOf(call: CheckedCall, context: TestContext): TestSource {
@@ -52,15 +50,10 @@ function argumentsTest(call: CheckedCall, context: TestContext): TestSource {
   const ending = { truncated: options.truncated || undefined, cutOff: options.cutOff };
   const { read, settings } = optionsSource(call, context, ending);
   const verdict = judge(definition ?? call, call.arguments, { ...settings, ...ending });
-  const { profile, stateReplacing } = options;
   return {
     marker: markerOf([tool, sent, read]),
     uses: ["prepare", "readOptions", ...(isRead(tool) ? ["readTool"] : [])],
     text: testText(call, verdict, context, lines, `prepare(tool, sent, ${read})`),
-    copying: {
-      marker: markerOf([tool, sent, literal({ profile, stateReplacing, ...ending }, "  ")]),
-      lines,
-    },
   };
 }
 

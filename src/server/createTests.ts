@@ -52,8 +52,6 @@ export async function createTests(session: Session, ref: CallsRef): Promise<void
   const warnings = [
     leftOut > 0 &&
       `Left out: ${plural(leftOut, "call")} with no tool definition, or that cannot be checked.`,
-    written.copiesOptions &&
-      `${name} has an older test of the same call, which copies its options and ignores toolmend.json. Delete it with its "// toolmend case" line, and create it again.`,
     !written.isIncluded &&
       `The project's test settings seem to leave out ${relative(project.root, written.path)}. Add it to them, or it will not run with the other tests.`,
   ];

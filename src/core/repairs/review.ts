@@ -67,11 +67,11 @@ class Reviewer {
     const branches = branchesFor(schemas, value);
     const readings = isObject(value) ? this.readKeys(value, branches) : undefined;
     const repairs: RepairNode[] = [];
-    const sent: [Key, unknown][] = Array.isArray(value)
-      ? [...value.entries()]
-      : Object.entries(value);
-    const entries = sent.map(([before, child]): [Key, unknown] => {
+    const changes = new Map<Key, [Key, unknown]>();
+    for (const before of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      const child: unknown = Reflect.get(value, before);
       const reading = typeof before === "string" ? readings?.get(before) : undefined;
+      if (!reading && typeof child !== "object" && !mayHoldDamage(child)) continue;
       const key = reading && "name" in reading ? reading.name : before;
       this.path.push(key);
       if (reading && "doubt" in reading) this.doubt(child, reading.doubt);
@@ -85,12 +85,12 @@ class Reviewer {
       const inside = this.visitChild(branches, value, key, child);
       this.path.pop();
       if (inside) repairs.push({ kind: "inside", key, repairs: inside.repairs });
-      return [key, inside ? inside.value : child];
-    });
-    if (repairs.length === 0) return undefined;
+      if (inside || key !== before) changes.set(before, [key, inside ? inside.value : child]);
+    }
+    if (changes.size === 0) return undefined;
     const copy = Array.isArray(value)
-      ? entries.map(([, item]) => item)
-      : Object.fromEntries(entries);
+      ? value.map((item, at) => changes.get(at)?.[1] ?? item)
+      : Object.fromEntries(Object.entries(value).map((entry) => changes.get(entry[0]) ?? entry));
     return { value: copy, repairs };
   }
 
