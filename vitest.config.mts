@@ -4,6 +4,8 @@ const limits = { testTimeout: 300_000, hookTimeout: 300_000 };
 
 export default defineConfig({
   test: {
+    // Most tests wait on a process of their own, so one core for Vitest itself would stand idle.
+    maxWorkers: "100%",
     projects: [
       {
         test: {

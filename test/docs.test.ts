@@ -5,7 +5,11 @@ import { allRepairs } from "../src/core/repairs/profiles";
 import { ROOT, readJson } from "./support/cases";
 import { lines, scratch } from "./support/scratch";
 
-const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
+const PAGES = [
+  "README.md",
+  "CHANGELOG.md",
+  ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`),
+];
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
 const blocks = (page, language) =>
   [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, "gms"))].map(
@@ -32,7 +36,7 @@ test("each example of a repair or a refusal is true", () => {
     .flatMap((section) => {
       const settings = section.startsWith("Aliases")
         ? { aliases }
-        : { profile: /^Repairs of the (\w+)/.exec(section)?.[1] };
+        : { profile: section.startsWith("The standard") ? "standard" : undefined };
       return section.split("\n### ").flatMap((entry) => {
         const [, code, tool, sent, shown] =
           /^(\S+)\n.*?text\n(\S+) (.*?)\n→ (.*?)\n`/s.exec(entry) ?? [];
@@ -40,7 +44,7 @@ test("each example of a repair or a refusal is true", () => {
         return code ? [{ code, shown, call: { ...settings, ...call } }] : [];
       });
     });
-  expect(examples).toHaveLength(34);
+  expect(examples).toHaveLength(allRepairs().length + 1);
   const fixture = { tools, cases: examples.map(({ call }) => call) };
   const { calls } = scratch({ "a.toolcall.json": fixture }).json("check");
   expect(
@@ -66,7 +70,7 @@ test("the sample fixture, settings and captured event are read as described", ()
   });
   expect(folder.json("check")).toMatchObject({
     problems: [],
-    calls: [{ pin: "holds" }, { reason: "schema-mismatch", profile: "extended" }],
+    calls: [{ pin: "holds" }, { reason: "schema-mismatch" }],
   });
 });
 

@@ -8,7 +8,7 @@ import { followed } from "../support/followUps";
 import { CLI } from "../support/scratch";
 import { AGENTS } from "./agents.mjs";
 
-/** Under the latest profile. A call of no step is one that the model got right. */
+/** A call of no step is one that the model got right. */
 const VERDICTS = {
   "a list as a string": "json-array-parse",
   "null for an optional": "null-for-optional",
@@ -36,7 +36,7 @@ export async function expectTrueLogs(name, direct, proxied, PATH) {
     return (await running.catch((error) => (error.stdout ? error : Promise.reject(error)))).stdout;
   };
   const toolmend = async (...args) =>
-    JSON.parse(await run(process.execPath, CLI, ...args, "--json", "--profile", "latest"));
+    JSON.parse(await run(process.execPath, CLI, ...args, "--json"));
   const check = (...paths) =>
     toolmend("check", "--tools", join(proxied.run, "tools.json"), ...paths);
 
@@ -104,7 +104,7 @@ export async function expectTrueLogs(name, direct, proxied, PATH) {
 }
 
 /** The script knows what became of a step from its effect, and not from what the agent wrote. */
-async function expectTrueEndings({ folder, profiles }, { steps, sent }) {
+async function expectTrueEndings({ folder, saved }, { steps, sent }) {
   const { events, sequels } = await followed(folder);
   const lines = readFileSync(join(folder, "events.jsonl"), "utf8").split("\n");
   const met = events.map(({ place, group }, at) => {
@@ -123,7 +123,5 @@ async function expectTrueEndings({ folder, profiles }, { steps, sent }) {
     );
   }
   const lost = ({ step }) => !step || step.failed > 0;
-  expect(profiles.latest.saved).toBe(
-    met.filter((one) => one.outcome === "repaired" && lost(one)).length,
-  );
+  expect(saved).toBe(met.filter((one) => one.outcome === "repaired" && lost(one)).length);
 }

@@ -1,4 +1,4 @@
-// Scores each profile and its peers on the three sets of faults in test/cases.
+// Scores each profile and its peers on the sets of faults in test/cases.
 import { readFileSync } from "node:fs";
 import Ajv2020 from "ajv/dist/2020.js";
 import { jsonrepair } from "jsonrepair";
@@ -31,10 +31,7 @@ const withAjv = (coerceTypes, mend) => (cases) =>
   });
 
 const PROFILES = Object.fromEntries(
-  ["standard", "extended", "latest"].map((profile) => [
-    `Toolmend, ${profile}`,
-    toolmend({ profile }),
-  ]),
+  ["default", "standard"].map((profile) => [`Toolmend, ${profile}`, toolmend({ profile })]),
 );
 const WHOLE_REPLY_PEERS = {
   "@ai-sdk-tool/parser, then ajv": aiSdkToolParser,
@@ -60,7 +57,7 @@ async function score(title, cases, layers, columns) {
   console.table(rows);
 }
 
-for (const file of ["field.jsonl", "arguments.jsonl"]) {
+for (const file of ["field.jsonl", "arguments.jsonl", "defaults.jsonl"]) {
   await score(
     file,
     casesIn(file),
@@ -85,7 +82,7 @@ await score(
   casesIn("replies.jsonl"),
   {
     ...PROFILES,
-    "Toolmend, latest, trailing": toolmend({ profile: "latest", textCalls: "trailing" }),
+    "Toolmend, trailing": toolmend({ textCalls: "trailing" }),
     ...WHOLE_REPLY_PEERS,
   },
   [

@@ -9,7 +9,7 @@ function advise(properties, texts, rest = {}) {
   const tools = [{ name: "t", inputSchema: { type: "object", properties, ...rest.schema } }];
   const cases = texts.map((text) => ({ tool: "t", arguments: text }));
   const { calls, status } = scratch({
-    "a.toolcall.json": { tools, cases, profile: rest.profile },
+    "a.toolcall.json": { tools, cases, profile: rest.profile ?? "standard" },
   }).json("check");
   expect(status).toBe(0);
   return calls.map(({ advisories }) =>
@@ -41,15 +41,21 @@ test.each([
     "a bound in a union",
     { a: { anyOf: [{ maxLength: 1, ...string }, { type: "null" }] } },
     '{"a":"xx"}',
-    ["schema-keyword a"],
-    { profile: "extended" },
+    ["schema-keyword a", "unchecked-field a"],
   ],
   [
     "a remote $ref",
     { a: { $ref: "other.json" } },
     '{"a":1}',
-    ["schema-not-compiled", "unchecked-field a"],
-    { profile: "extended" },
+    ["unchecked-field a"],
+    { profile: "default" },
+  ],
+  [
+    "a pattern in Python's syntax",
+    { a: { pattern: "(?P<x>a)" } },
+    '{"a":"b"}',
+    ["unchecked-field a"],
+    { profile: "default" },
   ],
   [
     "a draft-7 tuple",
@@ -109,16 +115,11 @@ test("advises on each kind of leaked markup", () => {
   ).toEqual(tails.map(() => ["leaked-markup a"]));
 });
 
-test("a schema that ajv cannot compile gives one note", () => {
-  expect(advise({ a: { type: "dict" } }, ['{"a":"x"}', '{"a":"y"}'])).toEqual([
-    ["schema-not-compiled"],
-    [],
-  ]);
-});
-
-test("a pattern that would backtrack for years gives one note", () => {
-  const texts = Array(500).fill(JSON.stringify({ a: `${"a".repeat(60)}!` }));
-  expect(advise({ a: { pattern: "^(a+)+$" } }, texts).flat()).toEqual(["schema-not-compiled"]);
+test("a pattern that would backtrack for years is given up", () => {
+  const texts = Array(20).fill(JSON.stringify({ a: `${"a".repeat(60)}!` }));
+  expect(advise({ a: { pattern: "^(a+)+$" } }, texts)).toEqual(
+    texts.map(() => ["unchecked-field"]),
+  );
 });
 
 test("every code has an entry in the docs, and every repair and refusal an example fixture", () => {
@@ -137,8 +138,6 @@ test("every code has an entry in the docs, and every repair and refusal an examp
     "misconfigured",
   ]);
   const others = [
-    "schema-not-compiled",
-    "other-profile",
     "pin-drifted",
     "unchecked",
     "unreadable",
@@ -151,14 +150,14 @@ test("every code has an entry in the docs, and every repair and refusal an examp
   expect(calls.filter(({ pin }) => pin === "drifted")).toEqual([]);
 });
 
-test("each public fault that fits its schema gets an advisory", () => {
+test("each public fault that the standard profile passes gets an advisory", () => {
   const cases = ["field", "arguments"]
     .flatMap((name) => readJsonLines(CASES, `${name}.jsonl`))
     .filter(({ passesSchema }) => passesSchema);
   const fixture = cases.map(({ tool, arguments: sent }) => ({
     tool,
     arguments: sent,
-    profile: "latest",
+    profile: "standard",
   }));
   const { calls } = scratch({ "a.toolcall.json": fixture }).json("check");
   expect(calls.map(({ advisories }) => advisories.length > 0)).toEqual([true, true, true]);

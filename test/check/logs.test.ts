@@ -195,12 +195,13 @@ test("Groq's rejected text is a call, whole, broken or tagged", () => {
   expect(check(log)).toEqual(["1 glm schema-mismatch", "2 glm invalid-json", "3 glm valid"]);
 });
 
-test("call text left in a reply is an advisory, and no call", () => {
+test("under the standard profile, call text left in a reply is an advisory, and no call", () => {
   const response = {
     choices: [{ message: { role: "assistant", content: `<tool_call>${GOOD}</tool_call>` } }],
   };
   const { calls, advisories } = scratch({ "a.json": { request: chatRequest(), response } }).json(
     "check",
+    "--profile=standard",
   );
   expect([calls, advisories.map(({ code }) => code)]).toEqual([[], ["call-in-text"]]);
 });

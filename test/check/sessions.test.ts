@@ -43,16 +43,16 @@ describe("opencode", () => {
       "write aborted",
       "write text-call",
     ];
-    expect(verdicts(messages, "--profile", "latest")).toEqual(expected);
-    expect(verdicts([opencode.exported(messages)], "--profile", "latest")).toEqual(expected);
+    expect(verdicts(messages)).toEqual(expected);
+    expect(verdicts([opencode.exported(messages)])).toEqual(expected);
   });
 
   test("arguments that it did not log are not made up, even where a repair finds the tool", () => {
     const error = "Model tried to call unavailable tool 'functions.list'.";
     const list = { name: "list", inputSchema: { type: "object" } };
     const folder = withLog([opencode.reply([invalid("a", "functions.list", error)])], [list]);
-    const { folder: run, profiles } = folder.json("import", "log.jsonl", "--profile", "latest");
-    expect(profiles.extended).toEqual({ saved: 0, refused: 1 });
+    const { folder: run, saved, summary } = folder.json("import", "log.jsonl");
+    expect([saved, summary.invalid]).toEqual([0, 1]);
     const [event] = readJsonLines(run, "events.jsonl");
     expect(event.call).not.toHaveProperty("arguments");
     expect(folder.json("check", `${run}/events.jsonl`).calls).toMatchObject([
@@ -72,7 +72,7 @@ describe("pi", () => {
       pi.result("d", "Tool wrote not found", true),
       pi.reply([{ type: "text", text: IN_TEXT }], "stop"),
     ];
-    const { calls } = withLog(records, [WRITE, list]).json("check", ".", "--profile", "latest");
+    const { calls } = withLog(records, [WRITE, list]).json("check", ".");
     expect(calls.map(describeCall)).toEqual([
       "write trailing-comma",
       "list invalid-json",
@@ -138,7 +138,7 @@ describe("Qwen Code", () => {
       qwen.reply(qwen.call("d", "functions.write", INPUT)),
       qwen.result("d", "functions.write", { error: "Not found" }, "tool_not_registered"),
     ];
-    expect(verdicts(records, "--profile", "latest")).toEqual([
+    expect(verdicts(records)).toEqual([
       "forget schema-mismatch",
       "forget valid",
       "write tool-name-markup",

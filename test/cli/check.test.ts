@@ -22,12 +22,11 @@ test("all 63 standard and 39 extended cases hold", () => {
 
 test("a finding has its file, line and column, inside an escaped string too", () => {
   const { stdout } = withTools({
-    "my dir/a.toolcall.json": bash('{"command":"é\\n🙂","timeout_ms":"5"}'),
+    "my dir/a.toolcall.json": bash('{"command":"é\\n🙂","timeout_ms":"x"}'),
   }).toolmend("check");
   expect(stdout).toContain(
-    'my dir/a.toolcall.json:3:41: error: "timeout_ms": received the string "5", but it must be an integer. [schema-mismatch]',
+    'my dir/a.toolcall.json:3:41: error: "timeout_ms": received the string "x", but it must be an integer. [schema-mismatch]',
   );
-  expect(stdout).toContain("extended would repair this: numeric-string");
 });
 
 test.each([
@@ -175,7 +174,7 @@ test("the nearest definition and settings win, and guards add up", () => {
     ...from("case"),
     "a,b",
   ]);
-  expect(calls[0].profile).toBe("extended");
+  expect(calls[0].profile).toBe("default");
   expect(folder.json("check", "--profile", "standard").calls[0].profile).toBe("standard");
 });
 

@@ -3,7 +3,14 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { prepareParsedToolInput, prepareToolInput } from "../../src/core";
 import { jsonError } from "../../src/core/messages/jsonError";
-import { anyText, anyValue, runs, toolWithInputs } from "../support/generators";
+import {
+  anyText,
+  anyValue,
+  assertingSchema,
+  plainValue,
+  runs,
+  toolWithInputs,
+} from "../support/generators";
 
 const oracle = (schema) =>
   new Ajv2020({ strict: false, validateSchema: false, ownProperties: true, meta: false }).compile(
@@ -40,6 +47,9 @@ describe.each(["standard", "default"])("the %s profile", (profile) => {
     holds((tool, input, result) => {
       if (!compiled.has(tool)) compiled.set(tool, oracle(tool.inputSchema));
       if (!compiled.get(tool)(input)) return false;
+      // The default also looks at a key that the schema does not declare.
+      const isMisnamed = /"(oldText|dry_run|A|arguments|input)":/.test(JSON.stringify(input));
+      if (profile === "default" && isMisnamed) return false;
       expect(result.outcome).not.toBe("invalid");
       expect(shapeRepairs(result)).toEqual([]);
       expect(withoutLinks(result.input)).toEqual(withoutLinks(input));
@@ -162,6 +172,37 @@ describe.each(["standard", "default"])("the %s profile", (profile) => {
     );
     fc.assert(property, runs(2000));
   });
+});
+
+test("by default, whatever runs is valid to ajv", () => {
+  let ran = 0;
+  const property = fc.property(toolWithInputs, ({ tool, inputs }) => {
+    const accepts = oracle(tool.inputSchema);
+    for (const sent of inputs) {
+      const { input, repairs } = prepareParsedToolInput(tool, sent);
+      if (input && repairs) ran++;
+      if (input) expect(accepts(input), JSON.stringify(accepts.errors)).toBe(true);
+    }
+  });
+  fc.assert(property, runs(400));
+  expect(ran).toBeGreaterThan(50);
+});
+
+test("by default, a value is valid just where ajv says so, whatever the keywords", () => {
+  const agreed = { true: 0, false: 0 };
+  const values = fc.array(plainValue, { minLength: 12, maxLength: 12 });
+  const property = fc.property(assertingSchema, values, (schema, all) => {
+    const tool = { name: "t", inputSchema: { properties: { x: schema }, required: ["x"] } };
+    const accepts = oracle(tool.inputSchema);
+    for (const x of all) {
+      const { outcome, issues } = prepareParsedToolInput(tool, { x });
+      expect(outcome === "valid").toBe(accepts({ x }));
+      if (issues) expect(issues.length).toBeGreaterThan(0);
+      agreed[outcome === "valid"]++;
+    }
+  });
+  fc.assert(property, runs(600));
+  expect(Math.min(agreed.true, agreed.false)).toBeGreaterThan(1000);
 });
 
 test("a parser error is at the first character that JSON cannot go on with", () => {

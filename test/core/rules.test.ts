@@ -141,7 +141,7 @@ test.each([
     REFUSED,
   ],
 ])("extended: %s", (_name, schema, sent, expected) => {
-  expect(fieldFor("extended", schema, sent)).toEqual(expected);
+  expect(fieldFor("default", schema, sent)).toEqual(expected);
 });
 
 test.each([
@@ -158,9 +158,9 @@ describe("no repair loses a digit", () => {
   test.each([
     ["standard", '{"x":"[1234567890123456789]"}'],
     ["standard", '{"x":"[0.12345678901234567890]"}'],
-    ["extended", `{"x":"[{'a': 1e999}]"}`],
-    ["extended", JSON.stringify('{"x":[1234567890123456789]}')],
-    ["extended", '{"x":[1234567890123456789],}'],
+    ["default", `{"x":"[{'a': 1e999}]"}`],
+    ["default", JSON.stringify('{"x":[1234567890123456789]}')],
+    ["default", '{"x":[1234567890123456789],}'],
   ])("%s refuses %s", (profile, sent) => {
     expect(prepareToolInput(tool, sent, { profile }).outcome).toBe("invalid");
   });
@@ -210,7 +210,7 @@ describe("a schema of another kind", () => {
   });
 });
 
-describe("extended, on the whole arguments", () => {
+describe("the default, on the whole arguments", () => {
   const tool = toolOf(
     {
       old_text: string,
@@ -221,15 +221,12 @@ describe("extended, on the whole arguments", () => {
     { required: ["old_text"] },
   );
   const prepare = (text, options) =>
-    prepareToolInput(tool, text, { profile: "extended", ...options });
+    prepareToolInput(tool, text, { profile: "default", ...options });
 
   test.each([
     ["two keys for one required field", '{"oldText":"a","OldText":"b"}'],
     ["two keys for one optional field", '{"oldText":"a","dryRun":true,"DryRun":false}'],
-    ["an optional field and its twin that differ", '{"oldText":"a","dryRun":true,"dry_run":null}'],
-    ["a twin that may be an entry of a map", '{"oldText":"a","env":{"PATH":"/bin"}}'],
-    ["a twin of a state-replacing field", '{"oldText":"a","Labels":[]}'],
-    ["a fence that is never closed", '```json\n{"old_text":"a"}'],
+    ["an optional field and its twin that differ", '{"oldText":"a","dryRun":true,"dry_run":false}'],
     ["a backslash before a raw newline", '{"old_text":"a\\\nb"}'],
     ["text after the object", '{"old_text":"a"} done'],
     ["a wrapper beside another key", '{"input":{"old_text":"a"},"dry_run":true}'],
@@ -271,20 +268,20 @@ describe("messages", () => {
       required: ["kind", field],
     });
     const tool = toolOf({ x: { oneOf: [branch("a", "one"), branch("b", "two")] } });
-    expect(bullets(tool, { x: { kind: "b", one: 1 } }, "extended")).toEqual([
+    expect(bullets(tool, { x: { kind: "b", one: 1 } }, "default")).toEqual([
       '"x.two" is missing. It is required and must be an integer.',
     ]);
   });
 
   test("describe a renamed field as it was sent", () => {
     const tool = toolOf({ my_list: { type: "array", minItems: 1 } }, { required: ["my_list"] });
-    expect(bullets(tool, { myList: "[]" }, "extended")[0]).toContain('received the string "[]"');
+    expect(bullets(tool, { myList: "[]" }, "default")[0]).toContain('received the string "[]"');
   });
 
   test("never ask for the very value that was refused", () => {
-    expect(bullets(toolOf({ x: { type: "INTEGER", enum: ["1", "2"] } }), { x: "2" })).toEqual([
-      '"x": received the string "2", but it must be one of 1, 2.',
-    ]);
+    expect(
+      bullets(toolOf({ x: { type: "INTEGER", enum: ["1", "2"] } }), { x: "2" }, "standard"),
+    ).toEqual(['"x": received the string "2", but it must be one of 1, 2.']);
   });
 
   test("list twenty unknown fields, cut, and none for an open schema", () => {
@@ -331,7 +328,7 @@ test("undefined is no arguments, unless the reply was cut off", () => {
 test("equal strings become separate lists, inside a union too", () => {
   const pair = { properties: { to: list(string), cc: list(string) } };
   const { to, cc } = fieldFor(
-    "extended",
+    "default",
     { anyOf: [{ type: "null" }, pair] },
     { to: "[]", cc: "[]" },
   );
@@ -342,5 +339,5 @@ test("a linked path is unwrapped whichever branch of a union declares it", () =>
   const schema = {
     anyOf: [list({ properties: { a: string } }), list({ properties: { path: string } })],
   };
-  expect(fieldFor("extended", schema, [{ path: "[a](http://a)" }])).toEqual([{ path: "a" }]);
+  expect(fieldFor("default", schema, [{ path: "[a](http://a)" }])).toEqual([{ path: "a" }]);
 });

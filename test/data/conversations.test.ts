@@ -17,7 +17,7 @@ test("all 209 real tools load and give a message", () => {
   );
   expect(tools).toHaveLength(209);
   for (const tool of tools) {
-    for (const profile of ["standard", "extended"]) {
+    for (const profile of ["standard", "default"]) {
       const { message } = prepareToolInput(tool, "{", { profile });
       for (const name of Object.keys(tool.inputSchema.properties ?? {})) {
         expect(message).toContain(`${name} (`);
@@ -86,7 +86,7 @@ test("the trajectory's 11 calls are unchecked, and each stream has one whole cal
 
 test("the whole folder imports into a run that replays to the same verdicts", () => {
   const folder = scratch();
-  const imported = folder.json("import", CONVERSATIONS, "--profile", "extended");
+  const imported = folder.json("import", CONVERSATIONS);
   const failing = (calls) =>
     calls
       .filter(({ outcome }) => outcome === "repaired" || outcome === "invalid")
@@ -94,7 +94,7 @@ test("the whole folder imports into a run that replays to the same verdicts", ()
       // A run has the calls of each conversation together.
       .sort();
   expect(failing(folder.json("check", join(imported.folder, "events.jsonl")).calls)).toEqual(
-    failing(check(".", "--profile", "extended").calls),
+    failing(check(".").calls),
   );
   expect(folder.json("stats")).toMatchObject({
     problems: [],

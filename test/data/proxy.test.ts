@@ -42,7 +42,7 @@ test("every recorded reply whose calls are valid comes through byte for byte, ho
   const changed = [];
   let compared = 0;
   for (const name of readdirSync(CONVERSATIONS).filter((one) => one.endsWith(".jsonl"))) {
-    const { calls } = scratch().json("check", "--profile", "latest", join(CONVERSATIONS, name));
+    const { calls } = scratch().json("check", join(CONVERSATIONS, name));
     const faulty = new Set(
       calls
         .filter(({ history, outcome }) => !history && ["repaired", "invalid"].includes(outcome))

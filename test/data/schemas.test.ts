@@ -41,25 +41,11 @@ function wrapped(schema) {
   return { name: "suite", inputSchema };
 }
 
-/** Whether the extended profile reads every keyword as the standard does. `oneOf` is "at least one". */
-function isFollowed(schema) {
-  if (typeof schema === "boolean") return schema;
-  return Object.entries(schema).every(([keyword, value]) => {
-    if (keyword === "properties" || keyword === "$defs") {
-      return Object.values(value).every(isFollowed);
-    }
-    if (["allOf", "anyOf", "prefixItems"].includes(keyword)) return value.every(isFollowed);
-    if (keyword === "items") return isFollowed(value);
-    if (keyword === "$ref") return value.startsWith("#");
-    return /^(type|required|enum|const|minItems|\$schema|\$comment|description)$/.test(keyword);
-  });
-}
-
 const prepare = ({ schema, data }, profile) =>
   prepareToolInput(wrapped(schema), JSON.stringify({ value: data }), { profile });
 
 describe("the JSON Schema Test Suite", () => {
-  test.each(["standard", "extended"])("%s leaves every valid instance as it is", (profile) => {
+  test.each(["standard", "default"])("%s leaves every valid instance as it is", (profile) => {
     expect(instances).toHaveLength(449);
     for (const instance of instances.filter(({ valid }) => valid)) {
       expect(prepare(instance, profile), instance.title).toEqual({
@@ -69,10 +55,12 @@ describe("the JSON Schema Test Suite", () => {
     }
   });
 
-  test("extended calls no invalid instance valid, where it follows the whole schema", () => {
-    const invalid = instances.filter(({ valid, schema }) => !valid && isFollowed(schema));
-    expect(invalid.length).toBeGreaterThan(150);
-    const passed = invalid.filter((one) => prepare(one, "extended").outcome === "valid");
-    expect(passed.map(({ title }) => title)).toEqual([]);
+  test("the default calls no invalid instance valid, but for one whose schema is remote", () => {
+    const invalid = instances.filter(({ valid }) => !valid);
+    expect(invalid.length).toBeGreaterThan(200);
+    const passed = invalid.filter((instance) => prepare(instance).outcome === "valid");
+    expect(passed.map(({ title }) => title)).toEqual([
+      "ref.json: remote ref, containing refs itself: remote ref invalid",
+    ]);
   });
 });

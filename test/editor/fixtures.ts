@@ -61,7 +61,7 @@ describe("a fixture", () => {
       { text: `Try "this":\n${json}` },
       { tool: "functions.run_bash:0", arguments: '{"command":"ls"}' },
     ];
-    const document = await open(join(AGENT, "reply.toolcall.json"), { profile: "latest", cases });
+    const document = await open(join(AGENT, "reply.toolcall.json"), { cases });
     const escaped = JSON.stringify(json).slice(1, -1);
     await expectMarks(document, [
       ["schema-mismatch", "soon"],
@@ -222,18 +222,16 @@ describe("a fixture", () => {
     assert.match(messages, /a value is missing/);
   });
 
-  it("says what the other profile would do, and switches to it", async () => {
+  it("judges by the default, unless a case names the standard profile", async () => {
+    const call = { tool: "run_bash", arguments: { command: "ls", timeout_ms: "5" } };
     const document = await open(join(AGENT, "profile.toolcall.json"), {
-      tool: "run_bash",
-      arguments: { command: "ls", timeout_ms: "5" },
+      ...call,
+      profile: "default",
     });
-    assert.match(
-      await hover(document, "timeout_ms"),
-      /extended would repair this\\: numeric\\-string/,
-    );
-    await quickFix(document, "timeout_ms", "Switch this case to the extended profile");
+    assert.match(await hover(document, "timeout_ms"), /^\*\*Repaired/);
+    await replace(document, "default", "standard");
     await eventually(async () =>
-      assert.match(await hover(document, "timeout_ms"), /^\*\*Repaired.*extended profile/),
+      assert.match(await hover(document, "timeout_ms"), /^\*\*Refused.*standard profile/),
     );
   });
 

@@ -109,14 +109,14 @@ describe("pins", () => {
     await run([file], true, stop.token);
     write(toolsFile, tools("integer"));
     await eventually(() =>
-      assert.match(reported.at(-1).message?.message ?? "", /now it is invalid/),
-    );
-    write(join(AGENT, "watch/toolmend.json"), { profile: "extended" });
-    await eventually(() =>
       assert.match(
         reported.at(-1).message?.message ?? "",
         /now it is repaired \(numeric-string@n\)/,
       ),
+    );
+    write(join(AGENT, "watch/toolmend.json"), { profile: "standard" });
+    await eventually(() =>
+      assert.match(reported.at(-1).message?.message ?? "", /now it is invalid/),
     );
     stop.cancel();
   });

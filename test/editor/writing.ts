@@ -116,7 +116,7 @@ describe("writing a fixture", () => {
       await eventually(() =>
         assert.match(
           builtIn()[0].message,
-          /Valid values: "standard", "extended", "latest"|profil is not allowed/,
+          /Valid values: "default", "standard"|profil is not allowed/,
         ),
       );
     }

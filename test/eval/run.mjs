@@ -85,7 +85,7 @@ async function guessedCalls(url) {
     const [call] = writtenCalls(await ask(url, request));
     if (call?.name !== task.tool || !call.input) continue;
     const tool = tools.get(task.tool);
-    const { reason, message } = prepareParsedToolInput(tool, call.input, { profile: "latest" });
+    const { reason, message } = prepareParsedToolInput(tool, call.input);
     if (reason !== "schema-mismatch") continue;
     ajv.validate(tool.inputSchema, call.input);
     const generic = "An error occurred. Please try again";
@@ -122,7 +122,7 @@ function filesystemTools() {
 
 async function startProxy(upstream, runs) {
   rmSync(runs, { recursive: true, force: true });
-  const options = ["--upstream", upstream, "--out", runs, "--profile", "latest", "--prompts"];
+  const options = ["--upstream", upstream, "--out", runs, "--prompts"];
   const child = spawn(process.execPath, [CLI, "proxy", "--json", ...options], {
     stdio: ["ignore", "pipe", "inherit", "ipc"],
   });

@@ -86,6 +86,47 @@ describe.each(["standard", "default"])("the library, %s", (profile) => {
       "invalid-json",
     ],
     ["a million backslashes", "{}", `'{"a":"' + "\\\\".repeat(1e6) + '\\n'`, "invalid-json"],
+    ...[
+      ["unquoted keys", `"{" + "a:1,".repeat(1e6)`, "invalid-json"],
+      ["template tokens", `'{"a":' + "<|x|><|".repeat(1e6)`, "invalid-json"],
+      ["bad escapes", `'{"a":"' + "\\\\d".repeat(1e6) + '"'`, "invalid-json"],
+      [
+        "closing tags",
+        'JSON.stringify({ a: "</parameter>".repeat(1e6) })',
+        follows("schema-mismatch"),
+      ],
+      ["opening tags", `JSON.stringify({ a: '<parameter name="x">'.repeat(5e5) })`, "valid"],
+    ].map(([name, ...rest]) => [`a flood of ${name}`, "{ properties: { a: {}, b: {} } }", ...rest]),
+    [
+      "many misnamed keys",
+      list("{ properties: { a_b: {} } }"),
+      "JSON.stringify({ a: Array(3e5).fill({ aB: 1 }) })",
+      follows("too-large.*limit of 10000 repairs"),
+    ],
+    [
+      "many items that must differ",
+      "{ properties: { a: { uniqueItems: true } } }",
+      "JSON.stringify({ a: Array.from({ length: 3e5 }, (_, at) => ({ at })) })",
+      "valid",
+    ],
+    [
+      "a pattern that backtracks on each of many strings",
+      list('{ pattern: "^(a+)+$" }'),
+      'JSON.stringify({ a: Array(1e4).fill("a".repeat(60) + "!") })',
+      follows("too-large.*took too long"),
+    ],
+    [
+      "a oneOf in itself, 120 levels down",
+      '{ properties: { a: { $ref: "#/$defs/a" } }, $defs: { a: { oneOf: [{ type: "integer" }, { type: "array", items: { $ref: "#/$defs/a" } }] } } }',
+      `'{"a":' + ${nested("[", '"x"', "]", 120)} + "}"`,
+      follows("schema-mismatch"),
+    ],
+    [
+      "conditions that lead back to themselves",
+      '{ if: { $ref: "#" }, else: { $ref: "#" }, dependentSchemas: { a: { $ref: "#" } }, required: ["b"] }',
+      `'{"a":1}'`,
+      "schema-mismatch",
+    ],
     [
       "many unknown fields",
       '{ properties: { a: {} }, required: ["a"] }',
@@ -159,7 +200,7 @@ const FILES = [
   ],
   ...[
     ["of the wrong type", { type: "string" }, '"a[49]"'],
-    ["past a bound", { maximum: 0 }, "must be <= 0"],
+    ["past a bound", { maximum: 0 }, "must be at most 0"],
   ].map(([name, items, says]) => [
     `16 MB of items ${name}`,
     "a.toolcall.json",

@@ -131,8 +131,19 @@ describe.each([
     ]);
     await onAiSdk(loop, served, search(ran), { recorder: quiet });
     expect(ran).toEqual([{ globs: ["*.ts"], limit: 10 }]);
-    expect(served.results()[1]).toContain("too_small");
+    expect(served.results()[1]).toContain("must have at least 2 characters");
     expect(served.requests[3].messages.at(-2).tool_calls[0].function.arguments).toBe('{"globs":5}');
+  });
+
+  test("zod, which would strip a misnamed or unknown key, does not overrule the verdict", async () => {
+    const ran = [];
+    const served = await endpoint([
+      step("search", { globs: [], Limit: 3 }),
+      step("search", { globs: [], max_results: 3 }),
+    ]);
+    await onAiSdk(loop, served, search(ran), { recorder: quiet });
+    expect(ran).toEqual([{ globs: [], limit: 3 }]);
+    expect(served.results()[1]).toContain('"max_results" is not a field');
   });
 
   test("a provider's built-in tool does not pass the gate by, and valid input keeps its text", async () => {
@@ -145,13 +156,13 @@ describe.each([
     const served = await endpoint([
       step("shell", '"rm -rf x"'),
       step("shell", '"ls"'),
-      step("add", '{"n":1e999}'),
+      step("add", '{"n":-0}'),
     ]);
     await onAiSdk(loop, served, tools, {
       recorder: quiet,
       gate: ({ input }) => !input.text?.includes("rm"),
     });
-    expect(ran).toEqual(["ls", { n: Number.POSITIVE_INFINITY }]);
+    expect(ran).toEqual(["ls", { n: -0 }]);
   });
 
   const sent = (globs) => [step("search", { globs })];
@@ -311,14 +322,14 @@ describe.each([
     return { commands, results: served.results(), history: served.requests.at(-1).messages };
   }
 
-  test("latest runs a call in text and a mangled name, and answers a call after prose", async () => {
+  test("it runs a call in text and a mangled name, and answers a call after prose", async () => {
     const script = [
       { text: inText("ls") },
       step("functions.run_bash:0", { command: "pwd" }),
       { text: `I could run:\n${inText("rm a")}` },
       { text: "Use `<tool_call>` for that." },
     ];
-    const { commands, results, history } = await ran(script, "latest");
+    const { commands, results, history } = await ran(script);
     expect(commands).toEqual(["ls", "pwd"]);
     expect(results).toEqual(["ran 1", "ran 2", expect.stringMatching(/^Error: no tool was run/)]);
     expect(history[1]).toMatchObject({
@@ -326,8 +337,8 @@ describe.each([
     });
   });
 
-  test("extended leaves the text alone", async () => {
-    expect(await ran([{ text: inText("ls") }], "extended")).toMatchObject({
+  test("the standard profile leaves the text alone", async () => {
+    expect(await ran([{ text: inText("ls") }], "standard")).toMatchObject({
       commands: [],
       results: [],
     });

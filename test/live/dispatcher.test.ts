@@ -268,7 +268,7 @@ test("an abort answers at once, and a call that was waiting at the gate never ru
 
 test("with no run folder, the detail line goes to standard error", async () => {
   const error = vi.spyOn(console, "error").mockImplementation(() => {});
-  const { dispatch } = harness({ recorder: undefined, profile: "extended" });
+  const { dispatch } = harness({ recorder: undefined });
   await dispatch({ ...read('{"path":"a","start_line":"3"}'), model: "glm 5" });
   await dispatch(read({ path: "a" }));
   expect(error.mock.calls).toEqual([
@@ -284,7 +284,7 @@ test("two tools of one name are a mistake", () => {
 });
 
 test("the loop reads the editor's toolmend.json", () => {
-  const settings = { profile: "extended", stateReplacing: { a: ["b"] } };
+  const settings = { profile: "standard", stateReplacing: { a: ["b"] } };
   const folder = scratch({
     "toolmend.json": `// ours\n${JSON.stringify(settings)}`,
     "bad/toolmend.json": { profile: "x" },

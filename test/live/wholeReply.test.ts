@@ -27,13 +27,13 @@ describe("replies from public bug reports", () => {
     return { rescued: ids("right").length, wrong: ids("wrong"), lost: ids("lost") };
   }
 
-  test("under latest none runs wrong, and none is lost in silence", async () => {
-    expect(await graded(LATEST)).toEqual({ rescued: 16, wrong: [], lost: [] });
+  test("none runs wrong, and none is lost in silence", async () => {
+    expect(await graded(LATEST)).toEqual({ rescued: 17, wrong: [], lost: [] });
   });
 
   test("with trailing calls more are rescued, and an example that ends a reply runs", async () => {
     expect(await graded({ ...LATEST, textCalls: "trailing" })).toEqual({
-      rescued: 20,
+      rescued: 21,
       wrong: ["quote-example-ends-the-reply"],
       lost: [],
     });
@@ -93,9 +93,9 @@ describe("a name that is not on offer", () => {
     "RunBash",
     "run-bash",
     "functions.Run_Bash",
-  ])("%j is resolved under latest alone, before the hooks and the gate", async (name) => {
+  ])("%j is resolved by default, before the hooks and the gate", async (name) => {
     expect(await called(name, ["run_bash", "bash"])).toBe("run_bash");
-    expect(await called(name, ["run_bash"], { profile: "extended" })).toBeUndefined();
+    expect(await called(name, ["run_bash"], { profile: "standard" })).toBeUndefined();
   });
 
   test.each([
@@ -281,8 +281,8 @@ describe.each([
     expect(content).not.toContain("code fence");
   });
 
-  test("is left alone under another profile, or if no tools are offered", () => {
-    expect(provider.read(asked, replyWith(CALL), { profile: "extended" }).calls).toEqual([]);
+  test("is left alone under the standard profile, or if no tools are offered", () => {
+    expect(provider.read(asked, replyWith(CALL), { profile: "standard" }).calls).toEqual([]);
     expect(provider.read({ model: "m", messages: [] }, replyWith(CALL), LATEST).calls).toEqual([]);
     expect(provider.calls(replyWith(CALL))).toEqual([]);
   });

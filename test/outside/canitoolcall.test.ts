@@ -9,9 +9,7 @@ import { unpackedWheel } from "./wheel";
 async function callsThatRun(content, tools, finishReason) {
   const choice = { index: 0, message: { role: "assistant", content }, finish_reason: finishReason };
   const reply = { object: "chat.completion", choices: [choice] };
-  const [{ calls = [] }] = await toolmend({ profile: "latest", textCalls: "trailing" })([
-    { tools, reply },
-  ]);
+  const [{ calls = [] }] = await toolmend({ textCalls: "trailing" })([{ tools, reply }]);
   return calls;
 }
 

@@ -248,7 +248,7 @@ describe("what the agent did stands apart from what Toolmend would have done", (
 
   test("in an import, where a call that the agent ran is no saved refusal", async () => {
     const { result, ends, folder } = await imported(files);
-    expect(result.profiles.standard).toEqual({ saved: 1, refused: 1 });
+    expect(result.saved).toBe(1);
     expect(ends).toEqual(["ran", "ran", "failed", "ran"].map((did) => `${did} in the agent`));
     expect(folder.toolmend("import", "pi.jsonl").stdout).toContain(
       "Of the calls that Toolmend would repair, 1 failed in the agent and the agent ran 2 all the same.",

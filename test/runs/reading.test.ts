@@ -277,15 +277,13 @@ describe("import", () => {
     exchange("{"),
   );
 
-  test("replays a log into a run, keeps history out of rates, and says what each profile saves", () => {
+  test("replays a log into a run, keeps history out of rates, and says what it saves", () => {
     const folder = scratch({ "my log.jsonl": log });
     const { status, stdout } = folder.toolmend("import", "my log.jsonl");
     expect(status).toBe(0);
-    expect(stdout).toContain(
-      "standard profile would have saved 1 refusal and left 3; the extended profile would have saved 2 and left 2",
-    );
+    expect(stdout).toContain("Toolmend would have saved 2 refusals.");
     expect(folder.toolmend("stats").stdout).toContain(
-      "2 refused · 1 repaired · 50% of 4 calls refused · plus 1 refused in history",
+      "1 refused · 2 repaired · 25% of 4 calls refused · plus 1 refused in history",
     );
     expect(folder.json("stats")).toMatchObject({
       problems: [],

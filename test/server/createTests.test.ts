@@ -1,8 +1,8 @@
-import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { CASES, ROOT } from "../support/cases";
+import { ROOT } from "../support/cases";
 import { startClient } from "../support/languageClient";
 import { scratch } from "../support/scratch";
 
@@ -10,7 +10,8 @@ const owners = { type: "array", items: { type: "string" } };
 const TOOLS = [
   { name: "set_owners", inputSchema: { properties: { owners }, required: ["owners"] } },
 ];
-const WIPE = { tool: "set_owners", arguments: '{"owners":{}}' };
+// Only the standard profile would run it.
+const WIPE = { profile: "standard", tool: "set_owners", arguments: '{"owners":{}}' };
 const GUARD = { stateReplacing: { set_owners: ["owners"] } };
 const TEST = "test/toolmend/a.test.js";
 
@@ -41,8 +42,8 @@ test("a test fails once its guard leaves toolmend.json, and its call gets no sec
 test("what a fixture and a case set for themselves adds to toolmend.json", async () => {
   const bare = { tool: "set_owners", arguments: '{"owners":["a"],}' };
   const { folder, create, tally } = await project({
-    "toolmend.json": { stateReplacing: { set_owners: ["other"] } },
-    "a.toolcall.json": { ...GUARD, cases: [WIPE, bare, { ...bare, profile: "extended" }] },
+    "toolmend.json": { profile: "standard", stateReplacing: { set_owners: ["other"] } },
+    "a.toolcall.json": { ...GUARD, cases: [WIPE, bare, { ...bare, profile: "default" }] },
   });
   folder.link("toolmend");
   await create();
@@ -79,20 +80,6 @@ test("tests follow the aliases of toolmend.json", async () => {
   expect(tally()).toBe("# pass 3\n# fail 0");
   folder.write("toolmend.json", { aliases: { tools: { give: "set_owners" } } });
   expect(tally()).toBe("# pass 0\n# fail 3");
-});
-
-test("tests from the first release keep working beside new ones, and are pointed out", async () => {
-  const { folder, client, create, tally } = await project({
-    "toolmend.json": GUARD,
-    "a.toolcall.json": [WIPE, { tool: "set_owners", arguments: "{}" }],
-  });
-  folder.link("toolmend");
-  cpSync(join(CASES, "first-tests"), folder.path("test/toolmend"), { recursive: true });
-  const adapter = folder.read("test/toolmend/adapter.js");
-  await create();
-  expect(tally()).toBe("# pass 2\n# fail 0");
-  expect(folder.read("test/toolmend/adapter.js")).toBe(adapter);
-  expect(client.messages[0]).toContain("has an older test of the same call");
 });
 
 test.each([

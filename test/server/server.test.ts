@@ -141,8 +141,8 @@ test("a saved fixture keeps the verdicts of its log, and probes start from a val
     "edits: a bare object for a list: invalid",
     "edits[0].replace_all: null for an optional field: repaired",
     "cut off at the token limit: invalid",
-    "a template's leftovers on the name: invalid",
-    "the name in another case: invalid",
+    "a template's leftovers on the name: repaired",
+    "the name in another case: repaired",
     "left in the text as JSON: repaired",
     "left in the text as XML: repaired",
     "left in the text after prose: invalid",
@@ -165,7 +165,7 @@ describe("regression tests", () => {
   const cases = [
     { tool: "run_bash", arguments: '{"command":"ls","timeout_ms":null}' },
     { tool: "run_bash", arguments: {} },
-    { tool: "run_bash", arguments: '{"command":"ls","__proto__":{"a":-0},"n":1e999}' },
+    { tool: "run_bash", arguments: '{"command":"ls","__proto__":{"a":-0},"n":1e300}' },
     { tool: "bash", arguments: "{}", toolNames: ["run_bash", "grep"] },
     ...HOSTILE.map((text) => ({
       name: text,

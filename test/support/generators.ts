@@ -142,3 +142,46 @@ export const toolWithInputs = objectOf(schema).chain((root) =>
     inputs: fc.array(valueFor(root), { minLength: 6, maxLength: 6 }),
   }),
 );
+
+const plainKey = fc.constantFrom("a", "b", "cc");
+
+/** Values from a small world, so that each keyword is both kept and broken often. */
+export const { value: plainValue } = fc.letrec((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 2 },
+    fc.constantFrom(null, true, 0, 1, 2, 2.5, "", "a", "ab", "😀"),
+    fc.array(tie("value"), { maxLength: 3 }),
+    fc.array(fc.tuple(plainKey, tie("value")), { maxLength: 3 }).map(Object.fromEntries),
+  ),
+}));
+
+/** Schemas of one to three keywords each, of all those that can fail a value. */
+export const { schema: assertingSchema } = fc.letrec((tie) => {
+  const inner = tie("schema");
+  const keyword = (names, value) =>
+    fc
+      .tuple(fc.constantFrom(...names.split(" ")), value)
+      .map(([name, given]) => ({ [name]: given }));
+  const plain = fc.oneof(
+    keyword("type", fc.constantFrom("string", "integer", "array", "object", ["number", "null"])),
+    keyword("minimum maximum exclusiveMinimum exclusiveMaximum multipleOf", fc.constantFrom(1, 2)),
+    keyword("minLength maxLength minItems maxItems minProperties maxProperties", fc.nat(2)),
+    keyword("pattern", fc.constantFrom("^a", "b$", "^.$")),
+    keyword("required", fc.uniqueArray(plainKey, { maxLength: 2 })),
+    fc.constantFrom({ uniqueItems: true }, { const: 1 }, { dependentRequired: { a: ["b"] } }),
+  );
+  const nested = fc.oneof(
+    keyword("items additionalProperties propertyNames not", inner),
+    keyword("anyOf oneOf allOf prefixItems", fc.array(inner, { minLength: 1, maxLength: 3 })),
+    keyword("properties patternProperties dependentSchemas", fc.dictionary(plainKey, inner)),
+    fc.record(Object.fromEntries(["if", "then", "else"].map((name) => [name, inner]))),
+    // Beside `prefixItems`, ajv 8 forgets `contains` for an empty list.
+    fc
+      .record({ contains: inner, maxContains: fc.constantFrom(1, 9) })
+      .map((rule) => ({ allOf: [rule] })),
+  );
+  const merged = fc
+    .array(fc.oneof(plain, nested), { minLength: 1, maxLength: 3 })
+    .map((parts) => Object.assign({}, ...parts));
+  return { schema: fc.oneof({ maxDepth: 3 }, plain, fc.boolean(), merged, merged, merged) };
+});

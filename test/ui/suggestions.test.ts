@@ -46,18 +46,19 @@ test("a suggestion is tried from the tree, the report and a tools file, in both 
   await ui.visible(".tab", "tools.json").click();
   await ui.setTheme("Light Modern");
   await ui.command("Toolmend: Show Report");
-  await button("Switch to").waitFor();
+  await button("Add the alias").waitFor();
   await ui.screenshot("suggestions-light");
-  await button("Switch to").click();
+  await button("Add the alias").click();
   await ui.report().getByText("Would no longer run").waitFor();
   folder.write("agent/toolmend.json", '{\n  "tools": ["./tools.json"]\n}\n');
   await ui.report().getByText("has changed since this page was opened").waitFor();
   await ui.screenshot("trial-light");
   await button("Apply to toolmend.json").click();
   await ui.toast("The next proxy will use it").waitFor();
-  expect(Object.keys(JSON.parse(folder.read("agent/toolmend.json")))).toEqual(["tools", "profile"]);
+  expect(Object.keys(JSON.parse(folder.read("agent/toolmend.json")))).toEqual(["tools", "aliases"]);
   await ui.report().getByText("What to change").first().waitFor();
-  await button("Switch to").waitFor({ state: "hidden" });
+  await button("Add the alias").waitFor({ state: "hidden" });
+  folder.write("agent/toolmend.json", '{\n  "tools": ["./tools.json"]\n}\n');
 
   await ui.visible(".tab", "tools.json").click();
   await ui.lens("Add the alias").waitFor();

@@ -9,7 +9,7 @@ const [api, mode, baseURL] = process.argv.slice(2);
 setTracingDisabled(true);
 const runner = new Runner({
   modelProvider: new OpenAIProvider({
-    openAIClient: new OpenAI({ baseURL, maxRetries: 0, fetch: createFetch({ profile: "latest" }) }),
+    openAIClient: new OpenAI({ baseURL, maxRetries: 0, fetch: createFetch() }),
     useResponses: api === "responses",
   }),
 });

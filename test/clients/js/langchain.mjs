@@ -10,7 +10,7 @@ const agent = createAgent({
     model: "glm",
     maxRetries: 0,
     useResponsesApi: api === "responses",
-    configuration: { baseURL, fetch: createFetch({ profile: "latest" }) },
+    configuration: { baseURL, fetch: createFetch() },
   }),
   tools: tools.map(({ run, ...definition }) => tool(run, definition)),
 });

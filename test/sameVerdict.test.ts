@@ -1,0 +1,71 @@
+import { join } from "node:path";
+import { prepareToolInput } from "toolmend";
+import { expect, test } from "vitest";
+import { CASES, readEvents, readJsonLines } from "./support/cases";
+import { startClient } from "./support/languageClient";
+import { serve, startProxy } from "./support/proxy";
+import { lines, scratch } from "./support/scratch";
+import { chatReply, chatRequest, chatTool } from "./support/shapes";
+
+const NULLABLE = { properties: { due: { type: ["string", "null"] } }, required: ["due"] };
+const FAULTS = [
+  ...["defaults", "arguments", "field"].flatMap((name) => readJsonLines(CASES, `${name}.jsonl`)),
+  { id: "strict", tool: { name: "t", strict: true, inputSchema: NULLABLE }, arguments: "{}" },
+  { id: "not-strict", tool: { name: "t", inputSchema: NULLABLE }, arguments: "{}" },
+];
+
+function exchangeOf({ id, tool, arguments: sent }) {
+  const offered = chatTool(tool);
+  offered.function.strict = tool.strict;
+  const response = chatReply(sent, "tool_calls", tool.name);
+  response.choices[0].message.tool_calls[0].id = id;
+  return { request: { ...chatRequest(), tools: [offered] }, response };
+}
+
+const essenceOf = ({ outcome, input, message }) => ({ outcome, input, message });
+const EXPECTED = FAULTS.map((fault) => essenceOf(prepareToolInput(fault.tool, fault.arguments)));
+
+test("the hover, check, import and the proxy say what the library says, with no settings", async () => {
+  expect(new Set(EXPECTED.map(({ outcome }) => outcome)).size).toBe(3);
+  const folder = scratch({
+    "a.toolcall.jsonl": lines(
+      ...FAULTS.map(({ tool, arguments: sent }) => ({ tool, arguments: sent })),
+    ),
+    "log.jsonl": lines(...FAULTS.map(exchangeOf)),
+  });
+  for (const file of ["a.toolcall.jsonl", "log.jsonl"]) {
+    expect(folder.json("check", file).calls.map(essenceOf), file).toEqual(EXPECTED);
+  }
+
+  const document = await (await startClient(folder.root)).open(folder.path("a.toolcall.jsonl"));
+  for (const [line, { outcome, message = "" }] of EXPECTED.entries()) {
+    const { value } = (await document.ask("hover", { line, character: 1 })).contents;
+    const heading = { valid: "Valid", repaired: "Repaired", invalid: "Refused" }[outcome];
+    expect(value, FAULTS[line].id).toContain(`**${heading}**`);
+    expect(value, FAULTS[line].id).toContain(message);
+  }
+
+  const failing = EXPECTED.filter(({ outcome }) => outcome !== "valid");
+  const run = folder.json("import", "log.jsonl").folder;
+  expect(readEvents(run).map(({ type }) => type.split("-").at(-1))).toEqual(
+    failing.map(({ outcome }) => outcome),
+  );
+  expect(folder.json("check", join(run, "events.jsonl")).calls.map(essenceOf)).toEqual(failing);
+
+  let reply;
+  const upstream = await serve((response) => response.end(JSON.stringify(reply)));
+  const proxy = await startProxy(upstream.url, ["--retries=1"]);
+  for (const [at, { request, response }] of FAULTS.map(exchangeOf).entries()) {
+    reply = response;
+    upstream.requests.length = 0;
+    const body = JSON.stringify(request);
+    const answer = await (
+      await fetch(`${proxy.url}/chat/completions`, { method: "POST", body })
+    ).json();
+    const retry = upstream.requests[1];
+    const got = retry
+      ? { message: JSON.parse(retry.body).messages.at(-1).content }
+      : { input: JSON.parse(answer.choices[0].message.tool_calls[0].function.arguments || "{}") };
+    expect({ ...got, outcome: EXPECTED[at].outcome }, FAULTS[at].id).toEqual(EXPECTED[at]);
+  }
+});
