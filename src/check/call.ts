@@ -1,3 +1,4 @@
+import { isOnlyText } from "../apis/conversation";
 import type { Path } from "../core/json";
 import { judge } from "../core/judge";
 import type { Judged, Toolbox } from "../core/judgeCall";
@@ -6,7 +7,6 @@ import type { Named } from "../core/names";
 import { type Profile, profileOf } from "../core/repairs/profiles";
 import type { PrepareOptions, Settings, ToolCall } from "../core/types";
 import type { Verdict } from "../core/verdict";
-import { isOnlyText } from "../formats/apis/conversation";
 import type { FoundCall } from "../formats/format";
 import { causeOf } from "../io/problem";
 import { rangeInString } from "../json/locate";

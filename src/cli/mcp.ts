@@ -5,7 +5,7 @@ import { parseArgs } from "node:util";
 import { causeOf, UserError } from "../io/problem";
 import { relay } from "../proxy/mcpRelay";
 import { McpSession } from "../proxy/mcpSession";
-import { RunLog } from "../proxy/runLog";
+import { RunLog } from "../traffic/runLog";
 import { EXIT, UsageError } from "./command";
 import { PROXY_OPTIONS, settingsFrom } from "./proxyOptions";
 import { warn } from "./terminal";

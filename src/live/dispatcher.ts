@@ -1,8 +1,8 @@
+import { isOnlyText } from "../apis/conversation";
+import type { ToolResult } from "../apis/provider";
 import { qualifiedName } from "../core/names";
 import { jsonSchemaOf } from "../core/schema/source";
 import type { ToolCall, ToolDefinition } from "../core/types";
-import { isOnlyText } from "../formats/apis/conversation";
-import type { ToolResult } from "../formats/apis/provider";
 import { messageOf } from "../io/problem";
 import type { SeenTurn, Turn } from "../runs/follow/follower";
 import { admit, checkOptions, notRun, prepare, type ToolPathOptions, unlessAborted } from "./admit";

@@ -1,11 +1,11 @@
+export { anthropic } from "../apis/anthropic/read";
+export { bedrock } from "../apis/bedrock/read";
+export { openaiChat } from "../apis/chat/read";
+export { gemini } from "../apis/gemini/read";
+export { mcp } from "../apis/mcp/read";
+export type { Provider, ToolResult } from "../apis/provider";
+export { openaiResponses } from "../apis/responses/read";
 export type { ToolCall } from "../core/types";
-export { anthropic } from "../formats/apis/anthropic";
-export { bedrock } from "../formats/apis/bedrock";
-export { gemini } from "../formats/apis/gemini";
-export { mcp } from "../formats/apis/mcp";
-export { openaiChat } from "../formats/apis/openaiChat";
-export { openaiResponses } from "../formats/apis/openaiResponses";
-export type { Provider, ToolResult } from "../formats/apis/provider";
 export type { Recorder, RecorderOptions, WorkerRecorder } from "../runs/recorder";
 export { createRecorder } from "../runs/recorder";
 export type { Gate, Hook, ToolPathOptions, ToolUse } from "./admit";

@@ -1,9 +1,9 @@
-import { anthropicFormat } from "../formats/apis/anthropic";
-import { bedrockFormat } from "../formats/apis/bedrock";
-import { geminiFormat } from "../formats/apis/gemini";
-import { mcpFormat } from "../formats/apis/mcp";
-import { chatFormat } from "../formats/apis/openaiChat";
-import { responsesFormat } from "../formats/apis/openaiResponses";
+import { anthropicFormat } from "../apis/anthropic/read";
+import { bedrockFormat } from "../apis/bedrock/read";
+import { chatFormat } from "../apis/chat/read";
+import { geminiFormat } from "../apis/gemini/read";
+import { mcpFormat } from "../apis/mcp/read";
+import { responsesFormat } from "../apis/responses/read";
 import { FormatSet } from "../formats/formatSet";
 import { aiSdkLog } from "../formats/logs/aiSdk";
 import { claudeCodeLog, claudeCodeSession } from "../formats/logs/claudeCode";

@@ -1,10 +1,10 @@
+import { ModelRequest, wireFor } from "../apis/request";
 import { settingsOf } from "../core/settings";
 import type { Settings } from "../core/types";
 import { checkOptions } from "../live/admit";
-import { DEFAULT_RETRIES, Relay, type RelayOptions } from "./relay";
-import { ModelRequest, wireFor } from "./request";
-import { RunLog } from "./runLog";
-import { type Body, type Connection, MAX_BODY_BYTES } from "./transport";
+import { DEFAULT_RETRIES, Relay, type RelayOptions } from "../traffic/relay";
+import { RunLog } from "../traffic/runLog";
+import { type Body, type Connection, MAX_BODY_BYTES } from "../traffic/transport";
 
 export interface FetchOptions extends Settings {
   /** How often the model is asked again about a refused call. Default: 2. */

@@ -7,9 +7,9 @@ import { causeOf } from "../io/problem";
 import { nestsTooDeep } from "../json/nesting";
 import { UNKNOWN } from "../runs/detailLine";
 import type { SeenTurn } from "../runs/follow/follower";
+import type { Caller, RunLog } from "../traffic/runLog";
 import { McpCall, META } from "./mcpCall";
 import { McpTools } from "./mcpTools";
-import type { Caller, RunLog } from "./runLog";
 
 interface SessionOptions {
   settings: Settings;

@@ -2,12 +2,12 @@ import { once } from "node:events";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { isIP } from "node:net";
 import { finished, pipeline } from "node:stream/promises";
+import { ModelRequest, wireFor } from "../apis/request";
 import { codeOf, messageOf } from "../io/problem";
-import { readUpToLimit } from "./receive";
-import { Relay, type RelayOptions } from "./relay";
-import { ModelRequest, wireFor } from "./request";
+import { readUpToLimit } from "../traffic/receive";
+import { Relay, type RelayOptions } from "../traffic/relay";
+import { type Body, type Connection, MAX_BODY_BYTES } from "../traffic/transport";
 import type { Token } from "./token";
-import { type Body, type Connection, MAX_BODY_BYTES } from "./transport";
 import { decodedBody, readableEncodings, Upstream, withoutHeaders } from "./upstream";
 
 export interface ServerOptions extends RelayOptions {

@@ -1,13 +1,13 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { messagesWire } from "../apis/anthropic/write";
+import type { Wire } from "../apis/api";
+import { chatWire } from "../apis/chat/write";
 import { cut, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
 import { codeOf, messageOf, UserError } from "../io/problem";
-import type { Received } from "../proxy/attempt";
-import { readUpToLimit, receive } from "../proxy/receive";
 import { decodedBody, Upstream } from "../proxy/upstream";
-import { chatWire } from "../proxy/wires/chat";
-import { messagesWire } from "../proxy/wires/messages";
-import type { Wire } from "../proxy/wires/wire";
+import type { Received } from "../traffic/attempt";
+import { readUpToLimit, receive } from "../traffic/receive";
 
 export type Answer =
   | { is: "reply"; received: Received }

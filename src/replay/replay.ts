@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { rmSync } from "node:fs";
+import { ModelRequest } from "../apis/request";
 import { groupBy } from "../core/collections";
 import type { Settings } from "../core/types";
 import { causeOf, UserError } from "../io/problem";
-import { ModelRequest } from "../proxy/request";
 import { type End, endCounts } from "../runs/resent";
 import type { Endpoint } from "./endpoint";
 import type { LoggedRequest } from "./findRequests";

@@ -1,14 +1,14 @@
 import { basename } from "node:path";
+import type { ModelRequest } from "../apis/request";
 import { qualifiedName } from "../core/names";
 import type { Settings, ToolDefinition } from "../core/types";
 import { toPrepared } from "../core/verdict";
 import { endingOf } from "../formats/endings";
 import { causeOf, UserError } from "../io/problem";
-import { Attempt, type AttemptedCall } from "../proxy/attempt";
-import type { ModelRequest } from "../proxy/request";
 import { boundedName, UNKNOWN } from "../runs/detailLine";
 import { type End, type EndCounts, type Resent, repliesOf } from "../runs/resent";
 import { RunWriter, type WorkerCounters } from "../runs/runWriter";
+import { Attempt, type AttemptedCall } from "../traffic/attempt";
 import type { Answer } from "./endpoint";
 
 /** The worst first. */

@@ -1,12 +1,12 @@
+import { messagesWire } from "../apis/anthropic/write";
+import type { Wire } from "../apis/api";
+import { chatWire } from "../apis/chat/write";
+import { definitionsOf } from "../apis/reply";
+import { responsesWire } from "../apis/responses/write";
+import { withoutKeys } from "../apis/withoutKeys";
 import { isObject, type JsonObject, listOf, valueAt } from "../core/json";
 import { findTool } from "../core/names";
 import type { ToolDefinition } from "../core/types";
-import { definitionsOf } from "../formats/apis/reply";
-import { chatWire } from "../proxy/wires/chat";
-import { messagesWire } from "../proxy/wires/messages";
-import { responsesWire } from "../proxy/wires/responses";
-import type { Wire } from "../proxy/wires/wire";
-import { withoutKeys } from "../proxy/withoutKeys";
 
 /** A request that holds all that the model saw, and can be sent as it is. */
 export interface WholeRequest {

@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { judgeCall, toolboxOf } from "../../src/core/judgeCall";
-import { RunLog } from "../../src/proxy/runLog";
+import { RunLog } from "../../src/traffic/runLog";
 import { serve, startProxy } from "../support/proxy";
 import { CLI, scratch } from "../support/scratch";
 import { chatRequest, RUN_BASH } from "../support/shapes";

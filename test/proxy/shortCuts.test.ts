@@ -1,11 +1,11 @@
 // The proxy skips work that a plain reader would do. Each short cut must give what that reader gives.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { chatWire } from "../../src/apis/chat/write";
+import { callsOfReply } from "../../src/apis/reply";
 import { parseJson } from "../../src/core/json";
-import { callsOfReply } from "../../src/formats/apis/reply";
 import { DeltaParser } from "../../src/proxy/deltaParser";
 import { LazyBody } from "../../src/proxy/lazyBody";
-import { chatWire } from "../../src/proxy/wires/chat";
 
 const RUNS = { numRuns: 2000 };
 const text = fc.string({ unit: fc.constantFrom(...'a é"\\\n{}[],:', '"tools"'), maxLength: 6 });

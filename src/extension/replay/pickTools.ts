@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
+import { definitionsOf } from "../../apis/reply";
 import type { ToolDefinition } from "../../core/types";
-import { definitionsOf } from "../../formats/apis/reply";
 import { UserError } from "../../io/problem";
 import { prettyJson } from "../../json/print";
 import { withSchemas } from "../../live/files";

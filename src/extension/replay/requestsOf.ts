@@ -8,10 +8,10 @@ import { inBatches } from "../../io/batches";
 import { UserError } from "../../io/problem";
 import { Project } from "../../project/project";
 import { disk } from "../../project/workspace";
-import { REQUESTS_FILE } from "../../proxy/runLog";
 import { callKey, findRequests, type LoggedRequest } from "../../replay/findRequests";
 import type { Run } from "../../runs/run";
 import { withSecretsMasked } from "../../runs/secrets/mask";
+import { REQUESTS_FILE } from "../../traffic/runLog";
 import type { RunEvent } from "../runs/node";
 import { asText } from "../ui";
 

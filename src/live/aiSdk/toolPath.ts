@@ -5,13 +5,13 @@ import {
   type LanguageModel,
   wrapLanguageModel,
 } from "ai";
+import { isOnlyText } from "../../apis/conversation";
+import { nameFor } from "../../apis/history";
 import { equalJson, isBlank, isObject, isShallow, parseJson } from "../../core/json";
 import { toolboxOf } from "../../core/judgeCall";
 import { findTool } from "../../core/names";
 import { profileOf } from "../../core/repairs/profiles";
 import type { ToolCall } from "../../core/types";
-import { isOnlyText } from "../../formats/apis/conversation";
-import { nameFor } from "../../formats/apis/history";
 import { endCalls } from "../../formats/endings";
 import type { ReadCall, ReplyText } from "../../formats/format";
 import type { CallsInText } from "../../formats/replyText";

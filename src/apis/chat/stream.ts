@@ -1,10 +1,10 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import { textOfBlocks } from "../blocks";
-import type { Ending } from "../endings";
-import { endCall, endCalls, endingOf, isIncomplete } from "../endings";
-import { below, call, type Joined, type Site, type StreamJoiner } from "../format";
-import type { OpenCall } from "./chatDeltas";
-import { addPart, argumentsOf, markStrayedArguments } from "./chatDeltas";
+import { textOfBlocks } from "../../formats/blocks";
+import type { Ending } from "../../formats/endings";
+import { endCall, endCalls, endingOf, isIncomplete } from "../../formats/endings";
+import { below, call, type Joined, type Site, type StreamJoiner } from "../../formats/format";
+import type { OpenCall } from "./deltas";
+import { addPart, argumentsOf, markStrayedArguments } from "./deltas";
 
 export function endingOfChoice(choice: JsonObject): Ending {
   return endingOf(choice.finish_reason, choice.native_finish_reason, choice.done_reason);

@@ -1,6 +1,6 @@
-import type { JsonObject } from "../../core/json";
-import { isObject, listOf, nonEmpty, parseJson, valueAt } from "../../core/json";
-import type { ToolCall } from "../../core/types";
+import type { JsonObject } from "../core/json";
+import { isObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
+import type { ToolCall } from "../core/types";
 import { addDelta, eventsOf, inputFor, nameFor, textFor, withCalls, withProse } from "./history";
 import type { Json } from "./provider";
 

@@ -1,15 +1,15 @@
 import { isObject, nonEmpty, valueAt } from "../../core/json";
-import { endCalls, endingOf } from "../endings";
-import type { Format } from "../format";
-import { call, definition, type ObjectReader, OPAQUE, parsedInput } from "../format";
-import type { Conversation } from "./conversation";
-import { conversationIn } from "./conversation";
-import { joinGeminiStream } from "./geminiStream";
-import type { ToolResult } from "./provider";
-import { type ObjectSchema, objectSchema, type Provider } from "./provider";
-import { callsOfReply } from "./reply";
-import type { GeminiTurn } from "./turns";
-import { geminiTurn } from "./turns";
+import { endCalls, endingOf } from "../../formats/endings";
+import type { Format } from "../../formats/format";
+import { call, definition, type ObjectReader, OPAQUE, parsedInput } from "../../formats/format";
+import type { Conversation } from "../conversation";
+import { conversationIn } from "../conversation";
+import type { ToolResult } from "../provider";
+import { type ObjectSchema, objectSchema, type Provider } from "../provider";
+import { callsOfReply } from "../reply";
+import type { GeminiTurn } from "../turns";
+import { geminiTurn } from "../turns";
+import { joinGeminiStream } from "./stream";
 
 const SCHEMA_KEYS = ["parametersJsonSchema", "parameters_json_schema", "parameters"];
 

@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import { blockReply, isEmptyText, textOfBlocks } from "../blocks";
-import type { Ending } from "../endings";
-import { endCall, endCalls, endingOf } from "../endings";
-import type { Format, FoundCall } from "../format";
+import { blockReply, isEmptyText, textOfBlocks } from "../../formats/blocks";
+import type { Ending } from "../../formats/endings";
+import { endCall, endCalls, endingOf } from "../../formats/endings";
+import type { Format, FoundCall } from "../../formats/format";
 import {
   below,
   call,
@@ -13,14 +13,14 @@ import {
   OPAQUE,
   type Site,
   type StreamJoiner,
-} from "../format";
-import type { Conversation } from "./conversation";
-import { conversationIn } from "./conversation";
-import type { ToolResult } from "./provider";
-import { type ObjectSchema, objectSchema, type Provider } from "./provider";
-import { callsOfReply } from "./reply";
-import type { ResponsesTurn } from "./turns";
-import { responsesTurn } from "./turns";
+} from "../../formats/format";
+import type { Conversation } from "../conversation";
+import { conversationIn } from "../conversation";
+import type { ToolResult } from "../provider";
+import { type ObjectSchema, objectSchema, type Provider } from "../provider";
+import { callsOfReply } from "../reply";
+import type { ResponsesTurn } from "../turns";
+import { responsesTurn } from "../turns";
 
 const ENDINGS = ["response.completed", "response.incomplete", "response.failed"];
 const EVENTS = [

@@ -2,11 +2,11 @@ import { isCutOff } from "../../core/cutOff";
 import type { JsonObject } from "../../core/json";
 import { isObject, listOf, nonEmpty, valueAt } from "../../core/json";
 import { UNNAMED } from "../../core/names";
-import { textOfBlocks } from "../blocks";
-import type { Ending } from "../endings";
-import { endCall, endingOf } from "../endings";
-import type { Joined, ReadCall, Site, StreamJoiner } from "../format";
-import { below, parsedInput } from "../format";
+import { textOfBlocks } from "../../formats/blocks";
+import type { Ending } from "../../formats/endings";
+import { endCall, endingOf } from "../../formats/endings";
+import type { Joined, ReadCall, Site, StreamJoiner } from "../../formats/format";
+import { below, parsedInput } from "../../formats/format";
 import { either, PartialArguments } from "./partialArguments";
 
 interface OpenCandidate {

@@ -1,9 +1,9 @@
-import type { JsonObject } from "../../core/json";
-import { isBlank, isEmptyObject, isObject, nonEmpty, valueAt } from "../../core/json";
-import type { Ending } from "../endings";
-import { endCall, endCalls } from "../endings";
-import type { Joined, Match, Site, StreamJoiner } from "../format";
-import { callsAmong } from "../format";
+import type { JsonObject } from "../core/json";
+import { isBlank, isEmptyObject, isObject, nonEmpty, valueAt } from "../core/json";
+import type { Ending } from "../formats/endings";
+import { endCall, endCalls } from "../formats/endings";
+import type { Joined, Match, Site, StreamJoiner } from "../formats/format";
+import { callsAmong } from "../formats/format";
 
 /** An event of a reply that streams as numbered content blocks, as Anthropic's and Bedrock's do. */
 export type BlockEvent =

@@ -6,11 +6,11 @@ import {
   nonEmpty,
   valueAt,
 } from "../../core/json";
-import { chatFormat, openaiChat } from "../../formats/apis/openaiChat";
-import { chatTurn } from "../../formats/apis/turns";
 import { newCallId } from "../../formats/replyText";
-import { withPiecesJoined } from "./chatPieces";
-import { cutter, type Plan, type Summary, type Wire } from "./wire";
+import { withPiecesJoined } from "../../proxy/wires/chatPieces";
+import { cutter, type Plan, type Summary, type Wire } from "../api";
+import { chatTurn } from "../turns";
+import { chatFormat, openaiChat } from "./read";
 
 export const chatWire: Wire = {
   path: /\/chat\/completions\/?$/,

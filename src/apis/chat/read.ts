@@ -1,19 +1,19 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import { textOfBlocks } from "../blocks";
-import { endCalls } from "../endings";
-import type { Format } from "../format";
-import { call, definition, type Match, OPAQUE, schemaless } from "../format";
-import { readFailedGeneration } from "../templates/callText";
-import { CALL_MARKUP } from "../templates/textCalls";
-import type { Conversation } from "./conversation";
-import { conversationIn } from "./conversation";
+import { textOfBlocks } from "../../formats/blocks";
+import { endCalls } from "../../formats/endings";
+import type { Format } from "../../formats/format";
+import { call, definition, type Match, OPAQUE, schemaless } from "../../formats/format";
+import { readFailedGeneration } from "../../formats/templates/callText";
+import { CALL_MARKUP } from "../../formats/templates/textCalls";
+import type { Conversation } from "../conversation";
+import { conversationIn } from "../conversation";
+import type { ToolResult } from "../provider";
+import { type ObjectSchema, objectSchema, type Provider } from "../provider";
+import { callsOfReply } from "../reply";
+import type { ChatTurn } from "../turns";
+import { chatTurn } from "../turns";
 import { joinOllamaStream } from "./ollamaStream";
-import { endingOfChoice, joinChatStream, REASONING_KEYS, wordsOf } from "./openaiChatStream";
-import type { ToolResult } from "./provider";
-import { type ObjectSchema, objectSchema, type Provider } from "./provider";
-import { callsOfReply } from "./reply";
-import type { ChatTurn } from "./turns";
-import { chatTurn } from "./turns";
+import { endingOfChoice, joinChatStream, REASONING_KEYS, wordsOf } from "./stream";
 
 export const chatFormat: Format = {
   detect: new RegExp(`"tool_calls"|"function_call"|"failed_generation"|${CALL_MARKUP.source}`),

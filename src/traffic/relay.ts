@@ -1,3 +1,7 @@
+import { stringify } from "../apis/rawJson";
+import type { ModelRequest } from "../apis/request";
+import { rawOf } from "../apis/sse";
+import { withoutKeys } from "../apis/withoutKeys";
 import type { JsonObject } from "../core/json";
 import { toolboxOf } from "../core/judgeCall";
 import { profileOf } from "../core/repairs/profiles";
@@ -10,15 +14,11 @@ import { causeOf } from "../io/problem";
 import type { Action } from "../runs/eventFormat";
 import type { Retry } from "../runs/follow/followUp";
 import { Attempt, type AttemptedCall, type Received } from "./attempt";
-import { rawOf } from "./frames";
 import { Outlet } from "./outlet";
 import { planFor } from "./plan";
-import { stringify } from "./rawJson";
 import { receive } from "./receive";
-import type { ModelRequest } from "./request";
 import type { Caller, RunLog } from "./runLog";
 import type { Body, Connection } from "./transport";
-import { withoutKeys } from "./withoutKeys";
 
 export interface RelayOptions {
   settings: Settings;

@@ -1,16 +1,23 @@
 import { isObject, type JsonObject, nonEmpty, valueAt } from "../../core/json";
-import { blockReply } from "../blocks";
-import { endCall, endingOf } from "../endings";
-import type { Format, FoundCall, ReadCall } from "../format";
-import { call, definition, type Match, OPAQUE, parsedInput, type StreamJoiner } from "../format";
-import { type BlockEvent, joinBlocks } from "./blockStream";
-import type { Conversation } from "./conversation";
-import { conversationIn } from "./conversation";
-import type { ToolResult } from "./provider";
-import { type ObjectSchema, objectSchema, type Provider } from "./provider";
-import { callsOfReply } from "./reply";
-import type { AnthropicTurn } from "./turns";
-import { anthropicTurn } from "./turns";
+import { blockReply } from "../../formats/blocks";
+import { endCall, endingOf } from "../../formats/endings";
+import type { Format, FoundCall, ReadCall } from "../../formats/format";
+import {
+  call,
+  definition,
+  type Match,
+  OPAQUE,
+  parsedInput,
+  type StreamJoiner,
+} from "../../formats/format";
+import { type BlockEvent, joinBlocks } from "../blockStream";
+import type { Conversation } from "../conversation";
+import { conversationIn } from "../conversation";
+import type { ToolResult } from "../provider";
+import { type ObjectSchema, objectSchema, type Provider } from "../provider";
+import { callsOfReply } from "../reply";
+import type { AnthropicTurn } from "../turns";
+import { anthropicTurn } from "../turns";
 
 const EVENTS = ["content_block_start", "content_block_delta", "message_delta", "message_stop"];
 

@@ -1,9 +1,9 @@
 import type { JsonObject } from "../../core/json";
 import { equalJson, isBlank, isObject, nonEmpty, parseJson, valueAt } from "../../core/json";
 import type { ToolCall } from "../../core/types";
-import type { Ending } from "../endings";
-import { endCall } from "../endings";
-import type { Site } from "../format";
+import type { Ending } from "../../formats/endings";
+import { endCall } from "../../formats/endings";
+import type { Site } from "../../formats/format";
 
 /** A call of a Chat stream, as far as it has come. */
 export interface OpenCall extends Pick<ToolCall, "truncated" | "cutOff"> {

@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import { anthropic, anthropicFormat } from "../../formats/apis/anthropic";
-import { anthropicTurn } from "../../formats/apis/turns";
+import { cutter, fillPlaces, type Plan, type Summary, type Wire } from "../api";
 import { RawJson, spanOf } from "../rawJson";
-import { cutter, fillPlaces, type Plan, type Summary, type Wire } from "./wire";
+import { anthropicTurn } from "../turns";
+import { anthropic, anthropicFormat } from "./read";
 
 const PROMPT_COUNTS = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
 

@@ -1,5 +1,5 @@
-import type { Settings, ToolCall } from "../../core/types";
-import type { Format } from "../format";
+import type { Settings, ToolCall } from "../core/types";
+import type { Format } from "../formats/format";
 import type { ToolResult } from "./provider";
 import { readReply, withReply } from "./reply";
 

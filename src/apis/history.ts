@@ -1,8 +1,8 @@
-import type { JsonObject } from "../../core/json";
-import { isObject, listOf, nonEmpty, own, parseJson, writeJson } from "../../core/json";
-import { judge } from "../../core/judge";
-import { UNNAMED } from "../../core/names";
-import type { ToolCall } from "../../core/types";
+import type { JsonObject } from "../core/json";
+import { isObject, listOf, nonEmpty, own, parseJson, writeJson } from "../core/json";
+import { judge } from "../core/judge";
+import { UNNAMED } from "../core/names";
+import type { ToolCall } from "../core/types";
 import type { Json } from "./provider";
 
 // What the turns of all APIs have in common.

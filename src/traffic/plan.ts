@@ -1,5 +1,5 @@
+import type { Plan } from "../apis/api";
 import type { Attempt } from "./attempt";
-import type { Plan } from "./wires/wire";
 
 /**
  * The one reply that the agent gets for all the attempts, as changes to one of them. A stream goes on

@@ -1,16 +1,16 @@
 import { isObject, listOf, valueAt } from "../../core/json";
-import { blockReply } from "../blocks";
-import { endingOf } from "../endings";
-import type { Format } from "../format";
-import { call, definition, OPAQUE, parsedInput, type StreamJoiner } from "../format";
-import { type BlockEvent, joinBlocks } from "./blockStream";
-import type { Conversation } from "./conversation";
-import { conversationIn } from "./conversation";
-import type { ToolResult } from "./provider";
-import { type Json, objectSchema, type Provider } from "./provider";
-import { callsOfReply } from "./reply";
-import type { BedrockTurn } from "./turns";
-import { bedrockTurn } from "./turns";
+import { blockReply } from "../../formats/blocks";
+import { endingOf } from "../../formats/endings";
+import type { Format } from "../../formats/format";
+import { call, definition, OPAQUE, parsedInput, type StreamJoiner } from "../../formats/format";
+import { type BlockEvent, joinBlocks } from "../blockStream";
+import type { Conversation } from "../conversation";
+import { conversationIn } from "../conversation";
+import type { ToolResult } from "../provider";
+import { type Json, objectSchema, type Provider } from "../provider";
+import { callsOfReply } from "../reply";
+import type { BedrockTurn } from "../turns";
+import { bedrockTurn } from "../turns";
 
 export const bedrockFormat: Format = {
   detect: /"toolUse"/,

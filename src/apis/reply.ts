@@ -1,12 +1,12 @@
-import { toolboxOf } from "../../core/judgeCall";
-import { profileOf } from "../../core/repairs/profiles";
-import type { Settings, ToolCall } from "../../core/types";
-import type { Exchange, FoundDefinition, FoundText } from "../exchange";
-import type { Format, ReadCall } from "../format";
-import { FormatSet } from "../formatSet";
-import { callsInText, newCallId, toolChoiceOf } from "../replyText";
-import { Scanner } from "../scanner";
-import { tokensOfReply } from "../usage";
+import { toolboxOf } from "../core/judgeCall";
+import { profileOf } from "../core/repairs/profiles";
+import type { Settings, ToolCall } from "../core/types";
+import type { Exchange, FoundDefinition, FoundText } from "../formats/exchange";
+import type { Format, ReadCall } from "../formats/format";
+import { FormatSet } from "../formats/formatSet";
+import { callsInText, newCallId, toolChoiceOf } from "../formats/replyText";
+import { Scanner } from "../formats/scanner";
+import { tokensOfReply } from "../formats/usage";
 
 /** The calls to run from a live reply: of several alternative replies, only the first one's. */
 export function callsOfReply(format: Format, reply: object): ToolCall[] {

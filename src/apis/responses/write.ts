@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import { openaiResponses, responsesFormat } from "../../formats/apis/openaiResponses";
-import { responsesTurn } from "../../formats/apis/turns";
 import { newCallId } from "../../formats/replyText";
-import { cutter, fillPlaces, type Plan, type Summary, type Wire } from "./wire";
+import { cutter, fillPlaces, type Plan, type Summary, type Wire } from "../api";
+import { responsesTurn } from "../turns";
+import { openaiResponses, responsesFormat } from "./read";
 
 const LAST = new Set<unknown>([
   "response.completed",

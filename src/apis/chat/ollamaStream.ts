@@ -1,9 +1,9 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import type { Ending } from "../endings";
-import { endCalls, endingOf } from "../endings";
-import type { Joined, ReplyText, Site, StreamJoiner } from "../format";
-import { below, call, callsAmong } from "../format";
-import { wordsOf } from "./openaiChatStream";
+import type { Ending } from "../../formats/endings";
+import { endCalls, endingOf } from "../../formats/endings";
+import type { Joined, ReplyText, Site, StreamJoiner } from "../../formats/format";
+import { below, call, callsAmong } from "../../formats/format";
+import { wordsOf } from "./stream";
 
 /** Each chunk has a message with whole calls or a piece of the text, and the last says how it ended. */
 export function joinOllamaStream(): StreamJoiner {

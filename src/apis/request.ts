@@ -3,14 +3,14 @@ import { Recent } from "../core/collections";
 import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
 import type { JudgedTool } from "../core/judge";
 import { findTool, type Named } from "../core/names";
-import { definitionsOf } from "../formats/apis/reply";
 import { type FoundResult, resultsIn } from "../formats/results";
-import { LazyBody } from "./lazyBody";
-import type { Connection } from "./transport";
-import { chatWire } from "./wires/chat";
-import { messagesWire } from "./wires/messages";
-import { responsesWire } from "./wires/responses";
-import type { SoFar, Wire } from "./wires/wire";
+import { LazyBody } from "../proxy/lazyBody";
+import type { Connection } from "../traffic/transport";
+import { messagesWire } from "./anthropic/write";
+import type { SoFar, Wire } from "./api";
+import { chatWire } from "./chat/write";
+import { definitionsOf } from "./reply";
+import { responsesWire } from "./responses/write";
 
 /** The API that a request is for, if the proxy reads that one. */
 export function wireFor(method: string | undefined, path: string): Wire | undefined {

@@ -1,5 +1,5 @@
-import { jsonSchemaOf } from "../../core/schema/source";
-import type { ToolCall, ToolDefinition } from "../../core/types";
+import { jsonSchemaOf } from "../core/schema/source";
+import type { ToolCall, ToolDefinition } from "../core/types";
 
 export interface ToolResult {
   id?: string;

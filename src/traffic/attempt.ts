@@ -1,3 +1,8 @@
+import type { Summary } from "../apis/api";
+import { isOnlyText } from "../apis/conversation";
+import { withCalls } from "../apis/history";
+import { readReply } from "../apis/reply";
+import type { ModelRequest, OfferedTool } from "../apis/request";
 import {
   equalJson,
   isBlank,
@@ -10,13 +15,8 @@ import {
 import { isOfWholeCall, type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
 import { repairText } from "../core/repairs/asText";
 import type { Settings, ToolCall } from "../core/types";
-import { isOnlyText } from "../formats/apis/conversation";
-import { withCalls } from "../formats/apis/history";
-import { readReply } from "../formats/apis/reply";
 import { isIncomplete } from "../formats/endings";
 import { notRun } from "../live/admit";
-import type { ModelRequest, OfferedTool } from "./request";
-import type { Summary } from "./wires/wire";
 
 /** A reply as it came: a stream's events, or one body and its `text`. */
 export interface Received {

@@ -1,8 +1,8 @@
 import { isObject, valueAt } from "../../core/json";
-import type { Format } from "../format";
-import { call, definition, OPAQUE, parsedInput } from "../format";
-import { type ObjectSchema, objectSchema, type Provider } from "./provider";
-import { readReply } from "./reply";
+import type { Format } from "../../formats/format";
+import { call, definition, OPAQUE, parsedInput } from "../../formats/format";
+import { type ObjectSchema, objectSchema, type Provider } from "../provider";
+import { readReply } from "../reply";
 
 export const mcpFormat: Format = {
   detect: /"tools\\?\/call"/,

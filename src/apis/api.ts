@@ -1,8 +1,8 @@
-import type { JsonObject } from "../../core/json";
-import type { ToolCall } from "../../core/types";
-import type { ToolResult } from "../../formats/apis/provider";
-import type { Format } from "../../formats/format";
-import type { LazyBody } from "../lazyBody";
+import type { JsonObject } from "../core/json";
+import type { ToolCall } from "../core/types";
+import type { Format } from "../formats/format";
+import type { LazyBody } from "../proxy/lazyBody";
+import type { ToolResult } from "./provider";
 
 /** How one API's replies are held back and rewritten. `formats/` reads their calls. */
 export interface Wire {

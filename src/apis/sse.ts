@@ -1,6 +1,6 @@
 import { isAscii } from "node:buffer";
 import { isObject, type JsonObject } from "../core/json";
-import { DeltaParser } from "./deltaParser";
+import { DeltaParser } from "../proxy/deltaParser";
 
 /** One server-sent event. `raw` has a character for each byte, so it goes out exactly as it came. */
 export type Frame = { raw: string } & (

@@ -1,9 +1,9 @@
+import type { Flow } from "../apis/api";
+import type { ModelRequest } from "../apis/request";
+import { type Frame, rawOf } from "../apis/sse";
 import type { OfferedTools } from "../formats/templates/template";
 import { CallTextStream } from "../formats/templates/textCalls";
-import { type Frame, rawOf } from "./frames";
-import type { ModelRequest } from "./request";
 import type { Connection } from "./transport";
-import type { Flow } from "./wires/wire";
 
 /** An upstream's keep-alive waits this long, so that a quick reply keeps its order to the byte. */
 const KEEP_ALIVE_WAIT_MS = 2000;

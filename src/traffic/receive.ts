@@ -1,9 +1,9 @@
+import type { Flow, Wire } from "../apis/api";
+import { type Frame, FrameReader } from "../apis/sse";
 import { isObject, type JsonObject, parseJson } from "../core/json";
+import { OPENING_BRACE } from "../proxy/jsonBytes";
 import type { Received } from "./attempt";
-import { type Frame, FrameReader } from "./frames";
-import { OPENING_BRACE } from "./jsonBytes";
 import { type Body, bufferOf, MAX_BODY_BYTES } from "./transport";
-import type { Flow, Wire } from "./wires/wire";
 
 /** Whoever gets a reply's bytes as they are read. Each byte is in one frame, or in `pass`, or in what is `kept`. */
 export interface Reader {
