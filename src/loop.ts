@@ -1,3 +1,3 @@
 export * from "./live/index";
-export type { FetchOptions } from "./proxy/fetch";
+export type { FetchOptions, ToolmendFetch } from "./proxy/fetch";
 export { createFetch } from "./proxy/fetch";

@@ -1,33 +1,52 @@
 import type { JsonObject } from "../core/json";
 import type { ToolCall } from "../core/types";
-import type { Format } from "../formats/format";
-import type { LazyBody } from "../proxy/lazyBody";
-import type { ToolResult } from "./provider";
+import type { Ending } from "../formats/endings";
+import type { Dialect } from "./conversation";
+import type { Reply } from "./reply";
 
-/** How one API's replies are held back and rewritten. `formats/` reads their calls. */
-export interface Wire {
-  path: RegExp;
-  format: Format;
-  turn(reply: object, calls: readonly ToolCall[], prose: string | undefined): unknown[];
-  answers(results: readonly ToolResult[]): unknown[];
+/** All that the proxy and `replay` need to know of one API. */
+export interface Api extends Dialect<unknown, unknown> {
+  /** The end of a request's path. */
+  path: string;
+  /** Where a request goes, given the path of a base URL. */
+  pathUnder(base: string): string;
+  headers(key: string | undefined, version: ApiVersion): Record<string, string>;
+  /** A log seldom says where a request went, but each API writes its tools in its own way. */
+  isRequest(body: JsonObject): boolean;
   /** The request's key for its history. */
   history: string;
+  /** What the server keeps of a request: its reply, or the whole conversation, which no retry can add to. */
+  keeps?(request: JsonObject): "reply" | "conversation" | undefined;
   /**
    * An event that says nothing, if one can stand here. An agent's idle timer may count only events, as
    * Codex's and Qwen Code's do, and so not a comment.
    */
-  keepAlive(soFar: SoFar, request: LazyBody): JsonObject | undefined;
+  keepAlive(soFar: SoFar, request: JsonObject): JsonObject | undefined;
   flowOf(event: JsonObject): Flow;
-  /** Of a stream's events or, with the `text` that it was parsed from, of a whole reply. */
-  summarize(events: readonly JsonObject[], text: string | undefined, isOver?: boolean): Summary;
-  /** Fewer events of a stream that hold the same calls. */
-  shorten?(events: readonly JsonObject[]): JsonObject[];
-  idOf(entry: JsonObject): { id: unknown } | undefined;
-  /** An entry with this call in it, and whatever else `entry` had. */
-  entryFor(call: ToolCall, text: string, entry: JsonObject): JsonObject;
+  summarize(reply: Reply, received: Received): Summary;
+  /** For an API that sends parsed input: each call's arguments as a whole reply's `text` has them. */
+  exactArguments?(reply: Reply, text: string): string[];
+  /** Of a block that is a call to a function. */
+  idOf(block: JsonObject): { id: unknown } | undefined;
+  /** A block with this call in it, and whatever else `block` had. */
+  blockFor(call: ToolCall, text: string, block: JsonObject): JsonObject;
   rewriteWhole(reply: JsonObject, plan: Plan): JsonObject;
   /** What follows the first `passed` of a stream's events, which the agent already has. */
   rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan): JsonObject[];
+}
+
+/** A log does not say which version and betas of an API its requests were written for. */
+export interface ApiVersion {
+  version?: string;
+  beta?: string;
+}
+
+/** A reply as it came: a stream's events, or one body and its `text`. */
+export interface Received {
+  events: JsonObject[];
+  text: string | undefined;
+  /** The stream came to its last frame, and did not just stop. */
+  isOver?: boolean;
 }
 
 /**
@@ -39,59 +58,41 @@ export type Flow = { text: string } | "now" | "opens" | "call" | "ending" | "las
 /** The last event that the agent has, and the first that it has not. */
 export type SoFar = Record<"passed" | "held", JsonObject | undefined>;
 
+/** What bears on whether a reply can be changed, or asked for again. */
 export interface Summary {
-  /** The calls in the API's own form, joined as a plain client would. */
-  entries: JsonObject[];
-  /** The arguments of each function call among them, as text. */
-  texts: unknown[];
-  answer: string;
+  /** The blocks of the calls that the agent is to run. */
+  callBlocks: JsonObject[];
+  /** The names of its calls that are not to functions. */
+  otherCalls: string[];
   /** The fields that say how it ended. Undefined if it broke off, or ended in an error. */
   stop: JsonObject | undefined;
-  usage: unknown;
-  /** It cannot be rewritten, as with several choices. */
-  isForeign: boolean;
-  /** It holds what a retry could not keep: signed reasoning, or calls that are not functions. */
-  isBound: boolean;
-  /** The server keeps it, and would not know of a change. */
+  ending: Ending;
+  /** False where it has a form of its own, such as several choices. */
+  canRewrite: boolean;
+  /** False where it holds what a retry could not keep, such as a signature on a call. */
+  canRetry: boolean;
+  /** A client that read its bytes would not get its calls, or not in the API's form. */
+  isIrregular?: boolean;
+  /** The server keeps it, and would not know of a call that it did not make. */
   isStored?: boolean;
-  /** The names of its calls that are not to functions. */
-  others: string[];
+  /** By which an agent may go on from it, where the server keeps it. */
+  id?: unknown;
+  /** Reasoning that the API wants back with the calls. */
+  reasoning?: JsonObject[];
 }
 
 /** What a reply is to become. */
 export interface Plan {
   /** They take the places of the reply's own calls, in order. */
-  entries: readonly JsonObject[];
+  callBlocks: readonly JsonObject[];
   /** How much of the reply's text stays. */
   keep: number;
   moreText: string;
+  /** Of the retry whose calls end this stream. */
+  moreReasoning: readonly JsonObject[];
   stop: JsonObject | undefined;
-  /** Its calls were in its text, or a cut-off call has gone, and the ending must say so. */
-  endsAs: "calls" | "cut-off" | undefined;
-  /** Of the retry whose calls end this stream. Never a sum: an agent takes it for the size of its history. */
-  usage: unknown;
-}
-
-/** Takes a text's pieces in order, and gives what is left of each within its first `keep` characters. */
-export function cutter(keep: number): (piece: unknown) => string {
-  let room = keep;
-  return (piece) => {
-    const kept = typeof piece === "string" ? piece.slice(0, room) : "";
-    room -= kept.length;
-    return kept;
-  };
-}
-
-/** Blocks with `entries` in the places of the calls, and `more` before the first of them. */
-export function fillPlaces(
-  blocks: readonly JsonObject[],
-  isCall: (block: JsonObject) => boolean,
-  more: readonly JsonObject[],
-  entries: readonly JsonObject[],
-): JsonObject[] {
-  const [before, pending] = [[...more], [...entries]];
-  const filled = blocks.flatMap((block) =>
-    isCall(block) ? [...before.splice(0), ...pending.splice(0, 1)] : [block],
-  );
-  return [...filled, ...before, ...pending];
+  /** It has calls that the model did not end on, and its ending must say so. */
+  endsInCalls: boolean;
+  /** Of that retry too. Never a sum: an agent takes it for the size of its history. */
+  usage: JsonObject | undefined;
 }

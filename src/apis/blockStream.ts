@@ -1,81 +1,88 @@
 import type { JsonObject } from "../core/json";
-import { isBlank, isEmptyObject, isObject, nonEmpty, valueAt } from "../core/json";
-import type { Ending } from "../formats/endings";
-import { endCall, endCalls } from "../formats/endings";
-import type { Joined, Match, Site, StreamJoiner } from "../formats/format";
-import { callsAmong } from "../formats/format";
+import { isEmptyObject, isObject } from "../core/json";
+import { isEmptyText, textOfBlocks } from "../formats/blocks";
+import { type Ending, endCall, endCalls } from "../formats/endings";
+import {
+  callsAmong,
+  type Joined,
+  type Match,
+  type Site,
+  type StreamJoiner,
+} from "../formats/format";
+import { addDelta } from "./history";
 
-/** An event of a reply that streams as numbered content blocks, as Anthropic's and Bedrock's do. */
+/** A reply that streams as numbered content blocks, as Anthropic's and Bedrock's do. */
+export interface BlockDialect {
+  read(event: JsonObject): BlockEvent | undefined;
+  /** The block that a whole reply would have for these joined pieces. */
+  finish(joined: JsonObject, input: string): JsonObject;
+}
+
 export type BlockEvent =
-  | { does: "start-call"; index: unknown; call: Match | undefined }
-  /** A block goes on, or one that is no call starts. `text` is a call's, and `said` the reply's. */
-  | { does: "add-text"; index: unknown; text?: unknown; said?: unknown }
-  /** The model has declined, and another starts the reply afresh. */
-  | { does: "fall-back"; index: unknown }
-  | { does: "stop"; ending: Ending };
+  /** With `isFallback`, the model has declined, and another starts the reply afresh. */
+  | { does: "start"; index: unknown; piece: JsonObject; call?: Match; isFallback?: boolean }
+  /** `input` is a piece of a call's arguments. */
+  | { does: "add"; index: unknown; piece: JsonObject; input?: unknown }
+  | { does: "stop"; ending: Ending; announcesCall?: boolean };
 
 interface OpenBlock extends Joined {
-  text: string;
+  index: unknown;
+  joined: JsonObject;
+  input: string;
 }
 
-/** An empty text block after a call does not show that the model wrote on. */
-function addsNothing(event: BlockEvent): boolean {
-  return (
-    event.does === "add-text" && event.text === undefined && isBlank(valueAt(event.said, ["text"]))
-  );
-}
+export function joinBlocks(dialect: BlockDialect): StreamJoiner {
+  let open: OpenBlock[] = [];
+  let last: OpenBlock | undefined;
 
-export function joinBlocks(read: (event: JsonObject) => BlockEvent | undefined): StreamJoiner {
-  const blocks = new Map<unknown, OpenBlock>();
-  let lastIndex: unknown;
-  let said: { answer: string; reasoning: string; site: Site } | undefined;
-
-  function finish(ending: Ending): Joined[] {
-    const joined = [...blocks.values()];
-    for (const { match, text } of joined) {
+  function finish(ending: Ending, announcesCall?: boolean): Joined[] {
+    const [first] = open;
+    if (!first) return [];
+    const calls = open.filter(({ match }) => match);
+    for (const { match, input } of calls) {
       if (match?.is !== "call") continue;
       // Some servers send the whole input with the block's start.
       const { arguments: atStart } = match.call;
-      const whole = text === "" && isObject(atStart) && !isEmptyObject(atStart);
-      match.call.arguments = whole ? atStart : text;
+      const isWhole = input === "" && isObject(atStart) && !isEmptyObject(atStart);
+      match.call.arguments = isWhole ? atStart : input;
     }
-    if (blocks.has(lastIndex)) endCalls(callsAmong(joined), ending);
-    blocks.clear();
-    if (!said) return joined;
-    const { site, ...words } = said;
-    said = undefined;
+    if (last?.match) endCalls(callsAmong(calls), ending);
+    const blocks = open.map(({ joined, input }) => dialect.finish(joined, input));
+    const text = { ...textOfBlocks(blocks, undefined, ending), announcesCall };
+    [open, last] = [[], undefined];
     return [
-      ...joined,
-      { match: { is: "text", text: { ...words, hasCalls: joined.length > 0, ending } }, site },
+      ...calls,
+      { match: { is: "text", text }, site: first.site },
+      { match: { is: "streamed", blocks }, site: first.site },
     ];
+  }
+
+  function blockFor({ does, index }: BlockEvent & { index: unknown }, site: () => Site): OpenBlock {
+    const known = does === "add" ? open.findLast((block) => block.index === index) : undefined;
+    if (known) return known;
+    const started = { index, joined: {}, input: "", match: undefined, site: site() };
+    open.push(started);
+    return started;
   }
 
   return {
     end: () => finish("unfinished"),
     push(raw, site) {
-      const event = read(raw);
+      const event = dialect.read(raw);
       if (!event) return [];
-      if (event.does === "stop") return finish(event.ending);
-      // A block number comes again only in the next reply.
-      const earlier =
-        event.does === "start-call" && blocks.has(event.index) ? finish("unfinished") : [];
-      if (!addsNothing(event)) lastIndex = event.index;
-      if (event.does === "start-call") {
-        blocks.set(event.index, { match: event.call, text: "", site: site() });
-      } else if (event.does === "fall-back") {
-        for (const call of callsAmong([...blocks.values()])) endCall(call, "content-filter");
-      } else {
-        const [answer, reasoning] = ["text", "thinking"].map(
-          (key) => nonEmpty(valueAt(event.said, [key])) ?? "",
-        );
-        if (answer || reasoning) {
-          said ??= { answer: "", reasoning: "", site: site() };
-          said.answer += answer;
-          said.reasoning += reasoning;
-        }
-        const block = blocks.get(event.index);
-        if (block && typeof event.text === "string") block.text += event.text;
-      }
+      if (event.does === "stop") return finish(event.ending, event.announcesCall);
+      const starts = event.does === "start" ? event : undefined;
+      // A call's number comes again only in the next reply.
+      const isNext =
+        starts?.call && open.some(({ index, match }) => match && index === starts.index);
+      const earlier = isNext ? finish("unfinished") : [];
+      if (starts?.isFallback) for (const call of callsAmong(open)) endCall(call, "content-filter");
+      const block = blockFor(event, site);
+      addDelta(block.joined, event.piece);
+      block.match ??= starts?.call;
+      if (event.does === "add" && typeof event.input === "string") block.input += event.input;
+      // An empty text block after a call does not show that the model wrote on.
+      if (!isEmptyText(event.piece)) last = block;
       return earlier;
     },
   };

@@ -1,7 +1,7 @@
 import type { Settings, ToolCall } from "../core/types";
-import type { Format } from "../formats/format";
+import { forHistory } from "./history";
 import type { ToolResult } from "./provider";
-import { readReply, withReply } from "./reply";
+import { definitionsOf, type Reader, type Reply, readReply } from "./reply";
 
 /** A model's API, whose replies and results go into a history. */
 export interface Conversation<Turn, Answer> {
@@ -15,28 +15,23 @@ export interface Conversation<Turn, Answer> {
 }
 
 /** What one API must say for itself. */
-interface Dialect<Turn, Answer> {
-  format: Format;
-  /** `calls` are those that a result will answer. With `prose`, they are new to the reply. */
-  turn(reply: object, calls: readonly ToolCall[], prose: string | undefined): Turn[];
+export interface Dialect<Turn, Answer> extends Reader {
+  /** `calls` are those that a result will answer, under names that the API takes. */
+  turn(reply: Reply, calls: readonly ToolCall[]): Turn[];
   /** `notices` are for the model to read as the user's words. */
   answers(results: readonly ToolResult[], notices: readonly string[]): Answer[];
 }
 
 export function conversationIn<Turn, Answer>(
   dialect: Dialect<Turn, Answer>,
-): Conversation<Turn, Answer> {
+): Conversation<Turn, Answer> & { calls(reply: object): ToolCall[] } {
   return {
-    read(request, reply, settings = {}) {
-      const { calls, prose } = readReply(dialect.format, () => request, reply, settings);
-      return {
-        calls: withReply(calls, reply),
-        turn: dialect.turn(
-          reply,
-          calls.filter((call) => !isOnlyText(call)),
-          prose,
-        ),
-      };
+    calls: (reply) => readReply(dialect, reply).calls,
+    read(request, received, settings) {
+      const reply = readReply(dialect, received, request, settings);
+      const offered = (): string[] =>
+        definitionsOf(dialect.format, request).map(({ definition }) => definition.name);
+      return { calls: reply.calls, turn: dialect.turn(reply, forHistory(reply.calls, offered)) };
     },
     answers: (results) =>
       results.length === 0
@@ -46,8 +41,4 @@ export function conversationIn<Turn, Answer>(
             results.flatMap(({ toText, content }) => (toText ? [content] : [])),
           ),
   };
-}
-
-export function isOnlyText({ inText }: ToolCall): boolean {
-  return inText !== undefined && inText !== "recovered";
 }

@@ -3,14 +3,19 @@ import { isObject, listOf, nonEmpty, own, parseJson, writeJson } from "../core/j
 import { judge } from "../core/judge";
 import { UNNAMED } from "../core/names";
 import type { ToolCall } from "../core/types";
+import { isEmptyText } from "../formats/blocks";
 import type { Json } from "./provider";
+import type { Reply } from "./reply";
 
-// What the turns of all APIs have in common.
+// What the turns of all APIs have in common. A turn's type names what Toolmend writes. Whatever else
+// the API wants back, such as signed reasoning, passes through as it came.
+
+export type Input = { [key: string]: Json };
 
 /** What a history shows of a call's arguments: as they parse, or once they are made to, or else none. */
-export function inputFor({ name, arguments: sent }: ToolCall): { [key: string]: Json } {
+export function inputFor({ name, arguments: sent }: ToolCall): Input {
   const verdict = judge({ name }, sent);
-  return verdict.outcome === "invalid" ? {} : (verdict.input as { [key: string]: Json });
+  return verdict.outcome === "invalid" ? {} : (verdict.input as Input);
 }
 
 export function textFor(call: ToolCall): string {
@@ -20,9 +25,27 @@ export function textFor(call: ToolCall): string {
     : (writeJson(inputFor(call)) ?? "{}");
 }
 
+/** It stands for a refusal of the reply's text, so there is no call for a result to answer. */
+export function isOnlyText({ inText }: ToolCall): boolean {
+  return inText !== undefined && inText !== "recovered";
+}
+
+/** The calls that a turn holds. A name that was on offer is one that the API takes. */
+export function forHistory(
+  calls: readonly ToolCall[],
+  offered: () => readonly string[],
+): ToolCall[] {
+  return calls
+    .filter((call) => !isOnlyText(call))
+    .map((call) => {
+      const name = nameFor(call);
+      return name === call.name || offered().includes(call.name) ? call : { ...call, name };
+    });
+}
+
 /** APIs reject a name with other characters in a history, as they do in a definition. */
 export function nameFor({ name }: { name: string }): string {
-  return name.replace(/[^\w.-]/g, "_").slice(0, 128) || UNNAMED;
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || UNNAMED;
 }
 
 /** Adds a stream's delta to what has come so far: text and lists grow, and other values are replaced. */
@@ -47,11 +70,6 @@ export function addDelta(whole: JsonObject, delta: unknown): JsonObject {
   return whole;
 }
 
-/** A whole reply is a list of one event. */
-export function eventsOf(reply: object): JsonObject[] {
-  return [reply].flat().filter(isObject);
-}
-
 /**
  * A reply's blocks with `written` in place of its calls, each beside what else the block held, such
  * as a signature. Repeats of a call go, and calls that were in no block come last.
@@ -72,15 +90,15 @@ export function withCalls(
   return [...kept, ...pending.map((call) => written(call, {}))];
 }
 
-/** Blocks with `prose` as their only text. */
+/** A reply's blocks with none of blank text, which APIs reject, and with its `prose` if it has that. */
 export function withProse(
-  blocks: readonly unknown[],
-  prose: string | undefined,
-  block: JsonObject,
-): unknown[] {
-  if (prose === undefined) return [...blocks];
-  const others = blocks.filter(
-    (one) => !isObject(one) || one.thought === true || !("text" in one || one.type === "message"),
-  );
-  return prose === "" ? others : [...others, block];
+  { blocks, prose }: Pick<Reply, "blocks" | "prose">,
+  blockOf: (text: string) => JsonObject,
+): JsonObject[] {
+  const isText = (block: JsonObject): boolean =>
+    block.thought !== true && ("text" in block || block.type === "message");
+  const isEmpty = (block: JsonObject): boolean =>
+    !block.thoughtSignature && [block.content ?? block].flat().every(isEmptyText);
+  const kept = blocks.filter((block) => !isText(block) || (prose === undefined && !isEmpty(block)));
+  return prose ? [...kept, blockOf(prose)] : kept;
 }

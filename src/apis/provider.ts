@@ -30,3 +30,7 @@ export function objectSchema(tool: ToolDefinition): {
 } {
   return { ...jsonSchemaOf(tool), type: "object" };
 }
+
+export function bearer(key: string | undefined): Record<string, string> {
+  return key ? { authorization: `Bearer ${key}` } : {};
+}

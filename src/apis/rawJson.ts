@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { Path } from "../core/json";
-import { JsonRecord } from "../json/record";
+import { type Path, parseJson } from "../core/json";
+import { skipSpace, spansInside } from "../core/jsonText";
 
 /** JSON that is written as it is, since parsing it would round a long number. */
 export class RawJson {
@@ -10,13 +10,19 @@ export class RawJson {
 export function stringify(value: unknown): string {
   const token = randomUUID();
   const texts: string[] = [];
-  return JSON.stringify(value, (_key, one: unknown) =>
-    one instanceof RawJson ? `${token}:${texts.push(one.text) - 1}` : one,
+  return JSON.stringify(value, (_key, part: unknown) =>
+    part instanceof RawJson ? `${token}:${texts.push(part.text) - 1}` : part,
   ).replace(new RegExp(`"${token}:(\\d+)"`, "g"), (_found, at) => texts[at] ?? "null");
 }
 
 /** Where the value at `path` is, in a text that parses. */
 export function spanOf(text: string, path: Path): [start: number, end: number] {
-  const { offset, length } = new JsonRecord(text, undefined, 0).nodeAt(path);
-  return [offset, offset + length];
+  let span: [number, number] | undefined = [skipSpace(text, 0), text.length];
+  for (const key of path) {
+    const inside: [number, number][] = span ? [...spansInside(text, span[0])] : [];
+    const isValueOfKey = (_span: unknown, at: number): boolean =>
+      at % 2 === 1 && parseJson(text.slice(...(inside[at - 1] ?? []))) === key;
+    span = typeof key === "number" ? inside[key] : inside.findLast(isValueOfKey);
+  }
+  return span ?? [0, 0];
 }

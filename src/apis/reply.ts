@@ -1,72 +1,82 @@
+import { isObject, type JsonObject } from "../core/json";
 import { toolboxOf } from "../core/judgeCall";
 import { profileOf } from "../core/repairs/profiles";
 import type { Settings, ToolCall } from "../core/types";
-import type { Exchange, FoundDefinition, FoundText } from "../formats/exchange";
+import type { Exchange, FoundDefinition } from "../formats/exchange";
 import type { Format, ReadCall } from "../formats/format";
 import { FormatSet } from "../formats/formatSet";
-import { callsInText, newCallId, toolChoiceOf } from "../formats/replyText";
+import { callsInText, newCallId, offerOf } from "../formats/replyText";
 import { Scanner } from "../formats/scanner";
-import { tokensOfReply } from "../formats/usage";
+import { tokensOf, usageOf } from "../formats/usage";
 
-/** The calls to run from a live reply: of several alternative replies, only the first one's. */
-export function callsOfReply(format: Format, reply: object): ToolCall[] {
-  return withReply(scanReply(format, reply).calls, reply);
+/** One reply of a model, whether it came whole or as a stream. Of several choices, the first. */
+export interface Reply {
+  /** Those that it made or, if there are none, those that it left in its text. */
+  calls: ToolCall[];
+  /** Its content in the API's own form, as a whole reply has it. */
+  blocks: JsonObject[];
+  answer: string;
+  /** Where calls were recovered from its answer: what is left of that. */
+  prose: string | undefined;
+  usage: JsonObject | undefined;
+  /** Its stream's pieces are numbered or split in a way that a plain client would misread. */
+  isMisjoined: boolean;
 }
 
-export function withReply(calls: readonly ToolCall[], whole: object): ToolCall[] {
-  const reply = { calls: calls.length, tokens: tokensOfReply(whole) };
-  return calls.map((call) => ({ ...call, reply }));
+/** How an API's replies are read. */
+export interface Reader {
+  format: Format;
+  /** Of a whole reply. A stream's joiner gives its own. */
+  blocksOf?(reply: JsonObject): unknown[];
 }
 
-/** The calls of a reply, with those that it left in its text where the profile reads them. */
+/**
+ * Reads a reply, or the list of its stream's events, with the scanner that reads logs, so that the
+ * two cannot disagree. With no `request`, its text is left alone.
+ */
 export function readReply(
-  format: Format,
-  requestOf: () => object,
-  reply: object,
-  settings: Settings,
-): Read {
-  const { calls, texts, model } = scanReply(format, reply);
-  const text =
-    calls.length === 0 && profileOf(settings).readsText
-      ? texts.find((one) => !one.alternative)
-      : undefined;
-  if (!text || text.hasCalls) return { calls, prose: undefined };
-  const request = requestOf();
-  const tools = definitionsOf(format, request).map(({ definition }) => definition);
+  { format, blocksOf }: Reader,
+  received: object,
+  request?: object,
+  settings: Settings = {},
+): Reply {
+  const exchanges = scan(format, received);
+  const model = exchanges.find((exchange) => exchange.otherModel)?.otherModel;
+  const made = exchanges.flatMap(({ calls }) => calls).filter((call) => !call.alternative);
+  const texts = exchanges.flatMap((exchange) => exchange.texts).filter((text) => !text.alternative);
+  const [text] = texts;
+  const readsText = request && made.length === 0 && profileOf(settings).readsText;
+  const tools = readsText && text && !text.hasCalls ? definitionsOf(format, request) : [];
   // Some agents offer no tools, and read calls from the text themselves.
-  const offer = { tools: toolboxOf(tools), choice: toolChoiceOf({ ...request }) };
-  const found = tools.length > 0 ? callsInText(text, offer, settings) : undefined;
-  if (!found) return { calls, prose: undefined };
-  const inText = found.calls.map((call) =>
-    toolCallOf({ ...call, id: call.inText === "recovered" ? newCallId() : undefined }, model),
-  );
-  return { calls: inText, prose: found.prose };
+  const toolbox = toolboxOf(tools.map(({ definition }) => definition));
+  const inText =
+    text && tools.length > 0
+      ? callsInText(text, { ...offerOf({ ...request }), tools: toolbox }, settings)
+      : undefined;
+  const calls =
+    inText?.calls.map((call) => ({
+      ...call,
+      id: call.inText === "recovered" ? newCallId() : undefined,
+    })) ?? made;
+  const streams = exchanges.flatMap(({ streamed = [] }) => streamed);
+  const whole = streams.length > 0 ? [] : [received].flat().filter(isObject);
+  const usage = usageOf(received);
+  const reply = { calls: calls.length, tokens: tokensOf(usage) };
+  return {
+    calls: calls.map((call) => toolCallOf(call, model, reply)),
+    blocks: [
+      ...streams.flatMap(({ blocks }) => blocks),
+      ...whole.flatMap((body) => blocksOf?.(body) ?? []).filter(isObject),
+    ],
+    answer: texts.map(({ answer }) => answer).join(""),
+    prose: inText?.prose,
+    usage,
+    isMisjoined: streams.some(({ isMisjoined }) => isMisjoined),
+  };
 }
 
 export function definitionsOf(format: Format, request: object): FoundDefinition[] {
   return scan(format, request).flatMap(({ definitions }) => definitions);
-}
-
-export interface Read {
-  calls: ToolCall[];
-  /** Where calls were recovered from the reply's answer: what is left of it. */
-  prose: string | undefined;
-}
-
-function scanReply(
-  format: Format,
-  reply: object,
-): { calls: ToolCall[]; texts: FoundText[]; model: string | undefined } {
-  const exchanges = scan(format, reply);
-  const model = exchanges.find((exchange) => exchange.otherModel)?.otherModel;
-  // A stream has an exchange for each event, and nearly all are empty.
-  const filled = exchanges.filter(({ calls, texts }) => calls.length + texts.length > 0);
-  const calls = filled.flatMap((exchange) => exchange.calls).filter((call) => !call.alternative);
-  return {
-    calls: calls.map((call) => toolCallOf(call, model)),
-    texts: filled.flatMap(({ texts }) => texts),
-    model,
-  };
 }
 
 const sets = new WeakMap<Format, FormatSet>();
@@ -78,25 +88,17 @@ function scan(format: Format, value: object): Exchange[] {
   return [...scanner.scan(value, undefined), ...scanner.end()];
 }
 
-function toolCallOf(call: ReadCall, replyModel: string | undefined): ToolCall {
-  const {
-    id,
-    name,
-    namespace,
-    arguments: sent,
-    truncated,
-    cutOff,
-    inText,
-    model = replyModel,
-  } = call;
+function toolCallOf(call: ReadCall, model: string | undefined, reply: ToolCall["reply"]): ToolCall {
+  const { id, name, namespace, truncated, cutOff, inText } = call;
   return {
     id,
     name,
     ...(namespace && { namespace }),
-    arguments: sent,
+    arguments: call.arguments,
     truncated: truncated === true,
     ...(cutOff && { cutOff }),
     ...(inText && { inText }),
-    model,
+    model: call.model ?? model,
+    reply,
   };
 }

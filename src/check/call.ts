@@ -1,4 +1,4 @@
-import { isOnlyText } from "../apis/conversation";
+import { isOnlyText } from "../apis/history";
 import type { Path } from "../core/json";
 import { judge } from "../core/judge";
 import type { Judged, Toolbox } from "../core/judgeCall";

@@ -10,6 +10,7 @@ const REFUSALS: Record<RefusalReason, string> = {
   aborted: "The user stopped the reply, or its connection dropped, before the call was complete.",
   "too-large": "The arguments were past the limit on size, nesting, repairs or time.",
   "call-in-text": "The reply ended in a call that was written as text, and could not be recovered.",
+  "missing-call": "The reply had no call, though it said so or the request required one.",
   misconfigured: "The tool's schema is no schema, or the profile does not exist.",
   "unknown-tool": "The model called a tool that it was not offered.",
 };

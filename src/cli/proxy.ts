@@ -4,7 +4,6 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { constants } from "node:os";
 import { parseArgs } from "node:util";
-import { setFlagsFromString } from "node:v8";
 import { plural } from "../core/json";
 import { causeOf, codeOf, logFaultsTo, UserError } from "../io/problem";
 import { ALL_APIS, type Api, apisFor, describeRedirect, variablesFor } from "../proxy/baseUrls";
@@ -85,9 +84,6 @@ export async function proxy(args: string[]): Promise<number> {
       retried = plusRetry(retried, retry);
     },
   });
-  // Only a full collection frees the buffers that have waited on a slow stream, and V8 would let the
-  // heap grow fourfold before the next.
-  setFlagsFromString("--heap-growing-percent=20");
   const hostNames = [host, ...(values["allow-host"] ?? [])].map((name) => name.toLowerCase());
   server.on(
     "request",

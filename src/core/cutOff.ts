@@ -20,6 +20,7 @@ export const CUT_OFF_WORDS: Readonly<Record<CutOff, { cause: string; advice: str
   },
   "provider-error": { cause: "were cut off by an error at the provider", advice: SEND_AGAIN },
   interrupted: { cause: "were cut off when the reply was interrupted", advice: SEND_AGAIN },
+  unclosed: { cause: "stop before their end", advice: SEND_AGAIN },
   unknown: {
     cause: "were incomplete when the reply ended, for an unknown reason",
     advice: SEND_AGAIN,

@@ -38,6 +38,11 @@ function judgeText(tool: JudgedTool, text: string, options: JudgeOptions | undef
   const cutOff = cutOffOf(options);
   // To the standard profile, `truncated` alone says nothing against text that is whole.
   const stands = value !== undefined && options?.profile === "standard" && !options.cutOff;
+  if (cutOff === "unclosed" && value === undefined) {
+    // Only the text shows it, so the model is told where that stops.
+    const refusal = refuse.invalidJson(refusalSubject(tool, options), text);
+    return options?.profile === "standard" ? refusal : { ...refusal, reason: "truncated" };
+  }
   if (cutOff && !stands) return refuse.truncated(refusalSubject(tool, options), text, cutOff);
   if (value !== undefined) return judgeValue(tool, value, text, options);
   if (isBlank(text)) return judgeValue(tool, {}, text, options);

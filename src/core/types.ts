@@ -52,6 +52,8 @@ export type CutOff =
   | "malformed"
   | "provider-error"
   | "interrupted"
+  /** The reply says that it has finished, but its last call stops short. */
+  | "unclosed"
   | "unknown";
 
 export type RepairKind =
@@ -111,6 +113,7 @@ export type RefusalReason =
   | "too-large"
   | "unknown-tool"
   | "call-in-text"
+  | "missing-call"
   | "misconfigured";
 
 export interface Repair {
@@ -162,4 +165,7 @@ export type InText =
   | "broken"
   | "other-syntax"
   | "fenced"
+  /** There is none, though the reply says so, or the request requires one. */
+  | "announced"
+  | "required"
   | "not-offered";

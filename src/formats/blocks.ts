@@ -15,7 +15,7 @@ export function blockReply(
     if (calls.at(-1)?.site.path.at(-1) === last) endCalls(calls, ending);
   };
   const text = textOfBlocks(blocks, blocksAt, ending);
-  return { is: "reply", end: ending === "finished" ? undefined : end, text };
+  return { is: "reply", end, text };
 }
 
 /** Gateways add such a block after a call, where it does not show that the model wrote on. */

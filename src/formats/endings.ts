@@ -6,7 +6,9 @@ import type { CutOff, ToolCall } from "../core/types";
 export type Ending = CutOff | "finished" | "unfinished";
 
 /** In lower case. One table serves every API, since routers pass on the reasons of others. */
-export const STOP_REASONS: Readonly<Record<Exclude<Ending, "unfinished">, readonly string[]>> = {
+export const STOP_REASONS: Readonly<
+  Record<Exclude<Ending, "unfinished" | "unclosed">, readonly string[]>
+> = {
   finished: [
     "stop",
     "end_turn",
@@ -104,7 +106,9 @@ type Endable = Pick<ToolCall, "arguments" | "truncated" | "cutOff">;
 export function endCalls(calls: readonly Endable[], ending: Ending): void {
   const last = calls.at(-1);
   if (!last) return;
-  endCall(last, ending);
+  // Some servers say that a reply with calls has finished, though it met the token limit.
+  const stopsShort = ending === "finished" && !last.cutOff && isUnclosed(last.arguments);
+  endCall(last, stopsShort ? "unclosed" : ending);
   // Some servers name all the calls before they send any arguments.
   for (let at = calls.length - 1; at > 0 && neverBegan(calls[at]?.arguments); at--) {
     const earlier = calls[at - 1];
@@ -126,9 +130,13 @@ function neverBegan(sent: unknown): boolean {
 
 /** An API that parses the input gives `{}` for arguments that never began. */
 export function isIncomplete(sent: unknown): boolean {
-  if (neverBegan(sent) || isEmptyObject(sent)) return true;
+  return neverBegan(sent) || isEmptyObject(sent) || isUnclosed(sent);
+}
+
+function isUnclosed(sent: unknown): boolean {
   return (
     typeof sent === "string" &&
+    !isBlank(sent) &&
     parseJson(sent) === undefined &&
     jsonError(sent).position === sent.length
   );

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../core/json";
-import type { FoundCall, LoggedTurn, ReplyText, Site, WrittenDefinition } from "./format";
+import type { FoundCall, LoggedTurn, ReplyText, Site, Streamed, WrittenDefinition } from "./format";
 
 /** What one request, one response, or a record with both holds. */
 export interface Exchange {
@@ -20,6 +20,8 @@ export interface Exchange {
   /** The object that holds `conversation`, or a prompt in its place. */
   request: JsonObject | undefined;
   texts: FoundText[];
+  /** The streams that end here. */
+  streamed?: Streamed[];
   /** Of its reply, where the log has them apart from that. */
   tokens?: number;
   /** The replies that begin here, in an agent's session. */

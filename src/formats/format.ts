@@ -37,7 +37,15 @@ export type Match =
   /** A named group of definitions. */
   | { is: "namespace"; name: string }
   /** A model's reply. `end` gets the calls that were found in it, to mark those that were cut off. */
-  | { is: "reply"; end?: (calls: FoundCall[]) => void; ending?: Ending; text?: ReplyText }
+  | {
+      is: "reply";
+      end?: (calls: FoundCall[]) => void;
+      ending?: Ending;
+      text?: ReplyText;
+      announcesCall?: boolean;
+    }
+  /** A stream, joined. */
+  | ({ is: "streamed" } & Streamed)
   | { is: "event"; join: () => StreamJoiner; holdsDefinitions?: boolean }
   /** What a model wrote, in which it may have left a call. */
   | { is: "text"; text: ReplyText }
@@ -45,6 +53,13 @@ export type Match =
   | PartsMatch
   /** A tool's result or a built-in tool's call. Nothing inside it is a call. */
   | { is: "opaque" };
+
+export interface Streamed {
+  /** Its content in the API's own form, as a whole reply has it. */
+  blocks: JsonObject[];
+  /** A plain client would not join its pieces into the same calls. */
+  isMisjoined?: boolean;
+}
 
 export interface PartsMatch {
   is: "parts" | "exchange";
@@ -126,6 +141,8 @@ export interface ReplyText {
   reasoningAt?: Path;
   /** The reply also makes calls as its API intends. */
   hasCalls: boolean;
+  /** Its stop reason says that it does. */
+  announcesCall?: boolean;
   ending: Ending;
   model?: string;
   alternative?: boolean;

@@ -17,6 +17,7 @@ export interface Offer {
   tools: Toolbox<JudgedTool>;
   /** "none" if it forbids calls, or the only names that it allows. */
   choice: ToolChoice;
+  requiresCall?: boolean;
 }
 
 export type ToolChoice = "none" | readonly string[] | undefined;
@@ -34,7 +35,7 @@ export interface CallsInText {
  */
 export function callsInText(
   reply: ReplyText,
-  { tools, choice }: Offer,
+  { tools, choice, requiresCall }: Offer,
   settings: Settings,
 ): CallsInText | undefined {
   if (choice === "none") return undefined;
@@ -43,7 +44,6 @@ export function callsInText(
     ? [reply.reasoning, reply.reasoningAt]
     : [reply.answer, reply.answerAt];
   const found = readCalls(text, tools, settings);
-  if (found.is === "none") return undefined;
 
   const { model, alternative, ending } = reply;
   const cutOff = isCutOff(ending) && ending !== "unknown" ? ending : undefined;
@@ -59,6 +59,12 @@ export function callsInText(
     };
     return { calls: [{ ...call, written: at && { at, inReasoning, span } }], prose: undefined };
   };
+  if (found.is === "none") {
+    const why = reply.announcesCall ? "announced" : requiresCall ? "required" : undefined;
+    if (!why || reply.hasCalls || ending !== "finished") return undefined;
+    const call = { name: UNNAMED, arguments: "", inText: why, model, alternative } as const;
+    return { calls: [call], prose: undefined };
+  }
   if (found.is === "broken") return refuse(found.why, found.name, found.span);
 
   const whole: Span = [found.start, text.trimEnd().length];
@@ -109,9 +115,19 @@ export function offeredTools(tools: Toolbox<JudgedTool>, settings: Settings): Of
 }
 
 /** A request's `tool_choice`, in any API's dialect. */
-export function toolChoiceOf(request: JsonObject | undefined): ToolChoice {
+export function offerOf(request: JsonObject | undefined): Omit<Offer, "tools"> {
   const choice = CHOICE_PATHS.map((path) => valueAt(request, path)).find(Boolean);
-  const mode = isObject(choice) ? (choice.type ?? choice.mode) : choice;
+  const mode = isObject(choice)
+    ? (valueAt(choice, ["allowed_tools", "mode"]) ??
+      choice.mode ??
+      choice.type ??
+      Object.keys(choice)[0])
+    : choice;
+  const requiresCall = /^(?:required|any|function|tool)$/i.test(String(mode));
+  return { choice: namesAllowed(choice, mode), requiresCall };
+}
+
+function namesAllowed(choice: unknown, mode: unknown): ToolChoice {
   if (mode === "none" || mode === "NONE") return "none";
   if (!isObject(choice)) return undefined;
   const allowed = valueAt(choice, ["allowed_tools", "tools"]) ??

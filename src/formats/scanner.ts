@@ -10,7 +10,7 @@ import {
   requestIdOf,
 } from "./envelope";
 import { type Exchange, emptyExchange } from "./exchange";
-import type { Joined, Match, Part, PartsMatch, Site } from "./format";
+import type { Joined, Match, Part, PartsMatch, ReplyText, Site } from "./format";
 import type { FormatSet } from "./formatSet";
 import { dropCopies, dropRepeats } from "./repeats";
 import { type Closed, Streams } from "./streams";
@@ -172,7 +172,10 @@ export class Scanner {
     // The message inside it may pass for another API's, with the same text and no ending.
     if (match.text) texts.length = ownTexts;
     match.end?.(calls.slice(callsBefore));
-    if (match.ending) for (const text of texts.slice(textsBefore)) text.ending = match.ending;
+    for (const text of texts.slice(textsBefore)) {
+      text.ending = match.ending ?? text.ending;
+      text.announcesCall ||= match.announcesCall;
+    }
   }
 
   private visitParts(match: PartsMatch, around: Context): void {
@@ -262,6 +265,11 @@ function keepJoined(joined: Joined[], context: Context): void {
   dropRepeats(calls, before);
 }
 
+/** So does a finished reply with nothing at all, where a call was due. */
+function saysSomething({ answer, reasoning, hasCalls, ending }: ReplyText): boolean {
+  return answer !== "" || reasoning !== "" || (!hasCalls && ending === "finished");
+}
+
 function keep(match: Match, site: Site, context: Context): void {
   const { exchange, inResponse, message } = context;
   if (match.is === "definition") {
@@ -269,7 +277,8 @@ function keep(match: Match, site: Site, context: Context): void {
     exchange.definitions.push({ definition: match.definition, site, inResponse });
   }
   if (context.inEvent) return;
-  if (match.is === "text" && message === undefined && (match.text.answer || match.text.reasoning)) {
+  if (match.is === "streamed") exchange.streamed = [...(exchange.streamed ?? []), match];
+  if (match.is === "text" && message === undefined && saysSomething(match.text)) {
     const { model = match.text.model } = context;
     exchange.texts.push({
       ...match.text,

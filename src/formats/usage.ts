@@ -1,4 +1,4 @@
-import { isObject, valueAt } from "../core/json";
+import { isObject, type JsonObject, valueAt } from "../core/json";
 
 const TOTALS = ["total_tokens", "totalTokens", "totalTokenCount", "total"];
 /** Where there is no total. Anthropic counts cached input apart, and the others within the input. */
@@ -21,10 +21,11 @@ export function tokensOf(usage: unknown): number | undefined {
 }
 
 /** Of a whole reply, or of the list of its stream's events, in which later counts replace earlier ones. */
-export function tokensOfReply(reply: object): number | undefined {
-  const reports = [reply].flat().map((part) => USAGE_PATHS.map((path) => valueAt(part, path)));
-  const counts = reports.flat().filter(isObject).flatMap(Object.entries);
-  return tokensOf(Object.fromEntries(counts.filter(([, count]) => count !== null)));
+export function usageOf(reply: object): JsonObject | undefined {
+  const reports = [reply].flat().flatMap((part) => USAGE_PATHS.map((path) => valueAt(part, path)));
+  const counts = reports.filter(isObject).flatMap(Object.entries);
+  const known = counts.filter(([, count]) => count !== null);
+  return known.length > 0 ? Object.fromEntries(known) : undefined;
 }
 
 const USAGE_PATHS = [

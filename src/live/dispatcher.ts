@@ -1,4 +1,4 @@
-import { isOnlyText } from "../apis/conversation";
+import { isOnlyText } from "../apis/history";
 import type { ToolResult } from "../apis/provider";
 import { qualifiedName } from "../core/names";
 import { jsonSchemaOf } from "../core/schema/source";

@@ -1,10 +1,10 @@
-export { anthropic } from "../apis/anthropic/read";
-export { bedrock } from "../apis/bedrock/read";
-export { openaiChat } from "../apis/chat/read";
-export { gemini } from "../apis/gemini/read";
+export { anthropic } from "../apis/anthropic/api";
+export { bedrock } from "../apis/bedrock/api";
+export { openaiChat } from "../apis/chat/api";
+export { gemini } from "../apis/gemini/api";
 export { mcp } from "../apis/mcp/read";
 export type { Provider, ToolResult } from "../apis/provider";
-export { openaiResponses } from "../apis/responses/read";
+export { openaiResponses } from "../apis/responses/api";
 export type { ToolCall } from "../core/types";
 export type { Recorder, RecorderOptions, WorkerRecorder } from "../runs/recorder";
 export { createRecorder } from "../runs/recorder";

@@ -1,4 +1,5 @@
-import { ModelRequest, wireFor } from "../apis/request";
+import { apiFor } from "../apis";
+import { ModelRequest } from "../apis/request";
 import { settingsOf } from "../core/settings";
 import type { Settings } from "../core/types";
 import { checkOptions } from "../live/admit";
@@ -17,38 +18,49 @@ export interface FetchOptions extends Settings {
   fetch?: typeof fetch;
 }
 
-const openLogs: RunLog[] = [];
+export type ToolmendFetch = typeof fetch & {
+  /** Ends the run, which the process's exit also does. A later call begins another. */
+  close(): void;
+};
+
+const openLogs = new Set<RunLog>();
 
 function finishLogs(): void {
   for (const log of openLogs) log.finish();
 }
 
 /** The proxy as a `fetch` function, for a client in this process. */
-export function createFetch(options: FetchOptions = {}): typeof fetch {
+export function createFetch(options: FetchOptions = {}): ToolmendFetch {
   checkOptions(options);
   const { retries = DEFAULT_RETRIES, watch = false, runsFolder } = options;
   if (!Number.isInteger(retries) || retries < 0)
     throw new TypeError('In Toolmend\'s options, "retries" must be a whole number.');
   const log = new RunLog({ runsFolder, name: "fetch", watch });
-  if (log.folder && openLogs.push(log) === 1) process.once("exit", finishLogs);
+  const keepUntilExit = (): void => {
+    if (runsFolder === undefined || openLogs.has(log)) return;
+    if (openLogs.add(log).size === 1) process.on("exit", finishLogs);
+  };
+  const close = (): void => {
+    log.finish(true);
+    if (openLogs.delete(log) && openLogs.size === 0) process.off("exit", finishLogs);
+  };
+  keepUntilExit();
   const settings = settingsOf(options);
   const warn = (message: string): void => console.error(`toolmend: ${message}`);
   const relaying: RelayOptions = { settings, retries, watch, prompts: false, log, warn };
   // Taken now, since the result may be put in its place.
   const { fetch: send = fetch } = options;
 
-  return async (input, init) => {
+  const relayed: typeof fetch = async (input, init) => {
     const given = input instanceof Request ? input : undefined;
     const url = given?.url ?? String(input);
-    const wire = wireFor(
-      (init?.method ?? given?.method)?.toUpperCase(),
-      url.replace(/[?#].*/s, ""),
-    );
-    if (!wire) return send(input, init);
+    const api = apiFor((init?.method ?? given?.method)?.toUpperCase(), url);
+    if (!api) return send(input, init);
+    keepUntilExit();
     const headers = new Headers(init?.headers ?? given?.headers);
     const bytes = headers.has("content-encoding") ? undefined : await bodyOf(init?.body ?? given);
     const request =
-      bytes && bytes.length <= MAX_BODY_BYTES ? new ModelRequest(wire, bytes) : undefined;
+      bytes && bytes.length <= MAX_BODY_BYTES ? new ModelRequest(api, bytes.toString()) : undefined;
     const reply = await send(input, init);
     // A `fetch` of the user's own may take a URL with no host.
     const host = URL.canParse(url) ? new URL(url).host : "";
@@ -71,12 +83,12 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
           ...init,
           method: "POST",
           headers,
-          body: body.toString(),
+          body,
           signal,
         });
         if (again.ok && again.body) return chunksOf(again.body, signal);
         await again.body?.cancel();
-        return undefined;
+        return again.status;
       },
     };
     new Relay(request, connection, relaying)
@@ -88,6 +100,7 @@ export function createFetch(options: FetchOptions = {}): typeof fetch {
       .catch(() => {});
     return withBody(reply, readable);
   };
+  return Object.assign(relayed, { close });
 }
 
 /** Undefined for a body that can be read only once. */

@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { isIP } from "node:net";
-import { finished, pipeline } from "node:stream/promises";
-import { ModelRequest, wireFor } from "../apis/request";
+import { pipeline } from "node:stream/promises";
+import { apiFor } from "../apis";
+import { ModelRequest } from "../apis/request";
 import { codeOf, messageOf } from "../io/problem";
 import { readUpToLimit } from "../traffic/receive";
 import { Relay, type RelayOptions } from "../traffic/relay";
-import { type Body, type Connection, MAX_BODY_BYTES } from "../traffic/transport";
+import type { Body, Connection } from "../traffic/transport";
 import type { Token } from "./token";
 import { decodedBody, readableEncodings, Upstream, withoutHeaders } from "./upstream";
 
@@ -81,22 +82,18 @@ async function forward(
   }
   const headers = withoutHeaders(incoming.headers);
   const pieces = options.token?.hideInEach(incoming) ?? incoming;
-  const wire = wireFor(incoming.method, (incoming.url ?? "").replace(/\?.*/s, ""));
-  if (!wire)
+  const api = apiFor(incoming.method, incoming.url ?? "");
+  if (!api)
     return passOn(
       await upstream.send(incoming, { ...headers, ...framingOf(incoming) }, pieces, signal),
       response,
     );
 
   const chunks: Body = pieces[Symbol.asyncIterator]();
-  const length = Number(headers["content-length"]);
-  const { bytes, isWhole } =
-    length <= MAX_BODY_BYTES
-      ? { bytes: await readKnownLength(incoming, length), isWhole: true }
-      : await readUpToLimit(chunks);
+  const { bytes, isWhole } = await readUpToLimit(chunks);
   options.token?.hideIn(bytes);
   const request =
-    isWhole && !headers["content-encoding"] ? new ModelRequest(wire, bytes) : undefined;
+    isWhole && !headers["content-encoding"] ? new ModelRequest(api, bytes.toString()) : undefined;
   const recordUnchecked = (): void =>
     options.log.recordUnchecked({ conversation: "", provider: upstream.url.host });
   if (!request?.mayOfferTools) {
@@ -109,10 +106,7 @@ async function forward(
 
   const header = (name: string): string | undefined => incoming.headers[name]?.toString();
   headers["accept-encoding"] = readableEncodings(incoming.headers["accept-encoding"]);
-  const replying = upstream.send(incoming, headers, bytes, signal);
-  // Once the request is on its way, the wait for the model is free.
-  setImmediate(() => request.readAhead(header));
-  const reply = await replying;
+  const reply = await upstream.send(incoming, headers, bytes, signal);
   const body = decodedBody(reply);
   if (!body) {
     if (reply.statusCode === 200) recordUnchecked();
@@ -123,22 +117,20 @@ async function forward(
     signal,
     header,
     write: (chunk) =>
-      batched(response).write(chunk)
-        ? undefined
-        : once(response, "drain", { signal }).then(() => {}),
+      response.write(chunk) ? undefined : once(response, "drain", { signal }).then(() => {}),
     async askAgain(next) {
       const again = await upstream.send(
         incoming,
         withoutHeaders(headers, "content-length", "idempotency-key"),
-        next,
+        Buffer.from(next),
         signal,
       );
       const decoded = decodedBody(again);
       if (!decoded) again.destroy();
-      return decoded?.[Symbol.asyncIterator]();
+      return decoded?.[Symbol.asyncIterator]() ?? again.statusCode ?? 0;
     },
   };
-  batched(response)
+  response
     .writeHead(
       200,
       reply.statusMessage,
@@ -147,27 +139,6 @@ async function forward(
     .flushHeaders();
   await new Relay(request, connection, options).run(body[Symbol.asyncIterator]());
   response.end();
-}
-
-/** What is written in one turn of the event loop leaves in one packet. */
-function batched(response: ServerResponse): ServerResponse {
-  // From Node 22, a response that is itself corked twice loses its body when it ends.
-  const { socket } = response;
-  socket?.cork();
-  setImmediate(() => socket?.uncork());
-  return response;
-}
-
-/** Into one buffer, so that many uploads at once do not each keep their pieces too. */
-async function readKnownLength(incoming: IncomingMessage, length: number): Promise<Buffer> {
-  const bytes = Buffer.allocUnsafe(length);
-  let filled = 0;
-  await finished(
-    incoming.on("data", (piece: Buffer) => {
-      filled += piece.copy(bytes, filled);
-    }),
-  );
-  return bytes.subarray(0, filled);
 }
 
 /** Node sends a body of unknown length with a `DELETE` or a `GET` only when it is told to. */

@@ -1,12 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messagesWire } from "../apis/anthropic/write";
-import type { Wire } from "../apis/api";
-import { chatWire } from "../apis/chat/write";
+import type { Api, ApiVersion, Received } from "../apis/api";
 import { cut, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
 import { codeOf, messageOf, UserError } from "../io/problem";
 import { decodedBody, Upstream } from "../proxy/upstream";
-import type { Received } from "../traffic/attempt";
 import { readUpToLimit, receive } from "../traffic/receive";
 
 export type Answer =
@@ -30,7 +27,7 @@ const MESSAGE_PATHS = [
   [],
 ];
 
-const SILENT_READER = { onFrame() {}, onProgress: () => undefined, pass: () => undefined };
+const SILENT_LISTENER = { onFrame() {}, onProgress: () => undefined, pass: () => undefined };
 
 /** A model's base URL with the key for it, which goes nowhere else. */
 export class Endpoint {
@@ -42,8 +39,7 @@ export class Endpoint {
   constructor(
     private readonly url: URL,
     key: string | undefined,
-    /** A log does not say which version and betas of Anthropic's API its requests were written for. */
-    private readonly anthropic: { version?: string; beta?: string } = {},
+    private readonly version: ApiVersion = {},
   ) {
     this.upstream = new Upstream(url);
     this.#key = key?.trim() || undefined;
@@ -70,8 +66,9 @@ export class Endpoint {
   }
 
   /** Rejects only when it is aborted. A wait for a busy endpoint does not count towards the timeout. */
-  async ask(wire: Wire, body: Buffer, signal: AbortSignal, seconds: number): Promise<Answer> {
-    const target = { method: "POST", url: this.pathFor(wire) };
+  async ask(api: Api, body: Buffer, signal: AbortSignal, seconds: number): Promise<Answer> {
+    const target = { method: "POST", url: api.pathUnder(this.basePath) };
+    const headers = { "content-type": "application/json", ...api.headers(this.#key, this.version) };
     let timeout: AbortSignal | undefined;
     try {
       for (let waits = 0; ; waits++) {
@@ -79,9 +76,9 @@ export class Endpoint {
         while (this.waitMs > 0) await sleep(this.waitMs, undefined, { signal });
         timeout = AbortSignal.timeout(seconds * 1000);
         const either = AbortSignal.any([signal, timeout]);
-        const reply = await this.upstream.send(target, this.headersFor(wire), body, either);
+        const reply = await this.upstream.send(target, headers, body, either);
         const wait = BUSY.includes(reply.statusCode ?? 0) ? waitFor(reply, waits) : Infinity;
-        if (waits === MAX_WAITS || wait > MAX_WAIT_MS) return await this.read(wire, reply);
+        if (waits === MAX_WAITS || wait > MAX_WAIT_MS) return await this.read(api, reply);
         reply.destroy();
         this.busyUntil = Math.max(this.busyUntil, Date.now() + wait);
       }
@@ -94,19 +91,19 @@ export class Endpoint {
     }
   }
 
-  private async read(wire: Wire, reply: IncomingMessage): Promise<Answer> {
+  private async read(api: Api, reply: IncomingMessage): Promise<Answer> {
     const decoded = decodedBody(reply);
     const chunks = (decoded ?? reply)[Symbol.asyncIterator]();
     try {
       if (!decoded) {
         const text = (await readUpToLimit(chunks)).bytes.toString();
         const isPlain = reply.headers["content-type"]?.startsWith("text/plain");
-        return this.failure(wire, reply, parseJson(text) ?? (isPlain && text));
+        return this.failure(api, reply, parseJson(text) ?? (isPlain && text));
       }
-      const { received } = await receive(wire, chunks, SILENT_READER);
+      const { received } = await receive(api, chunks, SILENT_LISTENER);
       // A router reports its provider's error with status 200.
       const error = received?.events.find((event) => event.error);
-      if (error) return this.failure(wire, reply, error);
+      if (error) return this.failure(api, reply, error);
       return received?.events.some((event) => received.text === undefined || isWholeReply(event))
         ? { is: "reply", received }
         : { is: "failure", cause: "what came back is no model's reply" };
@@ -115,7 +112,7 @@ export class Endpoint {
     }
   }
 
-  private failure(wire: Wire, { statusCode: status }: IncomingMessage, body: unknown): Answer {
+  private failure(api: Api, { statusCode: status }: IncomingMessage, body: unknown): Answer {
     if (valueAt(body, ["error", "failed_generation"]) !== undefined) return { is: "bad-call" };
     // The answer to a wrong key quotes a part of it.
     const said =
@@ -124,7 +121,7 @@ export class Endpoint {
         : MESSAGE_PATHS.map((path) => nonEmpty(valueAt(body, path))).find(Boolean);
     const quoted = said && cut(this.withoutSecrets(said).trim(), 200);
     // A wrong base URL shows in the whole path.
-    const where = status === 404 ? ` at ${this.pathFor(wire)}` : "";
+    const where = status === 404 ? ` at ${api.pathUnder(this.basePath)}` : "";
     const cause = [status === 200 ? "an error" : `status ${status}${where}`, quoted].filter(
       Boolean,
     );
@@ -141,27 +138,6 @@ export class Endpoint {
 
   private get basePath(): string {
     return this.url.pathname.replace(/\/+$/, "");
-  }
-
-  private pathFor(wire: Wire): string {
-    const base = this.basePath;
-    if (wire !== messagesWire)
-      return `${base}/${wire === chatWire ? "chat/completions" : "responses"}`;
-    // Anthropic's clients add the version themselves, so its base URLs are given without one.
-    return `${base.replace(/\/v1$/, "")}/v1/messages`;
-  }
-
-  private headersFor(wire: Wire): Record<string, string> {
-    const key = this.#key;
-    const json = { "content-type": "application/json" };
-    if (wire !== messagesWire) return { ...json, ...(key && { authorization: `Bearer ${key}` }) };
-    const { version = "2023-06-01", beta } = this.anthropic;
-    return {
-      ...json,
-      "anthropic-version": version,
-      ...(beta && { "anthropic-beta": beta }),
-      ...(key && { "x-api-key": key }),
-    };
   }
 }
 

@@ -81,12 +81,12 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
     const body = changedBody(logged, side.change);
     // With one seed, every sample would be the same reply.
     if (typeof body.seed === "number") body.seed += sample;
-    const bytes = Buffer.from(JSON.stringify(body));
+    const request = new ModelRequest(logged.api, JSON.stringify(body));
     const answer = await endpoint
-      .ask(logged.wire, bytes, signal, timeoutSeconds)
+      .ask(logged.api, Buffer.from(request.text), signal, timeoutSeconds)
       .catch(() => undefined);
     if (!answer) return undefined;
-    const end = run.add(new ModelRequest(logged.wire, bytes), answer, endpoint.host, logged.origin);
+    const end = run.add(request, answer, endpoint.host, logged.origin);
     if (answer.is === "failure" && answer.status === 401) gaveUp ??= { endpoint, why: "key" };
     done++;
     showProgress();

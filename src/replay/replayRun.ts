@@ -3,19 +3,17 @@ import type { ModelRequest } from "../apis/request";
 import { qualifiedName } from "../core/names";
 import type { Settings, ToolDefinition } from "../core/types";
 import { toPrepared } from "../core/verdict";
-import { endingOf } from "../formats/endings";
 import { causeOf, UserError } from "../io/problem";
 import { boundedName, UNKNOWN } from "../runs/detailLine";
 import { type End, type EndCounts, type Resent, repliesOf } from "../runs/resent";
 import { RunWriter, type WorkerCounters } from "../runs/runWriter";
-import { Attempt, type AttemptedCall } from "../traffic/attempt";
+import { Attempt, type JudgedCall } from "../traffic/attempt";
 import type { Answer } from "./endpoint";
 
 /** The worst first. */
-const END_OF_FATE: readonly [AttemptedCall["fate"], End][] = [
+const END_OF_FATE: readonly [JudgedCall["fate"], End][] = [
   ["refused", "refused"],
-  ["cut-off", "refused"],
-  ["foreign", "refused"],
+  ["not-offered", "refused"],
   ["repaired", "repaired"],
   ["unchecked", "unchecked"],
   ["valid", "valid"],
@@ -91,15 +89,14 @@ export class ReplayRun {
       summary,
       provider = host,
     } = new Attempt(request, answer.received, settings);
-    const { finish_reason, native_finish_reason, stop_reason, status } = summary.stop ?? {};
-    const ending = endingOf(finish_reason, native_finish_reason, stop_reason, status);
+    const { ending } = summary;
     // The host's own trouble says nothing about the model's calls.
     if (!summary.stop || ending === "provider-error" || ending === "interrupted")
       return this.fail("the reply broke off");
 
     const model = boundedName(request.model ?? UNKNOWN);
     const worker = this.workerFor(boundedName(provider), model);
-    for (const name of summary.others) writer.addUnchecked(worker, model, name);
+    for (const name of summary.otherCalls) writer.addUnchecked(worker, model, name);
     for (const { call, tool, verdict, fate } of calls) {
       if (fate === "unchecked") {
         writer.addUnchecked(worker, model, call.name);
@@ -116,7 +113,7 @@ export class ReplayRun {
       });
     }
     const fates = new Set(calls.map(({ fate }) => fate));
-    if (summary.isForeign || summary.others.length > 0) fates.add("unchecked");
+    if (!summary.canRewrite || summary.otherCalls.length > 0) fates.add("unchecked");
     if (ending === "malformed") fates.add("refused");
     return END_OF_FATE.find(([fate]) => fates.has(fate))?.[1] ?? "noCall";
   }

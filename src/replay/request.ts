@@ -1,8 +1,7 @@
-import { messagesWire } from "../apis/anthropic/write";
-import type { Wire } from "../apis/api";
-import { chatWire } from "../apis/chat/write";
+import { APIS } from "../apis";
+import type { Api } from "../apis/api";
 import { definitionsOf } from "../apis/reply";
-import { responsesWire } from "../apis/responses/write";
+import { isFromModel } from "../apis/request";
 import { withoutKeys } from "../apis/withoutKeys";
 import { isObject, type JsonObject, listOf, valueAt } from "../core/json";
 import { findTool } from "../core/names";
@@ -10,7 +9,7 @@ import type { ToolDefinition } from "../core/types";
 
 /** A request that holds all that the model saw, and can be sent as it is. */
 export interface WholeRequest {
-  wire: Wire;
+  api: Api;
   body: JsonObject;
   /** It offered tools that the provider runs itself, which were taken out. */
   hadHostedTools: boolean;
@@ -32,8 +31,8 @@ const FUNCTION_TYPES: readonly unknown[] = [undefined, null, "function", "custom
 
 /** Undefined for another API's request, for one without tools, and where a server holds a part of it. */
 export function wholeRequestOf(logged: JsonObject): WholeRequest | undefined {
-  const wire = wireOf(logged);
-  if (!wire || logged.previous_response_id || logged.conversation || logged.background)
+  const api = APIS.find(({ isRequest }) => isRequest(logged));
+  if (!api || logged.previous_response_id || logged.conversation || logged.background)
     return undefined;
   const keys = Object.keys(logged);
   // `stream` is a parameter too, unless it holds the reply's events.
@@ -44,7 +43,7 @@ export function wholeRequestOf(logged: JsonObject): WholeRequest | undefined {
   const offered = listOf(logged.tools);
   const tools = offered.filter((tool) => FUNCTION_TYPES.includes(valueAt(tool, ["type"])));
   return {
-    wire,
+    api,
     body: {
       ...Object.fromEntries(Object.entries(withoutKeys(logged)).filter(([key]) => isKept(key))),
       tools,
@@ -56,21 +55,21 @@ export function wholeRequestOf(logged: JsonObject): WholeRequest | undefined {
 
 /** The request that the model answered with the message at this position of a later one. */
 export function cutBack(later: WholeRequest, message: number): WholeRequest | undefined {
-  const { wire, body } = later;
-  const history = listOf(body[wire.history]).slice(0, message);
-  const end = history.findLastIndex((item) => !isModels(item)) + 1;
+  const { api, body } = later;
+  const history = listOf(body[api.history]).slice(0, message);
+  const end = history.findLastIndex((item) => !isFromModel(item)) + 1;
   return end > 0
-    ? { ...later, body: { ...body, [wire.history]: history.slice(0, end) } }
+    ? { ...later, body: { ...body, [api.history]: history.slice(0, end) } }
     : undefined;
 }
 
 export function changedBody(
-  { wire, body }: WholeRequest,
+  { api, body }: WholeRequest,
   { model, tools = [] }: Change,
 ): JsonObject {
   const changed = structuredClone(body);
   if (model !== undefined) changed.model = model;
-  for (const { definition, site } of definitionsOf(wire.format, changed)) {
+  for (const { definition, site } of definitionsOf(api.format, changed)) {
     const tool = definition.inputSchema && findTool(tools, definition);
     const holder = valueAt(changed, [...site.path, ...definition.schemaAt.slice(0, -1)]);
     if (!tool || !isObject(holder)) continue;
@@ -78,21 +77,4 @@ export function changedBody(
     holder[String(definition.schemaAt.at(-1))] = tool.inputSchema;
   }
   return changed;
-}
-
-/** A log seldom says where a request went, but each API writes its tools in its own way. */
-function wireOf({ messages, input, tools }: JsonObject): Wire | undefined {
-  const have = (key: string): boolean => listOf(tools).some((tool) => valueAt(tool, [key]));
-  if (Array.isArray(messages))
-    return have("function") ? chatWire : have("input_schema") ? messagesWire : undefined;
-  const hasInput = typeof input === "string" || Array.isArray(input);
-  return hasInput && have("name") && have("type") ? responsesWire : undefined;
-}
-
-/** In the Responses API, one turn is several items. */
-function isModels(item: unknown): boolean {
-  return (
-    valueAt(item, ["role"]) === "assistant" ||
-    /^reasoning$|_call$/.test(String(valueAt(item, ["type"])))
-  );
 }

@@ -28,7 +28,7 @@ export class RequestsUnderWay {
   quotedIn(later: WholeRequest, message: number): WholeRequest | undefined {
     const cut = cutBack(later, message);
     if (!cut) return undefined;
-    const { history } = cut.wire;
+    const { history } = cut.api;
     const logged = this.recent.findLast(
       ({ body }) => body.model === cut.body.model && equalJson(body[history], cut.body[history]),
     );

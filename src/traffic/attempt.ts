@@ -1,71 +1,65 @@
-import type { Summary } from "../apis/api";
-import { isOnlyText } from "../apis/conversation";
-import { withCalls } from "../apis/history";
-import { readReply } from "../apis/reply";
+import type { Received, Summary } from "../apis/api";
+import { conversationIn } from "../apis/conversation";
+import { forHistory, isOnlyText } from "../apis/history";
+import { type Reply, readReply } from "../apis/reply";
 import type { ModelRequest, OfferedTool } from "../apis/request";
-import {
-  equalJson,
-  isBlank,
-  type JsonObject,
-  nonEmpty,
-  parseJson,
-  valueAt,
-  writeJson,
-} from "../core/json";
-import { isOfWholeCall, type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
-import { repairText } from "../core/repairs/asText";
+import { type JsonObject, nonEmpty, valueAt } from "../core/json";
+import { type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
+import { UNNAMED } from "../core/names";
 import type { Settings, ToolCall } from "../core/types";
-import { isIncomplete } from "../formats/endings";
 import { notRun } from "../live/admit";
 
-/** A reply as it came: a stream's events, or one body and its `text`. */
-export interface Received {
-  events: JsonObject[];
-  text: string | undefined;
-  /** The stream came to its last frame, and did not just stop. */
-  isOver?: boolean;
-}
-
-export interface AttemptedCall extends Judged<OfferedTool> {
+export interface JudgedCall extends Judged<OfferedTool> {
   sent: ToolCall;
-  /** `foreign` is a name that is not on offer, and `unchecked` a tool with no schema. Both pass as sent. */
-  fate: "valid" | "repaired" | "refused" | "cut-off" | "foreign" | "unchecked";
+  /** The call in the API's own form. Empty for one that was in the text. */
+  block: JsonObject;
+  /** A call that is `not-offered`, or `unchecked` for want of a schema, passes as it was sent. */
+  fate: "valid" | "repaired" | "refused" | "not-offered" | "unchecked";
 }
 
-/** One reply of the model, with a verdict on each of its calls. */
+const WILL_RUN =
+  "This call is valid, and will run once the other calls of that reply are corrected. Do not send it again.";
+
+/** One request and its reply, with a verdict on each call. */
 export class Attempt {
   readonly receivedAt = Date.now();
+  readonly reply: Reply;
   readonly summary: Summary;
-  readonly calls: AttemptedCall[];
   readonly tools: OfferedTool[];
-  /** Where calls were recovered from its answer: what is left of that. */
-  private readonly prose: string | undefined;
+  readonly calls: JudgedCall[];
+  /** The server keeps the reply, and the agent may go on from that copy. */
+  readonly isStored: boolean;
 
   constructor(
-    private readonly request: ModelRequest,
+    readonly request: ModelRequest,
     readonly received: Received,
     settings: Settings,
   ) {
-    const { wire } = request;
-    this.summary = wire.summarize(received.events, received.text, received.isOver);
-    // A server that keeps the reply would not know a call that was taken from its text.
-    const offer = (): object => (this.isStored ? {} : request.offer);
-    const { calls, prose } = readReply(wire.format, offer, this.shortened(), settings);
-    this.prose = prose;
+    const { api } = request;
+    this.reply = readReply(api, this.asReceived, request.offer, settings);
+    this.summary = api.summarize(this.reply, received);
+    this.isStored = this.summary.isStored === true || api.keeps?.(request.body) !== undefined;
+    const { calls } = this.reply;
     this.tools = calls.length > 0 ? request.toolsFor(calls) : [];
-    const toolbox = toolboxOf(this.tools);
-    this.calls = calls.map((read, at) => {
-      const sent = this.withExactText(read, at, calls.length);
-      const judged = judgeCall(sent, toolbox, {
-        ...settings,
-        keepsText: typeof sent.arguments === "string",
-      });
-      const fate = fateOf(judged, at === calls.length - 1, this.tools);
-      return { ...judged, sent, fate: this.summary.isForeign ? "unchecked" : fate };
+    const blocks = this.summary.callBlocks.filter(api.idOf);
+    const texts =
+      received.text === undefined ? [] : api.exactArguments?.(this.reply, received.text);
+    this.calls = calls.map((read) => {
+      const at = blocks.findIndex((block) => nonEmpty(api.idOf(block)?.id) === read.id);
+      const [block = {}] = at < 0 ? [] : blocks.splice(at, 1);
+      const [text] = at < 0 ? [] : (texts?.splice(at, 1) ?? []);
+      const sent = { ...read, arguments: text || read.arguments };
+      // The server would not know a call that was taken from the text.
+      if (this.isStored && sent.inText === "recovered") sent.inText = "other-syntax";
+      const keepsText = typeof sent.arguments === "string";
+      const judged = judgeCall(sent, toolboxOf(this.tools), { ...settings, keepsText });
+      const fate = this.summary.canRewrite ? fateOf(judged, this.tools) : "unchecked";
+      return { ...judged, sent, block, fate };
     });
   }
 
-  get reply(): object {
+  /** The whole reply, or the list of its stream's events. */
+  get asReceived(): object {
     const { events, text } = this.received;
     return text === undefined ? events : (events[0] ?? {});
   }
@@ -76,134 +70,71 @@ export class Attempt {
     return nonEmpty(first?.provider ?? valueAt(first?.message ?? first?.response, ["provider"]));
   }
 
-  /** The first of its calls that the model is to be asked about. */
-  get refusal(): AttemptedCall | undefined {
-    return this.calls.find(({ fate }) => fate === "refused" || fate === "cut-off");
+  /** Its first call that the model would be asked again about. */
+  get refusal(): JudgedCall | undefined {
+    return this.calls.find(({ fate }) => fate === "refused");
   }
 
-  /** It has no call, and its text ends in one that was refused. */
+  /** It has no call, and that is what is wrong with it. */
   get isOnlyText(): boolean {
     return this.calls.some(({ sent }) => isOnlyText(sent));
   }
 
   get canBeRetried(): boolean {
-    const { stop, isBound, others } = this.summary;
-    return (
-      stop !== undefined &&
-      !isBound &&
-      others.length === 0 &&
-      !this.isStored &&
-      !this.request.isPrefilled
-    );
-  }
-
-  /** A client that read its bytes would not get the calls that it is to get. */
-  get needsRewriting(): boolean {
-    if (this.summary.isForeign || this.isOnlyText) return false;
-    const { entries, texts } = this.summary;
-    const isMisjoined =
-      entries.filter(this.request.wire.idOf).length !== this.calls.length ||
-      this.calls.some(
-        ({ sent }, at) =>
-          typeof texts[at] === "string" &&
-          typeof sent.arguments === "string" &&
-          texts[at] !== sent.arguments,
-      );
-    return isMisjoined || this.calls.some(({ fate }) => fate === "repaired" || fate === "cut-off");
+    const { request, summary } = this;
+    const isAppendable =
+      !request.isPrefilled && request.api.keeps?.(request.body) !== "conversation";
+    return summary.stop !== undefined && summary.canRetry && isAppendable;
   }
 
   /** Its answer, without the calls that were written into it. */
   get words(): string {
-    const { answer } = this.summary;
+    const { answer, prose } = this.reply;
     const written = this.isOnlyText ? String(this.calls[0]?.sent.arguments) : "";
     const start = written ? answer.lastIndexOf(written) : -1;
-    return this.prose ?? (start < 0 ? answer : answer.slice(0, start).trimEnd());
+    return start < 0 ? (prose ?? answer) : answer.slice(0, start).trimEnd();
   }
 
-  /** The calls for the agent, in the API's own form: mended, or as sent, and none that was cut off. */
-  entries(): JsonObject[] {
-    const { wire } = this.request;
-    const judged = new Map(
-      this.calls.filter(({ sent }) => !isOnlyText(sent)).map((one) => [one.sent, one]),
+  /** The request that has the model try again: with this turn, and why each call did not run. */
+  retry(): ModelRequest {
+    const { request, calls, tools } = this;
+    const results = calls.map(({ sent, verdict, fate }) => {
+      const answer = { id: sent.id, name: sent.name, isError: true };
+      if (fate === "refused" && verdict.outcome === "invalid") {
+        return {
+          ...answer,
+          content: verdict.message,
+          ...(isOnlyText(sent) && { toText: true as const }),
+        };
+      }
+      if (!this.isStored) return { ...answer, isError: false, content: WILL_RUN };
+      const cause =
+        "another call of the same reply was refused. Send it again, with that one corrected";
+      return { ...answer, content: notRun(sent, cause).message };
+    });
+    const named = forHistory(
+      calls.map(({ call }) => call),
+      () => tools.map(({ name }) => name),
     );
-    const withheld = {};
-    return withCalls(this.summary.entries, [...judged.keys()], wire.idOf, (sent, entry) => {
-      const one = judged.get(sent);
-      if (!one || one.fate === "cut-off") return withheld;
-      const text =
-        typeof sent.arguments === "string" ? sent.arguments : (writeJson(sent.arguments) ?? "");
-      if (one.fate !== "repaired" || one.verdict.outcome !== "repaired")
-        return wire.entryFor(sent, isBlank(text) ? "{}" : text, entry);
-      const repairs = one.verdict.repairs.filter((repair) => !isOfWholeCall(repair));
-      return wire.entryFor(one.call, repairText(text, repairs), entry);
-    }).filter((entry) => entry !== withheld);
-  }
-
-  /** What a history needs for the model to try again: this turn, and why each call did not run. */
-  feedback(): unknown[] {
-    const results = this.calls.map(({ sent, verdict, fate }) => ({
-      id: sent.id,
-      name: sent.name,
-      isError: true,
-      content:
-        verdict.outcome === "invalid" && (fate === "refused" || fate === "cut-off")
-          ? verdict.message
-          : notRun(
-              sent,
-              "another call of the same reply was refused. Send it again, with that one corrected",
-            ).message,
-      ...(isOnlyText(sent) && { toText: true as const }),
-    }));
-    return [
-      ...this.request.wire.turn(
-        this.reply,
-        this.calls.flatMap(({ sent }) => (isOnlyText(sent) ? [] : sent)),
-        this.prose,
-      ),
-      ...this.request.wire.answers(results),
-    ];
-  }
-
-  /** Most of a stream is often the text before its first call, which bears on no verdict. */
-  private shortened(): object {
-    const { events, text } = this.received;
-    if (text !== undefined) return this.reply;
-    const { flowOf, shorten } = this.request.wire;
-    const flows = events.map(flowOf);
-    const firstCall = flows.indexOf("call");
-    const kept = events.filter(
-      (_, at) => at === 0 || at >= firstCall || typeof flows[at] !== "object",
-    );
-    return shorten?.(kept) ?? kept;
-  }
-
-  private get isStored(): boolean {
-    return this.request.isStateful || this.summary.isStored === true;
-  }
-
-  /** An API that sends parsed input may have a number in it that parsing has rounded. */
-  private withExactText(call: ToolCall, at: number, count: number): ToolCall {
-    const { texts } = this.summary;
-    const text = texts.length === count ? texts[at] : undefined;
-    const isSame =
-      typeof text === "string" &&
-      typeof call.arguments === "object" &&
-      equalJson(parseJson(text), call.arguments);
-    return isSame ? { ...call, arguments: text } : call;
+    const reply = this.isOnlyText ? { ...this.reply, prose: undefined } : this.reply;
+    const { api } = request;
+    return request.followedBy([...api.turn(reply, named), ...conversationIn(api).answers(results)]);
   }
 }
 
 function fateOf(
   { call, tool, verdict }: Judged<OfferedTool>,
-  isLast: boolean,
   offered: readonly OfferedTool[],
-): AttemptedCall["fate"] {
-  if (isOnlyText(call)) return "refused";
-  // Some servers say that a reply with calls has finished, though it met the token limit.
-  const isBroken = verdict.outcome === "invalid" && verdict.reason === "invalid-json";
-  if (call.cutOff || (isLast && isBroken && isIncomplete(call.arguments))) return "cut-off";
+): JudgedCall["fate"] {
+  if (isOnlyText(call) || call.cutOff) return "refused";
+  if (tool)
+    return !tool.inputSchema
+      ? "unchecked"
+      : verdict.outcome === "invalid"
+        ? "refused"
+        : verdict.outcome;
   // A request whose tools cannot be read does not show that a name is wrong.
-  if (!tool) return offered.length > 0 ? "foreign" : "unchecked";
-  if (!tool.inputSchema) return "unchecked";
-  return verdict.outcome === "invalid" ? "refused" : verdict.outcome;
+  if (offered.length === 0) return "unchecked";
+  // Some agents run tools that the request does not list, but none with a name that APIs reject.
+  return /^[\w-]{1,128}$/.test(call.name) && call.name !== UNNAMED ? "not-offered" : "refused";
 }

@@ -1,6 +1,6 @@
 import type { Flow } from "../apis/api";
 import type { ModelRequest } from "../apis/request";
-import { type Frame, rawOf } from "../apis/sse";
+import { type Frame, frameFor } from "../apis/sse";
 import type { OfferedTools } from "../formats/templates/template";
 import { CallTextStream } from "../formats/templates/textCalls";
 import type { Connection } from "./transport";
@@ -93,8 +93,8 @@ export class Outlet {
     const [passed, held] = [this.lastEvent, this.held[0]?.frame].map((frame) =>
       frame?.is === "event" ? frame.event : undefined,
     );
-    const event = this.request.keepAlive({ passed, held });
-    return this.write(event ? rawOf(event) : ": keep-alive\n\n");
+    const event = this.request.api.keepAlive({ passed, held }, this.request.body);
+    return this.write(event ? frameFor(event) : ": keep-alive\n\n");
   }
 
   /** Takes all that is held. */
@@ -105,13 +105,13 @@ export class Outlet {
 
   write(raw: string): Promise<void> | undefined {
     this.lastWrite = performance.now();
-    return raw === "" ? undefined : this.connection.write(Buffer.from(raw, "latin1"));
+    return raw === "" ? undefined : this.connection.write(Buffer.from(raw));
   }
 
   private sendKeepAlive(): void {
     this.timer = undefined;
     const last = this.held.findLast(({ flow }) => flow === "keep-alive");
     // It may be only a comment, so ours are still due. If the agent has hung up, the next write says so.
-    if (last) this.connection.write(Buffer.from(last.frame.raw, "latin1"))?.catch(() => {});
+    if (last) this.connection.write(Buffer.from(last.frame.raw))?.catch(() => {});
   }
 }

@@ -1,46 +1,58 @@
 import type { Plan } from "../apis/api";
-import type { Attempt } from "./attempt";
+import type { Attempt, JudgedCall } from "./attempt";
+import { blocksFor, needsStandIn } from "./delivery";
 
 /**
  * The one reply that the agent gets for all the attempts, as changes to one of them. A stream goes on
  * from the first, of whose text the agent has `passedText` characters. Undefined if nothing changes.
  */
 export function planFor(
-  attempts: readonly [Attempt, ...Attempt[]],
+  first: Attempt,
+  last: Attempt,
+  calls: readonly JudgedCall[],
   passedText: number,
 ): { base: Attempt; plan: Plan } | undefined {
-  const [first] = attempts;
-  const last = attempts.at(-1) ?? first;
-  if (last === first && !first.needsRewriting) return undefined;
-  const entries = last.entries();
-  if (first.isOnlyText && entries.length === 0) {
-    // What looked like a call may have been an example, and is then a part of the answer.
-    return {
-      base: first,
-      plan: {
-        entries,
-        keep: Infinity,
-        moreText: "",
-        stop: first.summary.stop,
-        endsAs: undefined,
-        usage: undefined,
-      },
-    };
+  if (last === first && !needsRewriting(first)) return undefined;
+  const { summary } = last;
+  const isStream = first.received.text === undefined;
+  const base = isStream ? first : last;
+  // A reply that broke off stays a failure, with no stand-in that the agent would go on from.
+  const delivered = summary.stop ? calls : calls.filter((call) => !needsStandIn(call));
+  const plan: Plan = {
+    callBlocks: blocksFor(first.request.api, delivered),
+    keep: Infinity,
+    moreText: "",
+    moreReasoning: [],
+    stop: summary.stop,
+    endsInCalls:
+      summary.ending === "finished" &&
+      calls.some((call) => call.sent.inText || !last.calls.includes(call)),
+    usage: last === first ? undefined : last.reply.usage,
+  };
+  // What looked like a call may have been an example, and is then a part of the answer.
+  if (first.isOnlyText && calls.length === 0 && first.reply.answer.trim() !== "") {
+    return { base: first, plan: { ...plan, stop: first.summary.stop, usage: undefined } };
   }
 
-  const base = first.received.text === undefined ? first : last;
-  const words = last.isOnlyText ? last.summary.answer : last.words;
+  const words = last.isOnlyText ? last.reply.answer : last.words;
   const kept = base === last ? words : first.words;
-  const keep = base.summary.answer === kept ? Infinity : Math.max(passedText, kept.length);
-  const moreText = base === last ? "" : newText(kept, words, entries.length > 0);
-  const has = (test: (call: Attempt["calls"][number]) => boolean): boolean => last.calls.some(test);
-  const endsAs = has(({ fate }) => fate === "cut-off")
-    ? "cut-off"
-    : has(({ sent }) => sent.inText === "recovered")
-      ? "calls"
-      : undefined;
-  const usage = base === last ? undefined : last.summary.usage;
-  return { base, plan: { entries, keep, moreText, stop: last.summary.stop, endsAs, usage } };
+  if (base.reply.answer !== kept) plan.keep = Math.max(passedText, kept.length);
+  if (base === last) return { base, plan };
+  plan.moreText = newText(kept, words, last.calls.length > 0 && !last.isOnlyText);
+  plan.moreReasoning = summary.reasoning ?? [];
+  if (last.isStored) plan.stop = { ...plan.stop, id: summary.id };
+  return { base, plan };
+}
+
+/** A client that read its bytes would not get the calls that it is to get. */
+function needsRewriting({ summary, reply, calls, isOnlyText, request }: Attempt): boolean {
+  if (!summary.canRewrite || isOnlyText) return false;
+  return (
+    reply.isMisjoined ||
+    summary.isIrregular === true ||
+    summary.callBlocks.filter(request.api.idOf).length !== calls.length ||
+    calls.some((call) => call.fate === "repaired" || needsStandIn(call))
+  );
 }
 
 /** Beside calls, a retry's text mostly says again what the first has said. With none, it is the answer. */

@@ -1,20 +1,18 @@
-import type { Flow, Wire } from "../apis/api";
+import type { Api, Flow, Received } from "../apis/api";
 import { type Frame, FrameReader } from "../apis/sse";
 import { isObject, type JsonObject, parseJson } from "../core/json";
-import { OPENING_BRACE } from "../proxy/jsonBytes";
-import type { Received } from "./attempt";
-import { type Body, bufferOf, MAX_BODY_BYTES } from "./transport";
+import { type Body, MAX_BODY_BYTES } from "./transport";
 
 /** Whoever gets a reply's bytes as they are read. Each byte is in one frame, or in `pass`, or in what is `kept`. */
-export interface Reader {
+export interface Listener {
   onFrame(frame: Frame, flow: Flow): void;
   /** After each piece of a stream. */
   onProgress(): Promise<void> | undefined;
   /** White space, which some servers send while a whole reply is on its way. */
-  pass(bytes: Buffer): Promise<void> | undefined;
+  pass(bytes: Uint8Array): Promise<void> | undefined;
 }
 
-export interface Reading {
+export interface Reception {
   /** Undefined for a reply that cannot be read, or is too large. */
   received: Received | undefined;
   /** The bytes of a whole reply, or those after a stream's last frame. */
@@ -22,19 +20,19 @@ export interface Reading {
 }
 
 /** Reads a reply to its last event, or until it turns out to be unreadable. The body may go on. */
-export async function receive(wire: Wire, body: Body, reader: Reader): Promise<Reading> {
+export async function receive(api: Api, body: Body, listener: Listener): Promise<Reception> {
   for (let next = await body.next(); !next.done; next = await body.next()) {
-    const bytes = bufferOf(next.value);
+    const bytes = next.value;
     // Servers label a stream as JSON, and answer a request for a stream with a whole reply.
     const first = bytes.find((byte) => byte > 0x20);
-    if (first === OPENING_BRACE) return receiveWhole(bytes, body);
-    if (first !== undefined) return receiveStream(wire, bytes, body, reader);
-    await reader.pass(bytes);
+    if (first === "{".charCodeAt(0)) return receiveWhole(bytes, body);
+    if (first !== undefined) return receiveStream(api, bytes, body, listener);
+    await listener.pass(bytes);
   }
   return { received: undefined, kept: Buffer.alloc(0) };
 }
 
-async function receiveWhole(first: Buffer, body: Body): Promise<Reading> {
+async function receiveWhole(first: Uint8Array, body: Body): Promise<Reception> {
   const { bytes, isWhole } = await readUpToLimit(body, first);
   const text = isWhole ? bytes.toString() : "";
   const reply = parseJson(text);
@@ -56,11 +54,11 @@ export async function readUpToLimit(
 }
 
 async function receiveStream(
-  wire: Wire,
-  first: Buffer,
+  api: Api,
+  first: Uint8Array,
   body: Body,
-  reader: Reader,
-): Promise<Reading> {
+  listener: Listener,
+): Promise<Reception> {
   const frames = new FrameReader();
   const events: JsonObject[] = [];
   let size = 0;
@@ -69,13 +67,13 @@ async function receiveStream(
   const take = (frame: Frame): void => {
     const flow =
       frame.is === "event"
-        ? wire.flowOf(frame.event)
+        ? api.flowOf(frame.event)
         : frame.is === "comment"
           ? "keep-alive"
           : "last";
     if (frame.is === "event") events.push(frame.event);
     isOver ||= flow === "last";
-    reader.onFrame(frame, flow);
+    listener.onFrame(frame, flow);
   };
 
   for (
@@ -84,15 +82,15 @@ async function receiveStream(
     next = await body.next()
   ) {
     size += next.value.length;
-    for (const frame of frames.push(bufferOf(next.value))) {
+    for (const frame of frames.push(next.value)) {
       isReadable &&= isOver || frame.is !== "garbage";
       take(frame);
     }
     if (isOver || size > MAX_BODY_BYTES) {
       const received = isReadable && isOver ? { events, text: undefined, isOver } : undefined;
-      return { received, kept: Buffer.from(frames.rest().raw, "latin1") };
+      return { received, kept: Buffer.from(frames.rest().raw) };
     }
-    await reader.onProgress();
+    await listener.onProgress();
   }
   take(frames.rest());
   return {

@@ -48,6 +48,7 @@ interface OpenRun {
   conversations: Map<string, Conversation>;
   startedAt: number;
   calls: number;
+  isFinished?: boolean;
 }
 
 /** Records the calls that pass a proxy, in one run after another. It never throws for the disk. */
@@ -60,11 +61,6 @@ export class RunLog {
 
   get folder(): string | undefined {
     return this.run.recorder.folder;
-  }
-
-  /** Until some call has been made, nothing in a request or in a reply of plain text matters. */
-  get isFollowing(): boolean {
-    return this.run.conversations.size > 0;
   }
 
   record(
@@ -81,7 +77,9 @@ export class RunLog {
     const kept =
       tool && !isNew
         ? [tool]
-        : tools.map((one) => (tool && qualifiedName(one) === qualifiedName(tool) ? tool : one));
+        : tools.map((other) =>
+            tool && qualifiedName(other) === qualifiedName(tool) ? tool : other,
+          );
     const conversation = this.conversationFor(caller);
     const followed = worker.record(
       call,
@@ -90,7 +88,8 @@ export class RunLog {
       { conversation, turn, action },
     );
     const reachesTool = action !== "asked-again" && action !== "withheld";
-    if (followed && reachesTool) conversation((one) => one.awaitResult(call.id, followed));
+    if (followed && reachesTool)
+      conversation((follower) => follower.awaitResult(call.id, followed));
     if (followed && retry) conversation((follower) => follower.addRetry(followed, retry));
     if (retry) this.options.onRetry?.(retry);
     this.tell(caller, call.name, verdict.outcome, action);
@@ -99,7 +98,8 @@ export class RunLog {
   /** A call, or a whole reply if no `tool` is known, that passed with no verdict. */
   recordUnchecked(caller: Caller, tool = UNKNOWN, made?: { call: ToolCall; turn: SeenTurn }): void {
     this.workerFor(caller).worker.countUnchecked(tool);
-    if (made) this.conversationFor(caller)((one) => one.addUnchecked(made.call, made.turn));
+    if (made)
+      this.conversationFor(caller)((follower) => follower.addUnchecked(made.call, made.turn));
     this.tell(caller, tool, "unchecked", this.options.watch ? "watched" : "passed-on");
   }
 
@@ -135,7 +135,9 @@ export class RunLog {
 
   /** A proxy that is stopped does not know that its conversations have `ended`. */
   finish(ended = false): void {
-    this.run.recorder.finish(ended);
+    if (!this.run.isFinished) this.run.recorder.finish(ended);
+    this.run.isFinished = true;
+    this.run.conversations.clear();
   }
 
   private tell(
@@ -177,8 +179,9 @@ export class RunLog {
     worker: ProxyWorker;
     isNew: boolean;
   } {
-    const { startedAt, workers, calls } = this.run;
+    const { startedAt, workers, calls, isFinished } = this.run;
     if (
+      isFinished ||
       Date.now() - startedAt >= RUN_LIMITS.ms ||
       workers.size >= RUN_LIMITS.workers ||
       calls >= RUN_LIMITS.calls

@@ -1,4 +1,4 @@
-// What the proxy needs of a connection. `server.ts` and `fetch.ts` each provide it.
+// What a relay needs of a connection. The proxy's server and `createFetch` each provide it.
 
 /** A request or a reply over this size is passed on unchecked. */
 export const MAX_BODY_BYTES = 32 * 2 ** 20;
@@ -12,12 +12,8 @@ export interface Connection {
   /** Aborted once the agent has hung up. */
   signal: AbortSignal;
   header(name: string): string | undefined;
-  /** Sends the same request with another body. Undefined unless the upstream accepts it. */
-  askAgain(body: Buffer): Promise<Body | undefined>;
+  /** Sends the same request with another body. It gives the status of a reply that is no success. */
+  askAgain(body: string): Promise<Body | number>;
   /** To the agent. It resolves once the agent is ready for more, and rejects if it has hung up. */
   write(bytes: Uint8Array): Promise<void> | undefined;
-}
-
-export function bufferOf({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {
-  return Buffer.from(buffer, byteOffset, byteLength);
 }

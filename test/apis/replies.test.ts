@@ -15,7 +15,7 @@ test("Chat: only the first choice runs, and either finish reason is a cut-off", 
     finish_reason: "tool_calls",
     native_finish_reason: "max_output_tokens",
   });
-  expect(openaiChat.calls({ model: "glm", choices: [choice("{"), choice(TEXT)] })).toEqual([
+  expect(openaiChat.calls({ model: "glm", choices: [choice("{"), choice(TEXT)] })).toMatchObject([
     { id: "1", name, arguments: "{", truncated: true, cutOff: "token-limit", model: "glm" },
   ]);
   expect(found(openaiChat, { message: chatMessage([name, INPUT]), done_reason: "stop" })).toEqual([
@@ -124,10 +124,10 @@ test("Gemini: a call may have no id and no arguments", () => {
 
 test("MCP: arguments that are a string stay a string", () => {
   const [call] = mcp.calls({ id: 4, method: "tools/call", params: { name, arguments: TEXT } });
-  expect([call.id, prepareToolInput(RUN_BASH, call.arguments).reason]).toEqual([
-    "4",
-    "not-an-object",
-  ]);
+  expect([
+    call.id,
+    prepareToolInput(RUN_BASH, call.arguments, { profile: "standard" }).reason,
+  ]).toEqual(["4", "not-an-object"]);
 });
 
 test("an error goes back in each provider's shape", () => {

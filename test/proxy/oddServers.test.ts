@@ -33,17 +33,20 @@ async function through(api, steps, edit = (sent) => sent) {
     return new Response(bytes, response);
   };
   const reply = await APIS[api].ask({ baseURL: upstream.url, fetch }, [GREP], true);
+  mended.close();
   const events = readJsonLines(root, readdirSync(root)[0], "events.jsonl");
-  return { ...reply, bytes, actions: events.flatMap(({ action }) => action ?? []) };
+  const reasons = events.flatMap(({ detail = "" }) => /(?<=reason=)\S+/.exec(detail) ?? []);
+  return { ...reply, bytes, reasons, actions: events.flatMap(({ action }) => action ?? []) };
 }
 
 describe.each(Object.keys(APIS))("%s", (api) => {
-  test("JSON that stops short is withheld, though the server says that it finished", async () => {
+  test("JSON that stops short has a stand-in, and no token limit is made up", async () => {
     expect(
       await through(api, [{ calls: [GOOD, ["grep", '{"pattern":"a","b":"ha']] }]),
     ).toMatchObject({
-      calls: [RAN],
-      ending: "cut",
+      calls: [RAN, ["grep", { toolmend_error: expect.stringContaining("unexpected end") }]],
+      ending: "calls",
+      reasons: ["truncated", "truncated", "truncated"],
       actions: ["asked-again", "asked-again", "withheld"],
     });
   });

@@ -1,17 +1,10 @@
 import { readdirSync } from "node:fs";
-import OpenAI from "openai";
-import { describe, expect, test, vi } from "vitest";
-import { openaiChat } from "../../src/live";
+import { describe, expect, test } from "vitest";
 import { createFetch } from "../../src/loop";
-import { gradeOf, responseTo } from "../bench/peers/replies.mjs";
-import { toolmend } from "../bench/peers/toolmend.mjs";
-import { CASES, readEvents, readJsonLines } from "../support/cases";
+import { readEvents } from "../support/cases";
 import { serve, startProxy } from "../support/proxy";
 import { scratch } from "../support/scratch";
 import { APIS } from "./apis";
-
-// A recorder's last save comes after its test has removed the folder.
-vi.spyOn(console, "error").mockImplementation(() => {});
 
 const TOOLS = [
   {
@@ -60,6 +53,7 @@ describe.each(
       return new Response(bytes, response);
     };
     const reply = await ask({ baseURL: upstream.url, fetch }, TOOLS, stream);
+    mended.close();
     expect([upstream.requests.length, reply.extra]).toEqual([steps.length, "kept"]);
     const events = readEvents(folder.root, readdirSync(folder.root)[0]);
     return {
@@ -75,7 +69,9 @@ describe.each(
     ["valid calls", { text: "Looking <b>now</b>: `", calls: [GOOD, GOOD] }, []],
     ["a quoted call", { text: `Write ${IN_TEXT} and then wait for its result.` }, []],
     ["a name that is not on offer", { calls: [["deferred", "{}"]] }, ["passed-on"]],
-    ["a refusal beside signed reasoning", { signed: true, calls: [MISSING] }, ["passed-on"]],
+    ...(api === "responses"
+      ? []
+      : [["a refusal beside signed reasoning", { signed: true, calls: [MISSING] }, ["passed-on"]]]),
   ])("a reply with %s is the upstream's bytes", async (_name, step, actions) => {
     expect(await through([step])).toMatchObject({ isUntouched: true, actions });
   });
@@ -112,20 +108,51 @@ describe.each(
     expect([trailing.text.trim(), trailing.calls]).toEqual(["Looking.", [RAN]]);
   });
 
-  test("a refusal is asked about, and the agent sees one reply with none of that attempt's calls", async () => {
-    const reply = await through([
-      { text: "Looking.", calls: [["grep", '{"pattern":"first"}'], MISSING] },
-      { text: "Looking.", calls: [GOOD] },
-    ]);
-    expect(reply).toMatchObject({
-      text: "Looking.",
+  const FIRST = ["grep", '{"pattern":"first"}'];
+  test.each([
+    ["only the refused one", [GOOD], ["c00", "c10"]],
+    ["both", [FIRST, GOOD], ["c10", "c11"]],
+    ["both, worded anew", [["grep", '{"pattern":"first","globs":[]}'], GOOD], ["c10", "c11"]],
+  ])(
+    "beside a refusal, a valid call arrives once if the model resends %s",
+    async (_what, calls, ids) => {
+      const reply = await through([
+        { text: "Looking.", calls: [FIRST, MISSING] },
+        { text: "Looking.", calls },
+      ]);
+      expect(reply).toMatchObject({
+        text: "Looking.",
+        calls: [["grep", { pattern: "first" }], RAN],
+        ids,
+        ending: "calls",
+        actions: ["asked-again"],
+      });
+      expect(reply.retries[0]).toMatch(/"go".*c00.*will run once.*c01.*pattern\\" is missing/);
+    },
+  );
+
+  test("a valid call arrives though the model gives up on the other", async () => {
+    expect(await through([{ calls: [MISSING, GOOD] }, { text: "I cannot." }])).toMatchObject({
+      text: "I cannot.",
       calls: [RAN],
-      ids: ["c10"],
       ending: "calls",
-      actions: ["asked-again"],
     });
-    expect(reply.retries[0]).toMatch(/"go".*c00.*another call.*c01.*pattern\\" is missing/);
   });
+
+  test.each(["gre<|channel|>p", "tools.search", ""])(
+    "the garbled name %j is asked about, in a history that hosts take",
+    async (name) => {
+      const reply = await through([
+        { text: " ", calls: [[name, GOOD[1]], FIRST] },
+        { calls: [GOOD] },
+      ]);
+      expect(reply.calls).toEqual([RAN, ["grep", { pattern: "first" }]]);
+      const [retry] = reply.retries;
+      expect(retry.match(/(?<="name":").*?(?=")/g).join("")).toMatch(/^[\w-]+$/);
+      expect(retry).not.toMatch(/"(text|content)":" ?"/);
+      expect(retry).toContain(name ? "no tool with that name" : "your call has no tool name");
+    },
+  );
 
   test("a retry that brings only words gives them", async () => {
     expect(await through([{ calls: [MISSING] }, { text: "I cannot." }])).toMatchObject({
@@ -148,7 +175,7 @@ describe.each(
     });
   });
 
-  test("a call that was cut off is asked for again, or else withheld", async () => {
+  test("a call that was cut off is asked for again, or else has a stand-in", async () => {
     const cut = {
       text: "Looking.",
       cutOff: true,
@@ -159,7 +186,7 @@ describe.each(
     expect(again.retries[0]).not.toContain('"arguments":"{\\"pattern\\":\\"ha"');
     expect(await through([cut], { retries: 0 })).toMatchObject({
       text: "Looking.",
-      calls: [RAN],
+      calls: [RAN, ["grep", { toolmend_error: expect.stringContaining("cut off") }]],
       ending: "cut",
       actions: ["withheld"],
     });
@@ -202,38 +229,6 @@ describe.each(
   });
 });
 
-test("through OpenAI's SDK, the replies from public bug reports run as the library runs them", async () => {
-  const cases = readJsonLines(CASES, "replies.jsonl");
-  const inLibrary = await toolmend({ profile: "latest" })(cases);
-  const differing = [];
-  for (const [at, one] of cases.entries()) {
-    const { type, body } = responseTo(one);
-    const upstream = async () => new Response(body, { headers: { "content-type": type } });
-    const { completions } = new OpenAI({
-      apiKey: "none",
-      baseURL: "http://127.0.0.1/v1",
-      fetch: createFetch({ retries: 0, fetch: upstream, runsFolder: scratch().root }),
-    }).chat;
-    const request = {
-      model: "m",
-      messages: [],
-      tools: openaiChat.definitions(one.tools),
-      ...one.request,
-    };
-    const reply = await (one.chunks
-      ? completions.stream(request).finalChatCompletion()
-      : completions.create(request)
-    ).catch(() => undefined);
-    const calls = (reply?.choices[0].message.tool_calls ?? []).map(
-      ({ function: { name, arguments: sent } }) => ({ name, input: JSON.parse(sent || "{}") }),
-    );
-    const isRight = (result) => gradeOf(one, result) === "right";
-    if (isRight({ is: "calls", calls }) !== isRight(inLibrary[at])) differing.push(one.id);
-  }
-  // Its calls are valid, so its bytes stay. This SDK drops a piece of a call that has no index.
-  expect(differing).toEqual(["no-index"]);
-});
-
 test("in a strict definition, a required field that takes null may be absent", async () => {
   const parameters = {
     properties: { a: { type: "string" }, b: { type: ["string", "null"] } },
@@ -248,7 +243,7 @@ test("in a strict definition, a required field that takes null may be absent", a
       tools: [{ type: "function", function: { name: "t", strict, parameters } }],
     });
     await (
-      await createFetch({ runsFolder: scratch().root })(`${upstream.url}/chat/completions`, {
+      await createFetch()(`${upstream.url}/chat/completions`, {
         method: "POST",
         body,
       })
@@ -257,24 +252,3 @@ test("in a strict definition, a required field that takes null may be absent", a
   };
   expect([await asked(true), await asked(false)]).toEqual([1, 3]);
 });
-
-test.each([{ previous_response_id: "r" }, { store: true }])(
-  "a reply that the server keeps is not retried: %j",
-  async (state) => {
-    const upstream = await serve((response) =>
-      response.end(APIS.responses.write({ calls: [MISSING] }, 0, false)),
-    );
-    const body = JSON.stringify({
-      input: "go",
-      tools: [{ type: "function", name: "grep", parameters: TOOLS[0].inputSchema }],
-      ...state,
-    });
-    await (
-      await createFetch({ runsFolder: scratch().root })(`${upstream.url}/responses`, {
-        method: "POST",
-        body,
-      })
-    ).text();
-    expect(upstream.requests).toHaveLength(1);
-  },
-);

@@ -45,18 +45,23 @@ describe.each(
 )("%s, streamed: %s", (api, stream) => {
   const { ask } = APIS[api];
   const refused = { calls: [MISSING] };
-  const ONE_RETRY = { count: 1, costed: 1, tokens: 60_120 };
-  const TWO_RETRIES = { count: 2, costed: 2, tokens: 120_350 };
+  const ONE_RETRY = { count: 1, costed: 1, tokens: 60_120, rejected: 0 };
+  const TWO_RETRIES = { count: 2, costed: 2, tokens: 120_350, rejected: 0 };
 
   test.each([
     ["a retry that works", [{ calls: [GOOD, MISSING, MISSING] }, { calls: [GOOD] }], 1, ONE_RETRY],
     ["no retry that works", [refused, refused, refused], 2, TWO_RETRIES],
     ["a retry that brings only words", [refused, { text: "I cannot." }], 1, ONE_RETRY],
     ["a call that was an example", [{ text: EXAMPLE }, { text: "An example." }], 0, ONE_RETRY],
-    ["a second retry that is rejected", [refused, refused, 400], 1, ONE_RETRY],
-    // A stream that has begun cannot take in signed reasoning, but the retry has been paid for.
-    ["a signed retry", [refused, { signed: true, calls: [GOOD] }], stream ? 0 : 1, ONE_RETRY],
-    ["no refusal", [{ calls: [GOOD] }], 0, { count: 0, costed: 0, tokens: 0 }],
+    ["a second retry that is rejected", [refused, refused, 400], 1, { ...ONE_RETRY, rejected: 1 }],
+    // Only a Responses stream that has begun can take in signed reasoning. The retry is paid for anyway.
+    [
+      "a signed retry",
+      [refused, { signed: true, calls: [GOOD] }],
+      stream && api !== "responses" ? 0 : 1,
+      ONE_RETRY,
+    ],
+    ["no refusal", [{ calls: [GOOD] }], 0, { count: 0, costed: 0, tokens: 0, rejected: 0 }],
   ])(
     "after %s, the agent has the usage of its reply, and the run that of the retries",
     async (_name, steps, received, retries) => {

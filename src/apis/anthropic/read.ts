@@ -1,23 +1,9 @@
-import { isObject, type JsonObject, nonEmpty, valueAt } from "../../core/json";
+import { isObject, type JsonObject, nonEmpty, parseJson, valueAt } from "../../core/json";
 import { blockReply } from "../../formats/blocks";
 import { endCall, endingOf } from "../../formats/endings";
-import type { Format, FoundCall, ReadCall } from "../../formats/format";
-import {
-  call,
-  definition,
-  type Match,
-  OPAQUE,
-  parsedInput,
-  type StreamJoiner,
-} from "../../formats/format";
+import type { Format, FoundCall, Match, ReadCall, StreamJoiner } from "../../formats/format";
+import { call, definition, OPAQUE, parsedInput } from "../../formats/format";
 import { type BlockEvent, joinBlocks } from "../blockStream";
-import type { Conversation } from "../conversation";
-import { conversationIn } from "../conversation";
-import type { ToolResult } from "../provider";
-import { type ObjectSchema, objectSchema, type Provider } from "../provider";
-import { callsOfReply } from "../reply";
-import type { AnthropicTurn } from "../turns";
-import { anthropicTurn } from "../turns";
 
 const EVENTS = ["content_block_start", "content_block_delta", "message_delta", "message_stop"];
 
@@ -40,48 +26,6 @@ export const anthropicFormat: Format = {
   ],
 };
 
-export const anthropic: Provider<
-  { name: string; description?: string; input_schema: ObjectSchema },
-  Result
-> &
-  Conversation<
-    AnthropicTurn,
-    { role: "user"; content: (Result | { type: "text"; text: string })[] }
-  > = {
-  definitions: (tools) =>
-    tools.map((tool) => ({
-      name: tool.name,
-      description: tool.description,
-      input_schema: objectSchema(tool),
-    })),
-  calls: (reply) => callsOfReply(anthropicFormat, reply),
-  result,
-  ...conversationIn({
-    format: anthropicFormat,
-    turn: anthropicTurn,
-    answers: (results, notices) => [
-      {
-        role: "user" as const,
-        content: [
-          ...results.map(result),
-          ...notices.map((text) => ({ type: "text" as const, text })),
-        ],
-      },
-    ],
-  }),
-};
-
-type Result = { type: "tool_result"; tool_use_id: string; content: string; is_error: boolean };
-
-function result({ id = "", content, isError }: ToolResult): Result {
-  return {
-    type: "tool_result",
-    tool_use_id: id,
-    content,
-    is_error: isError,
-  };
-}
-
 /** `computer_toolset_20260801` offers several built-in tools, and has no name. */
 function readToolset({ type }: JsonObject, key: string): Match | undefined {
   const name = key === "tools" ? /^(\w+)_toolset_\d+$/.exec(nonEmpty(type) ?? "")?.[1] : undefined;
@@ -93,7 +37,8 @@ function readToolset({ type }: JsonObject, key: string): Match | undefined {
 }
 
 function readMessage(content: unknown[], stopReason: unknown): Match {
-  const reply = blockReply(content, ["content"], endingOf(stopReason));
+  const announcesCall = stopReason === "tool_use";
+  const reply = { ...blockReply(content, ["content"], endingOf(stopReason)), announcesCall };
   const fallback = content.findLastIndex((block) => isObject(block) && block.type === "fallback");
   if (fallback < 0) return reply;
   // What stands before that block is the attempt of a model that then declined.
@@ -124,22 +69,38 @@ function toolsetOf({ toolset_name: toolset }: JsonObject): Pick<ReadCall, "names
 }
 
 function join(): StreamJoiner {
-  return joinBlocks(({ type, index, delta, content_block: block }): BlockEvent | undefined => {
-    if (type === "content_block_delta")
-      return { does: "add-text", index, text: valueAt(delta, ["partial_json"]), said: delta };
-    if (type !== "content_block_start") {
-      const reason = valueAt(delta, ["stop_reason"]);
-      // A reply that stops with no reason given has not said that it is finished.
-      if (reason) return { does: "stop", ending: endingOf(reason) };
-      return type === "message_stop" ? { does: "stop", ending: "unknown" } : undefined;
-    }
-    if (!isObject(block)) return undefined;
-    if (block.type === "fallback") return { does: "fall-back", index };
-    if (block.type !== "tool_use") return { does: "add-text", index, said: block };
-    return {
-      does: "start-call",
-      index,
-      call: call(block.id, block.name, { arguments: block.input, ...toolsetOf(block) }),
-    };
+  return joinBlocks({
+    read: readEvent,
+    finish: (block, input) => (input ? { ...block, input: parseJson(input) ?? {} } : block),
   });
+}
+
+function readEvent({
+  type,
+  index,
+  delta,
+  content_block: block,
+}: JsonObject): BlockEvent | undefined {
+  if (type === "content_block_delta" && isObject(delta)) {
+    const { type: _type, partial_json: input, citation, ...rest } = delta;
+    return { does: "add", index, input, piece: { ...rest, citations: citation && [citation] } };
+  }
+  if (type === "content_block_start" && isObject(block)) {
+    const made =
+      block.type === "tool_use"
+        ? call(block.id, block.name, { arguments: block.input, ...toolsetOf(block) })
+        : undefined;
+    return {
+      does: "start",
+      index,
+      piece: block,
+      call: made,
+      isFallback: block.type === "fallback",
+    };
+  }
+  const reason = valueAt(delta, ["stop_reason"]);
+  if (reason)
+    return { does: "stop", ending: endingOf(reason), announcesCall: reason === "tool_use" };
+  // A reply that stops with no reason given has not said that it is finished.
+  return type === "message_stop" ? { does: "stop", ending: "unknown" } : undefined;
 }

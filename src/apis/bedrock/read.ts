@@ -1,16 +1,9 @@
-import { isObject, listOf, valueAt } from "../../core/json";
+import { isObject, type JsonObject, listOf, parseJson, valueAt } from "../../core/json";
 import { blockReply } from "../../formats/blocks";
 import { endingOf } from "../../formats/endings";
-import type { Format } from "../../formats/format";
-import { call, definition, OPAQUE, parsedInput, type StreamJoiner } from "../../formats/format";
+import type { Format, StreamJoiner } from "../../formats/format";
+import { call, definition, OPAQUE, parsedInput } from "../../formats/format";
 import { type BlockEvent, joinBlocks } from "../blockStream";
-import type { Conversation } from "../conversation";
-import { conversationIn } from "../conversation";
-import type { ToolResult } from "../provider";
-import { type Json, objectSchema, type Provider } from "../provider";
-import { callsOfReply } from "../reply";
-import type { BedrockTurn } from "../turns";
-import { bedrockTurn } from "../turns";
 
 export const bedrockFormat: Format = {
   detect: /"toolUse"/,
@@ -57,67 +50,30 @@ export const bedrockFormat: Format = {
   ],
 };
 
-/** Amazon Bedrock's Converse API. */
-export const bedrock: Provider<
-  { toolSpec: { name: string; description?: string; inputSchema: { json: Json } } },
-  Result
-> &
-  Conversation<BedrockTurn, { role: "user"; content: (Result | { text: string })[] }> = {
-  definitions: (tools) =>
-    tools.map((tool) => ({
-      toolSpec: {
-        name: tool.name,
-        // Bedrock rejects an empty one.
-        description: tool.description || undefined,
-        inputSchema: { json: objectSchema(tool) },
-      },
-    })),
-  calls: (reply) => callsOfReply(bedrockFormat, reply),
-  result,
-  ...conversationIn({
-    format: bedrockFormat,
-    turn: bedrockTurn,
-    answers: (results, notices) => [
-      {
-        role: "user" as const,
-        content: [...results.map(result), ...notices.map((text) => ({ text }))],
-      },
-    ],
-  }),
-};
-
-type Result = {
-  toolResult: { toolUseId: string; content: { text: string }[]; status: "success" | "error" };
-};
-
-function result({ id = "", content, isError }: ToolResult): Result {
-  return {
-    toolResult: {
-      toolUseId: id,
-      content: [{ text: content }],
-      status: isError ? "error" : "success",
-    },
-  };
+function join(): StreamJoiner {
+  return joinBlocks({ read: readEvent, finish: finishBlock });
 }
 
-function join(): StreamJoiner {
-  return joinBlocks(
-    ({
-      contentBlockStart: start,
-      contentBlockDelta: delta,
-      messageStop: stop,
-    }): BlockEvent | undefined => {
-      if (stop) return { does: "stop", ending: endingOf(valueAt(stop, ["stopReason"])) };
-      const index = valueAt(start ?? delta, ["contentBlockIndex"]);
-      if (delta) {
-        const at = (...path: string[]): unknown => valueAt(delta, ["delta", ...path]);
-        const said = { text: at("text"), thinking: at("reasoningContent", "text") };
-        return { does: "add-text", index, text: at("toolUse", "input"), said };
-      }
-      const use = valueAt(start, ["start", "toolUse"]);
-      return isObject(use) && use.type !== "server_tool_use"
-        ? { does: "start-call", index, call: call(use.toolUseId, use.name, {}) }
-        : { does: "add-text", index };
-    },
-  );
+function readEvent(event: JsonObject): BlockEvent | undefined {
+  const { contentBlockStart: start, contentBlockDelta: delta, messageStop: stop } = event;
+  if (stop) return { does: "stop", ending: endingOf(valueAt(stop, ["stopReason"])) };
+  const index = valueAt(start ?? delta, ["contentBlockIndex"]);
+  const written = valueAt(start, ["start"]) ?? valueAt(delta, ["delta"]);
+  const { toolUse: use, reasoningContent: reasoning, ...piece } = isObject(written) ? written : {};
+  if (delta) {
+    // Its parts are joined under names of their own, since only the top level of a piece grows.
+    const { text: thinking, signature, redactedContent } = isObject(reasoning) ? reasoning : {};
+    const input = valueAt(use, ["input"]);
+    return { does: "add", index, input, piece: { ...piece, thinking, signature, redactedContent } };
+  }
+  const isCall = isObject(use) && use.type !== "server_tool_use";
+  const made = isCall ? call(use.toolUseId, use.name, {}) : undefined;
+  return { does: "start", index, piece: { ...piece, toolUse: use }, call: made };
+}
+
+function finishBlock(joined: JsonObject, input: string): JsonObject {
+  const { toolUse: use, thinking: text, signature, redactedContent } = joined;
+  if (isObject(use)) return { toolUse: { ...use, input: parseJson(input) ?? {} } };
+  if (redactedContent) return { reasoningContent: { redactedContent } };
+  return text || signature ? { reasoningContent: { reasoningText: { text, signature } } } : joined;
 }

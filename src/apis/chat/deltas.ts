@@ -1,9 +1,18 @@
 import type { JsonObject } from "../../core/json";
-import { equalJson, isBlank, isObject, nonEmpty, parseJson, valueAt } from "../../core/json";
+import {
+  equalJson,
+  isBlank,
+  isEmptyObject,
+  isObject,
+  nonEmpty,
+  parseJson,
+  valueAt,
+} from "../../core/json";
 import type { ToolCall } from "../../core/types";
 import type { Ending } from "../../formats/endings";
 import { endCall } from "../../formats/endings";
 import type { Site } from "../../formats/format";
+import { addDelta } from "../history";
 
 /** A call of a Chat stream, as far as it has come. */
 export interface OpenCall extends Pick<ToolCall, "truncated" | "cutOff"> {
@@ -21,6 +30,10 @@ export interface OpenCall extends Pick<ToolCall, "truncated" | "cutOff"> {
   custom: boolean;
   /** A piece of it came after a later call had started, so that call does not show it to be whole. */
   interleaved: boolean;
+  /** Whatever else its pieces held, such as a signature. */
+  rest: JsonObject;
+  /** Each piece had the form and the number that OpenAI's own have. */
+  isRegular: boolean;
   site: Site;
 }
 
@@ -29,15 +42,16 @@ export function addPart(calls: OpenCall[], part: JsonObject, site: () => Site): 
   const inner: JsonObject = isObject(part.function) ? part.function : {};
   const [id, name, piece] = [nonEmpty(part.id), nonEmpty(inner.name), inner.arguments];
   const index = part.index ?? undefined;
-  let current = index === undefined ? calls.at(-1) : calls.findLast((one) => one.index === index);
+  let current = index === undefined ? calls.at(-1) : calls.findLast((open) => open.index === index);
   if (id && !name) {
     current =
-      calls.findLast((one) => one.id === id && one.index === index) ??
+      calls.findLast((open) => open.id === id && open.index === index) ??
       current ??
       // Some gateways count the index up with each delta.
-      calls.findLast((one) => one.id === id && !isWhole(one));
+      calls.findLast((open) => open.id === id && !isWhole(open));
   }
-  if (!current || startsAnother(current, part, name, piece)) {
+  const isHead = !current || startsAnother(current, part, name, piece);
+  if (!current || isHead) {
     const tentative = !id && index !== undefined && current?.name === name;
     current = {
       index,
@@ -49,10 +63,19 @@ export function addPart(calls: OpenCall[], part: JsonObject, site: () => Site): 
       tentative,
       custom: false,
       interleaved: false,
+      rest: {},
+      isRegular: true,
       site: site(),
     };
     calls.push(current);
   }
+  const { index: _index, id: _id, function: _function, ...rest } = part;
+  addDelta(current.rest, rest);
+  // Clients join every string of a later piece, a repeated id or name too.
+  current.isRegular &&=
+    calls[Number(index)] === current &&
+    (isHead ? Boolean(id && name && part.type) : !id && !name) &&
+    typeof (piece ?? "") === "string";
   current.custom ||= isObject(part.custom) || part.type === "custom";
   current.id ??= id;
   if (name && name !== current.name && isBlank(current.arguments)) {
@@ -95,6 +118,15 @@ function isWhole(call: OpenCall): boolean {
     call.piece.trimEnd().endsWith("}") &&
     isObject(parseJson(argumentsOf(call, "finished") as string))
   );
+}
+
+/** A stray `{}` under a number of its own, or a name that came again with nothing after it. */
+export function isNoCall(
+  { name, arguments: sent, tentative, custom }: OpenCall,
+  count: number,
+): boolean {
+  const isEmpty = isBlank(sent) || isEmptyObject(typeof sent === "string" ? parseJson(sent) : sent);
+  return (tentative && sent === "") || (count > 1 && name === "" && !custom && isEmpty);
 }
 
 /** Blank arguments do not mean none where the next entry is only a piece, which may be theirs. */

@@ -5,13 +5,6 @@ import type { Format } from "../../formats/format";
 import { call, definition, type Match, OPAQUE, schemaless } from "../../formats/format";
 import { readFailedGeneration } from "../../formats/templates/callText";
 import { CALL_MARKUP } from "../../formats/templates/textCalls";
-import type { Conversation } from "../conversation";
-import { conversationIn } from "../conversation";
-import type { ToolResult } from "../provider";
-import { type ObjectSchema, objectSchema, type Provider } from "../provider";
-import { callsOfReply } from "../reply";
-import type { ChatTurn } from "../turns";
-import { chatTurn } from "../turns";
 import { joinOllamaStream } from "./ollamaStream";
 import { endingOfChoice, joinChatStream, REASONING_KEYS, wordsOf } from "./stream";
 
@@ -73,35 +66,6 @@ export const chatFormat: Format = {
   ],
 };
 
-/** OpenAI Chat Completions, and the APIs that copy it: DeepSeek, GLM, Qwen, MiniMax, Ollama. */
-export const openaiChat: Provider<
-  { type: "function"; function: { name: string; description?: string; parameters: ObjectSchema } },
-  Result
-> &
-  Conversation<ChatTurn, Result | { role: "user"; content: string }> = {
-  definitions: (tools) =>
-    tools.map((tool) => ({
-      type: "function",
-      function: { name: tool.name, description: tool.description, parameters: objectSchema(tool) },
-    })),
-  calls: (reply) => callsOfReply(chatFormat, reply),
-  result,
-  ...conversationIn({
-    format: chatFormat,
-    turn: chatTurn,
-    answers: (results, notices) => [
-      ...results.map(result),
-      ...notices.map((content) => ({ role: "user" as const, content })),
-    ],
-  }),
-};
-
-type Result = { role: "tool"; tool_call_id: string; content: string };
-
-function result({ id = "", content }: ToolResult): Result {
-  return { role: "tool", tool_call_id: id, content };
-}
-
 function readText(message: JsonObject): Match | undefined {
   const { content, tool_calls: calls, function_call: legacy } = message;
   const hasCalls = listOf(calls).length > 0 || isObject(legacy);
@@ -111,9 +75,8 @@ function readText(message: JsonObject): Match | undefined {
     const text = textOfBlocks(content, ["content"], "finished");
     return { is: "text", text: { ...text, hasCalls: hasCalls || text.hasCalls } };
   }
-  const key = REASONING_KEYS.find((one) => nonEmpty(message[one]));
+  const key = REASONING_KEYS.find((name) => nonEmpty(message[name]));
   const words = wordsOf(message);
-  if (!words.answer && !words.reasoning) return undefined;
   return {
     is: "text",
     text: {
@@ -128,12 +91,13 @@ function readText(message: JsonObject): Match | undefined {
 
 function readEnding(choice: JsonObject): Match | undefined {
   const ending = endingOfChoice(choice);
-  if (ending === "finished") return undefined;
+  if (ending === "finished" && !isObject(choice.message)) return undefined;
   const last = listOf(valueAt(choice, ["message", "tool_calls"])).at(-1);
   const endsInFreeText = isObject(last) && last.type === "custom";
   return {
     is: "reply",
     ending,
+    announcesCall: choice.finish_reason === "tool_calls",
     end: endsInFreeText ? undefined : (calls) => endCalls(calls, ending),
   };
 }

@@ -3,8 +3,9 @@ import { textOfBlocks } from "../../formats/blocks";
 import type { Ending } from "../../formats/endings";
 import { endCall, endCalls, endingOf, isIncomplete } from "../../formats/endings";
 import { below, call, type Joined, type Site, type StreamJoiner } from "../../formats/format";
+import { addDelta } from "../history";
 import type { OpenCall } from "./deltas";
-import { addPart, argumentsOf, markStrayedArguments } from "./deltas";
+import { addPart, argumentsOf, isNoCall, markStrayedArguments } from "./deltas";
 
 export function endingOfChoice(choice: JsonObject): Ending {
   return endingOf(choice.finish_reason, choice.native_finish_reason, choice.done_reason);
@@ -31,8 +32,12 @@ interface OpenChoice {
   index: unknown;
   model: string | undefined;
   calls: OpenCall[];
+  /** Its deltas, joined, but for their calls. */
+  message: JsonObject;
   content: string;
   reasoning: string;
+  /** It only trails a reply that has ended, as a chunk of usage does. */
+  isTrailer: boolean;
   /** It streams one `function_call`, as the API did before `tool_calls`. */
   legacy?: boolean;
   /** It has said that it is finished beside a piece of a call, as some servers do with every piece. */
@@ -45,6 +50,7 @@ const MAX_OPEN = 256;
 
 export function joinChatStream(): StreamJoiner {
   const open: OpenChoice[] = [];
+  let ended: OpenChoice | undefined;
 
   function choiceFor(
     chunk: JsonObject,
@@ -54,15 +60,17 @@ export function joinChatStream(): StreamJoiner {
   ): OpenChoice {
     const index = choice.index ?? 0;
     const known =
-      open.findLast((one) => one.index === index && one.replyId === chunk.id) ??
+      open.findLast((reply) => reply.index === index && reply.replyId === chunk.id) ??
       // Some gateways give every chunk an id of its own.
-      (startsReply(delta) ? undefined : open.findLast((one) => one.index === index));
+      (startsReply(delta) ? undefined : open.findLast((reply) => reply.index === index));
     if (known) return known;
     const started = {
       replyId: chunk.id,
       index,
       model: nonEmpty(chunk.model),
       calls: [],
+      message: {},
+      isTrailer: chunk.id === ended?.replyId && index === ended?.index,
       content: "",
       reasoning: "",
       site: site(),
@@ -79,6 +87,8 @@ export function joinChatStream(): StreamJoiner {
         const delta = isObject(choice.delta) ? choice.delta : {};
         const reply = choiceFor(chunk, choice, delta, site);
         const words = wordsOf(delta);
+        const { tool_calls: _calls, function_call: _legacy, ...said } = delta;
+        addDelta(reply.message, said);
         reply.content += words.answer;
         reply.reasoning += words.reasoning;
         for (const [at, part] of listOf(delta.tool_calls).entries()) {
@@ -100,6 +110,7 @@ export function joinChatStream(): StreamJoiner {
         } else {
           open.splice(open.indexOf(reply), 1);
           joined.push(...finish(reply, choice));
+          ended = reply;
         }
       }
       if (open.length <= MAX_OPEN) return joined;
@@ -120,10 +131,15 @@ function finish(choice: OpenChoice, last = choice.claimedEnd): Joined[] {
   const { content: answer, reasoning, index, model, site } = choice;
   const ending = last ? endingOfChoice(last) : "unfinished";
   const alternative = index !== 0;
-  const calls = choice.calls.filter((one) => !one.tentative || one.arguments !== "");
-  for (const one of calls) one.arguments = argumentsOf(one, ending);
+  const calls = choice.calls.filter((open) => !isNoCall(open, choice.calls.length));
+  let isMisjoined = calls.length < choice.calls.length;
+  for (const open of calls) {
+    const sent = argumentsOf(open, ending);
+    isMisjoined ||= !open.isRegular || sent !== open.arguments;
+    open.arguments = sent;
+  }
   endCalls(calls, ending);
-  for (const one of calls) if (one.interleaved) endCall(one, ending);
+  for (const open of calls) if (open.interleaved) endCall(open, ending);
   markStrayedArguments(calls);
   const joined = calls
     .filter(({ custom }) => !custom)
@@ -131,6 +147,23 @@ function finish(choice: OpenChoice, last = choice.claimedEnd): Joined[] {
       match: call(id, name, { arguments: sent, truncated, cutOff, model, alternative }),
       site,
     }));
-  const text = { answer, reasoning, hasCalls: calls.length > 0, ending, model, alternative };
-  return [...joined, { match: { is: "text", text }, site }];
+  const hasCalls = calls.length > 0 || (choice.isTrailer && answer === "");
+  const announcesCall = last?.finish_reason === "tool_calls";
+  const text = { answer, reasoning, hasCalls, announcesCall, ending, model, alternative };
+  const entries = calls.map(({ id, name, arguments: sent, rest, custom }) =>
+    custom ? { id, ...rest } : { id, ...rest, function: { name, arguments: sent } },
+  );
+  const blocks = alternative ? [] : [{ ...choice.message, role: "assistant" }, ...entries];
+  return [
+    ...joined,
+    { match: { is: "text", text }, site },
+    {
+      match: {
+        is: "streamed",
+        blocks,
+        isMisjoined: isMisjoined || (choice.isTrailer && calls.length > 0),
+      },
+      site,
+    },
+  ];
 }

@@ -1,151 +1,107 @@
-import {
-  isEmptyObject,
-  isObject,
-  type JsonObject,
-  listOf,
-  nonEmpty,
-  valueAt,
-} from "../../core/json";
-import { newCallId } from "../../formats/replyText";
-import { withPiecesJoined } from "../../proxy/wires/chatPieces";
-import { cutter, type Plan, type Summary, type Wire } from "../api";
-import { chatTurn } from "../turns";
-import { chatFormat, openaiChat } from "./read";
+import { isBlank, isEmptyObject, isObject, type JsonObject, listOf } from "../../core/json";
+import type { ToolCall } from "../../core/types";
+import type { Plan } from "../api";
+import { addDelta, inputFor, textFor, withCalls } from "../history";
+import type { Reply } from "../reply";
+import { cutter } from "../rewrite";
+import { REASONING_KEYS } from "./stream";
 
-export const chatWire: Wire = {
-  path: /\/chat\/completions\/?$/,
-  format: chatFormat,
-  turn: chatTurn,
-  answers: openaiChat.answers,
-  history: "messages",
-  keepAlive({ passed = {}, held = passed }, request) {
-    const { id, object, created, model } = held;
-    const chunk = (...choices: object[]): JsonObject => ({ id, object, created, model, choices });
-    if (choiceOf(passed).delta) return chunk({ index: 0, delta: {}, finish_reason: null });
-    // The first delta has to name the role. Only a client that asks for usage expects no choice.
-    return valueAt(request.get("stream_options"), ["include_usage"]) ? chunk() : undefined;
-  },
-  flowOf(event) {
-    const choice = choiceOf(event);
-    const { content, tool_calls: calls, function_call: legacy } = messageOf(choice);
-    if (listOf(calls).length > 0 || legacy) return "call";
-    if (choice.finish_reason || event.error) return "ending";
-    return typeof content === "string" && content !== "" ? { text: content } : "now";
-  },
-  summarize,
-  shorten: withPiecesJoined,
-  idOf: ({ id }) => ({ id }),
-  entryFor: ({ id, name }, text, { index: _index, ...entry }) => ({
-    ...entry,
-    id: id ?? newCallId(),
-    type: "function",
-    function: { ...(entry.function as object), name, arguments: text },
-  }),
-  rewriteWhole(reply, plan) {
-    const choice = choiceOf(reply);
-    const { tool_calls: _sent, ...message } = messageOf(choice);
-    const { entries, keep } = plan;
-    if (typeof message.content === "string" && keep < message.content.length)
-      message.content = message.content.slice(0, keep) || null;
-    if (entries.length > 0) message.tool_calls = entries;
-    return { ...reply, choices: [{ ...choice, message, ...stopOf(plan) }] };
-  },
-  rewriteTail,
-};
+export interface ChatTurn {
+  role: "assistant";
+  content: string | null;
+  tool_calls?: { id: string; type: "function"; function: { name: string; arguments: string } }[];
+}
 
-function choiceOf({ choices }: JsonObject): JsonObject {
+/** A message has more, such as `channel` or `annotations`, for which strict hosts reject a history. */
+const TAKEN_BACK = [...REASONING_KEYS, "reasoning_details", "thinking_blocks", "extra_content"];
+
+/** A reply's blocks are its message, and then each of its calls. */
+export function chatTurn({ blocks, prose }: Reply, calls: readonly ToolCall[]): ChatTurn[] {
+  const message = blocks.filter(isMessage).reduce(addDelta, {});
+  const written = withCalls(
+    blocks.filter((block) => !isMessage(block)),
+    calls,
+    idOf,
+    (call, entry) => ({
+      id: call.id ?? "",
+      type: "function",
+      // Ollama's own API has parsed arguments.
+      function: {
+        name: call.name,
+        arguments: message.done !== undefined ? inputFor(call) : textFor(call),
+      },
+      ...takenBack(entry),
+    }),
+  );
+  const said = prose ?? message.content;
+  const content = isBlank(said) ? null : (said ?? null);
+  if (content === null && written.length === 0) return [];
+  const toolCalls = written.length > 0 && { tool_calls: written };
+  return [{ role: "assistant", content, ...takenBack(message), ...toolCalls } as ChatTurn];
+}
+
+function takenBack(holder: JsonObject): JsonObject {
+  return Object.fromEntries(
+    TAKEN_BACK.flatMap((key) => (key in holder ? [[key, holder[key]]] : [])),
+  );
+}
+
+export function isMessage(block: JsonObject): boolean {
+  return "role" in block;
+}
+
+export function idOf({ id, custom }: JsonObject): { id: unknown } | undefined {
+  return custom ? undefined : { id };
+}
+
+export function choiceOf({ choices }: JsonObject): JsonObject {
   const [choice] = listOf(choices);
   return isObject(choice) ? choice : {};
 }
 
-function messageOf({ message, delta }: JsonObject): JsonObject {
+export function messageOf({ message, delta }: JsonObject): JsonObject {
   return isObject(message) ? message : isObject(delta) ? delta : {};
 }
 
-function summarize(
+export function rewriteWhole(reply: JsonObject, plan: Plan): JsonObject {
+  const choice = choiceOf(reply);
+  const { tool_calls: _sent, ...message } = messageOf(choice);
+  const { callBlocks, keep } = plan;
+  if (typeof message.content === "string" && keep < message.content.length)
+    message.content = message.content.slice(0, keep) || null;
+  if (callBlocks.length > 0) message.tool_calls = callBlocks;
+  return { ...reply, choices: [{ ...choice, message, ...stopOf(plan) }] };
+}
+
+function stopOf({ stop, endsInCalls }: Plan): JsonObject | undefined {
+  return endsInCalls ? { ...stop, finish_reason: "tool_calls" } : stop;
+}
+
+export function rewriteTail(
   events: readonly JsonObject[],
-  text: string | undefined,
-  isOver = false,
-): Summary {
-  const entries = new Map<unknown, JsonObject>();
-  const summary: Summary = {
-    entries: [],
-    texts: [],
-    answer: "",
-    stop: undefined,
-    usage: undefined,
-    isForeign: false,
-    isBound: false,
-    others: [],
-  };
-  const texts = new Map<unknown, unknown>();
-  let key: unknown;
-  for (const event of events) {
-    const choice = choiceOf(event);
-    const message = messageOf(choice);
-    summary.usage = event.usage ?? summary.usage;
-    summary.answer += nonEmpty(message.content) ?? "";
-    summary.isForeign ||=
-      listOf(event.choices).length > 1 ||
-      Boolean(choice.index || message.function_call) ||
-      (text !== undefined && !choice.message);
-    summary.isBound ||= isSigned(message) || Array.isArray(message.content);
-    const { finish_reason: reason, native_finish_reason } = choice;
-    if (reason || text !== undefined)
-      summary.stop = { finish_reason: reason, native_finish_reason };
-    if (event.error) summary.stop = undefined;
-    for (const part of listOf(message.tool_calls).filter(isObject)) {
-      summary.isForeign ||= isObject(part.custom);
-      summary.isBound ||= isSigned(part);
-      key = text === undefined ? (part.index ?? nonEmpty(part.id) ?? key) : entries.size;
-      const piece = valueAt(part, ["function", "arguments"]);
-      const earlier = texts.get(key);
-      if (!entries.has(key)) entries.set(key, part);
-      texts.set(
-        key,
-        typeof earlier === "string" ? earlier + (nonEmpty(piece) ?? "") : (piece ?? earlier),
-      );
-    }
-  }
-  summary.entries = [...entries.values()];
-  summary.texts = [...texts.values()];
-  // Some servers give no reason, and only say that they are done.
-  if (!summary.stop && isOver && !events.some(({ error }) => error))
-    summary.stop = { finish_reason: entries.size > 0 ? "tool_calls" : "stop" };
-  return summary;
-}
-
-/** As routers pass on Anthropic's, Gemini's and OpenAI's reasoning. */
-function isSigned({
-  reasoning_details: details,
-  thinking_blocks: blocks,
-  extra_content: extra,
-}: JsonObject): boolean {
-  if (!details && !blocks && !extra) return false;
-  return /"(thought_)?signature":"[^"]|"reasoning\.encrypted"/.test(
-    JSON.stringify([details, blocks, extra]),
-  );
-}
-
-function stopOf({ stop, endsAs }: Plan): JsonObject | undefined {
-  if (endsAs === "calls") return { ...stop, finish_reason: "tool_calls" };
-  const saysWhole = stop?.finish_reason === "tool_calls" || stop?.finish_reason === "stop";
-  return endsAs === "cut-off" && saysWhole ? { ...stop, finish_reason: "length" } : stop;
-}
-
-function rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan): JsonObject[] {
+  passed: number,
+  plan: Plan,
+): JsonObject[] {
   const cut = cutter(plan.keep);
   const {
     choices: _choices,
     usage: _usage,
     error: _error,
     ...envelope
-  } = events.findLast((one) => choiceOf(one).delta) ?? {};
+  } = events.findLast((event) => choiceOf(event).delta) ?? {};
+  const chunkOf = (delta: object): JsonObject => ({
+    ...envelope,
+    choices: [{ index: 0, delta, finish_reason: null }],
+  });
   const added = [
     ...(plan.moreText ? [{ content: plan.moreText }] : []),
-    ...plan.entries.map((entry, index) => ({ tool_calls: [{ index, ...entry }] })),
-  ].map((delta) => ({ ...envelope, choices: [{ index: 0, delta, finish_reason: null }] }));
-  const lastUsage = events.findLast((one) => one.usage);
+    ...plan.callBlocks.map((block, index) => ({ tool_calls: [{ index, ...block }] })),
+  ].map(chunkOf);
+  // OpenAI's client throws on a reply that never names its role.
+  if (!events.some((event) => messageOf(choiceOf(event)).role)) {
+    added.unshift(chunkOf({ role: "assistant" }));
+  }
+  const lastUsage = events.findLast(({ usage }) => usage);
   const tail: JsonObject[] = [];
   for (const [at, event] of events.entries()) {
     const choice = choiceOf(event);
@@ -168,5 +124,7 @@ function rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan):
       tail.push(chunk({ delta }));
     }
   }
-  return [...tail, ...added];
+  const hasEnded = events.some((event) => choiceOf(event).finish_reason);
+  const ending = { ...envelope, choices: [{ index: 0, delta: {}, ...stopOf(plan) }] };
+  return [...tail, ...added, ...(plan.stop && !hasEnded ? [ending] : [])];
 }

@@ -2,13 +2,6 @@ import { isObject, nonEmpty, valueAt } from "../../core/json";
 import { endCalls, endingOf } from "../../formats/endings";
 import type { Format } from "../../formats/format";
 import { call, definition, type ObjectReader, OPAQUE, parsedInput } from "../../formats/format";
-import type { Conversation } from "../conversation";
-import { conversationIn } from "../conversation";
-import type { ToolResult } from "../provider";
-import { type ObjectSchema, objectSchema, type Provider } from "../provider";
-import { callsOfReply } from "../reply";
-import type { GeminiTurn } from "../turns";
-import { geminiTurn } from "../turns";
 import { joinGeminiStream } from "./stream";
 
 const SCHEMA_KEYS = ["parametersJsonSchema", "parameters_json_schema", "parameters"];
@@ -77,53 +70,4 @@ function isCandidate(value: unknown): boolean {
   return (
     Array.isArray(valueAt(value, ["content", "parts"])) || /^[A-Z_]+$/.test(nonEmpty(reason) ?? "")
   );
-}
-
-/** The Gemini API and Vertex AI. */
-export const gemini: Provider<
-  {
-    functionDeclarations: {
-      name: string;
-      description?: string;
-      parametersJsonSchema: ObjectSchema;
-    }[];
-  },
-  Result
-> &
-  Conversation<GeminiTurn, { role: "user"; parts: (Result | { text: string })[] }> = {
-  definitions: (tools) => [
-    {
-      functionDeclarations: tools.map((tool) => ({
-        name: tool.name,
-        description: tool.description,
-        parametersJsonSchema: objectSchema(tool),
-      })),
-    },
-  ],
-  calls: (reply) => callsOfReply(geminiFormat, reply),
-  result,
-  ...conversationIn({
-    format: geminiFormat,
-    turn: geminiTurn,
-    answers: (results, notices) => [
-      {
-        role: "user" as const,
-        parts: [...results.map(result), ...notices.map((text) => ({ text }))],
-      },
-    ],
-  }),
-};
-
-type Result = {
-  functionResponse: {
-    id?: string;
-    name: string;
-    response: { output: string } | { error: string };
-  };
-};
-
-function result({ id, name, content, isError }: ToolResult): Result {
-  return {
-    functionResponse: { id, name, response: isError ? { error: content } : { output: content } },
-  };
 }

@@ -42,6 +42,7 @@ export const mcp: Provider<
       description: tool.description,
       inputSchema: objectSchema(tool),
     })),
-  calls: (request) => readReply(mcpFormat, () => ({}), request, {}).calls,
+  calls: (request) =>
+    readReply({ format: mcpFormat }, request).calls.map(({ reply: _reply, ...call }) => call),
   result: ({ content, isError }) => ({ content: [{ type: "text", text: content }], isError }),
 };

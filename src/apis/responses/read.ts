@@ -14,13 +14,6 @@ import {
   type Site,
   type StreamJoiner,
 } from "../../formats/format";
-import type { Conversation } from "../conversation";
-import { conversationIn } from "../conversation";
-import type { ToolResult } from "../provider";
-import { type ObjectSchema, objectSchema, type Provider } from "../provider";
-import { callsOfReply } from "../reply";
-import type { ResponsesTurn } from "../turns";
-import { responsesTurn } from "../turns";
 
 const ENDINGS = ["response.completed", "response.incomplete", "response.failed"];
 const EVENTS = [
@@ -64,42 +57,6 @@ export const responsesFormat: Format = {
   ],
 };
 
-export const openaiResponses: Provider<
-  { type: "function"; name: string; description?: string; parameters: ObjectSchema; strict: false },
-  Result
-> &
-  Conversation<ResponsesTurn, Result | { role: "user"; content: string }> = {
-  definitions: (tools) =>
-    tools.map((tool) => ({
-      type: "function",
-      name: tool.name,
-      description: tool.description,
-      parameters: objectSchema(tool),
-      // Strict mode would make every optional field required.
-      strict: false,
-    })),
-  calls: (reply) => callsOfReply(responsesFormat, reply),
-  result,
-  ...conversationIn({
-    format: responsesFormat,
-    turn: responsesTurn,
-    answers: (results, notices) => [
-      ...results.map(result),
-      ...notices.map((content) => ({ role: "user" as const, content })),
-    ],
-  }),
-};
-
-type Result = { type: "function_call_output"; call_id: string; output: string };
-
-function result({ id = "", content }: ToolResult): Result {
-  return {
-    type: "function_call_output",
-    call_id: id,
-    output: content,
-  };
-}
-
 function readResponse(response: JsonObject): Match | undefined {
   const { object, output } = response;
   if (object !== "response" && !Array.isArray(output)) return undefined;
@@ -107,13 +64,13 @@ function readResponse(response: JsonObject): Match | undefined {
   const reply = blockReply(listOf(output), ["output"], ending);
   const end = (calls: FoundCall[]): void => {
     // An item says only that it is incomplete. The response says why.
-    for (const one of calls) if (one.cutOff) endCall(one, ending);
+    for (const made of calls) if (made.cutOff) endCall(made, ending);
     reply.end?.(calls);
   };
-  return ending === "finished" ? reply : { ...reply, end };
+  return { ...reply, end };
 }
 
-function endingOfResponse({ status, incomplete_details: details }: JsonObject): Ending {
+export function endingOfResponse({ status, incomplete_details: details }: JsonObject): Ending {
   const reason = valueAt(details, ["reason"]);
   const ending = endingOf(reason ?? status);
   return reason && ending === "unknown" ? "provider-error" : ending;
@@ -153,12 +110,13 @@ function join(): StreamJoiner {
     const last = all.findLast(({ item }) => !isEmptyText(item))?.item;
     const wasDone = ending === "unfinished" && last?.status === "completed";
     if (isCallItem(last) && !wasDone) endCalls(callsAmong(joined), ending);
-    const text = textOfBlocks(
-      all.map(({ item }) => item),
-      undefined,
-      ending,
-    );
-    return all[0] ? [...joined, { match: { is: "text", text }, site: all[0].site }] : joined;
+    const blocks = all.map(({ item }) => item);
+    const matches: Match[] = [
+      { is: "text", text: textOfBlocks(blocks, undefined, ending) },
+      { is: "streamed", blocks },
+    ];
+    const site = all[0]?.site;
+    return site ? [...joined, ...matches.map((match) => ({ match, site }))] : [];
   }
 
   function keep(key: unknown, item: unknown, site: () => Site): void {
@@ -178,13 +136,14 @@ function join(): StreamJoiner {
           (output.length > 0 && ![...items.values()].some(({ item }) => isCallItem(item)))
         ) {
           items.clear();
-          for (const [at, one] of output.entries())
-            keep(at, one, () => below(site(), "response", "output", at));
+          for (const [at, done] of output.entries())
+            keep(at, done, () => below(site(), "response", "output", at));
         }
         const ending = endingOfResponse(response);
         return finish(ending === "finished" ? endingOf(type.replace("response.", "")) : ending);
       }
-      const key = event.output_index ?? event.item_id ?? (isObject(item) ? item.id : undefined);
+      const key =
+        event.output_index ?? event.item_id ?? valueAt(item, ["id"]) ?? valueAt(item, ["call_id"]);
       const open = items.get(key);
       if (item) {
         keep(key, item, () => below(site(), "item"));

@@ -1,55 +1,50 @@
-import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
+import { isObject, type JsonObject, listOf, valueAt } from "../../core/json";
+import type { ToolCall } from "../../core/types";
 import { newCallId } from "../../formats/replyText";
-import { cutter, fillPlaces, type Plan, type Summary, type Wire } from "../api";
-import { responsesTurn } from "../turns";
-import { openaiResponses, responsesFormat } from "./read";
+import type { Plan } from "../api";
+import { textFor, withCalls, withProse } from "../history";
+import type { Reply } from "../reply";
+import { cutter, fillPlaces } from "../rewrite";
 
-const LAST = new Set<unknown>([
+export const LAST = new Set<unknown>([
   "response.completed",
   "response.incomplete",
   "response.failed",
   "error",
 ]);
-const TEXT_DELTA = "response.output_text.delta";
+export const TEXT_DELTA = "response.output_text.delta";
 const PIECE_OF_CALL = /^response\.(function_call_arguments|custom_tool_call_input)\./;
 
-export const responsesWire: Wire = {
-  path: /\/responses\/?$/,
-  format: responsesFormat,
-  turn: responsesTurn,
-  answers: openaiResponses.answers,
-  history: "input",
-  keepAlive: ({ passed }) => passed && { type: "keepalive" },
-  flowOf({ type, item, part, delta }) {
-    if (type === TEXT_DELTA) return { text: nonEmpty(delta) ?? "" };
-    if (type === "keepalive") return "keep-alive";
-    if (LAST.has(type)) return "last";
-    if (isCall(item)) return "call";
-    const opened = String(type).endsWith(".added") && valueAt(item ?? part, ["type"]);
-    return opened === "message" || opened === "output_text" ? "opens" : "now";
-  },
-  summarize,
-  idOf: ({ type, call_id: id }) => (type === "function_call" ? { id } : undefined),
-  entryFor: ({ id, name }, text, entry) => ({
-    id: `fc_${id}`,
-    status: "completed",
-    ...entry,
-    type: "function_call",
-    call_id: id,
-    name,
-    arguments: text,
-  }),
-  rewriteWhole: (reply, plan) => rewriteResponse(reply, plan, []),
-  rewriteTail,
-};
+export type ResponsesTurn =
+  | { role: "assistant"; content: string }
+  | { type: "function_call"; call_id: string; name: string; arguments: string };
+
+export function responsesTurn(reply: Reply, calls: readonly ToolCall[]): ResponsesTurn[] {
+  return withCalls(
+    withProse(reply, (content) => ({ role: "assistant", content })),
+    calls,
+    idOf,
+    (call, { status: _status, ...item }) => ({
+      ...item,
+      type: "function_call",
+      call_id: call.id ?? "",
+      name: call.name,
+      arguments: textFor(call),
+    }),
+  ) as ResponsesTurn[];
+}
+
+export function idOf({ type, call_id: id }: JsonObject): { id: unknown } | undefined {
+  return type === "function_call" ? { id } : undefined;
+}
 
 /** A call that the agent runs, to a function or a free-text tool. */
-function isCall(item: unknown): item is JsonObject {
+export function isCall(item: unknown): item is JsonObject {
   return isObject(item) && (item.type === "function_call" || item.type === "custom_tool_call");
 }
 
 /** llama.cpp gives no event an `output_index`, so there an item is known by its id. */
-function numbered(events: readonly JsonObject[]): readonly JsonObject[] {
+export function numbered(events: readonly JsonObject[]): readonly JsonObject[] {
   if (events.some(({ output_index: index }) => index !== undefined)) return events;
   const numbers = new Map<unknown, number>();
   return events.map((event) => {
@@ -59,45 +54,11 @@ function numbered(events: readonly JsonObject[]): readonly JsonObject[] {
   });
 }
 
-function summarize(events: readonly JsonObject[], text: string | undefined): Summary {
-  const streamed = new Map<unknown, JsonObject>();
-  let response = text === undefined ? undefined : events[0];
-  let isStored = response?.store === true;
-  for (const { type, item, output_index: index, response: soFar } of numbered(events)) {
-    if (isObject(item)) streamed.set(index, item);
-    isStored ||= valueAt(soFar, ["store"]) === true;
-    if (LAST.has(type) && isObject(soFar)) response = soFar;
-  }
-  const output = listOf(response?.output).filter(isObject);
-  const items = streamed.size > 0 && !output.some(isCall) ? [...streamed.values()] : output;
-  const others = items.filter(
-    ({ type }) => type !== "function_call" && type !== "message" && type !== "reasoning",
-  );
-  const hasEnded = response && response.status !== "failed" && !response.error;
-  return {
-    entries: items.filter(isCall),
-    texts: [],
-    answer: items
-      .flatMap((item) => (item.type === "message" ? listOf(item.content) : []))
-      .map((part) => nonEmpty(valueAt(part, ["text"])) ?? "")
-      .join(""),
-    stop: hasEnded
-      ? {
-          status: response?.status ?? "completed",
-          incomplete_details: response?.incomplete_details,
-        }
-      : undefined,
-    usage: response?.usage,
-    isForeign: text === undefined ? streamed.has(undefined) : !Array.isArray(response?.output),
-    isBound: others.some((item) => !isCall(item)) || items.some((item) => item.encrypted_content),
-    isStored,
-    others: others.flatMap(({ type, name }) =>
-      /_call$/.test(String(type)) ? [String(name ?? type)] : [],
-    ),
-  };
-}
-
-function rewriteResponse(response: JsonObject, plan: Plan, more: JsonObject[]): JsonObject {
+export function rewriteWhole(
+  response: JsonObject,
+  plan: Plan,
+  more: JsonObject[] = [],
+): JsonObject {
   const cut = cutter(plan.keep);
   const items = listOf(response.output)
     .filter(isObject)
@@ -105,16 +66,12 @@ function rewriteResponse(response: JsonObject, plan: Plan, more: JsonObject[]): 
       const kept = cutMessage(item, cut);
       return isEmptyMessage(kept) && !isEmptyMessage(item) ? [] : [kept];
     });
-  const saysWhole = plan.endsAs === "cut-off" && plan.stop?.status === "completed";
-  const stop = saysWhole
-    ? { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } }
-    : plan.stop;
   // Some servers leave a stream's last copy of the output empty.
   const output =
     listOf(response.output).length > 0
-      ? fillPlaces(items, isCall, more, plan.entries)
+      ? fillPlaces(items, isCall, more, plan.callBlocks)
       : response.output;
-  return { ...response, output, ...stop, usage: plan.usage ?? response.usage };
+  return { ...response, output, ...plan.stop, usage: plan.usage ?? response.usage };
 }
 
 function cutMessage(item: JsonObject, cut: ReturnType<typeof cutter>): JsonObject {
@@ -149,7 +106,11 @@ function cutText(events: readonly JsonObject[], keep: number): JsonObject[] {
   });
 }
 
-function rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan): JsonObject[] {
+export function rewriteTail(
+  events: readonly JsonObject[],
+  passed: number,
+  plan: Plan,
+): JsonObject[] {
   const shortened = cutText(numbered(events), plan.keep);
   const emptied = new Set(
     shortened.flatMap(({ item, output_index: index }, at) =>
@@ -157,25 +118,22 @@ function rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan):
     ),
   );
   const content = [{ type: "output_text", text: plan.moreText, annotations: [] }];
-  const more = plan.moreText
-    ? [
-        {
-          id: `msg_${newCallId()}`,
-          type: "message",
-          role: "assistant",
-          status: "completed",
-          content,
-        },
-      ]
-    : [];
-  const [before, pending] = [[...more], [...plan.entries]];
+  const message = {
+    id: `msg_${newCallId()}`,
+    type: "message",
+    role: "assistant",
+    status: "completed",
+    content,
+  };
+  const more = [...plan.moreReasoning, ...(plan.moreText ? [message] : [])];
+  const [before, pending] = [[...more], [...plan.callBlocks]];
   /** From an item's number upstream to its number for the agent, or to nothing. */
   const numbers = new Map<unknown, number | undefined>();
   const calls = new Set<unknown>();
   let count = 0;
   const tail: JsonObject[] = [];
-  const add = (entries: JsonObject[]): void => {
-    for (const item of [...before.splice(0), ...entries]) tail.push(...eventsFor(item, count++));
+  const add = (callBlocks: JsonObject[]): void => {
+    for (const item of [...before.splice(0), ...callBlocks]) tail.push(...eventsFor(item, count++));
   };
 
   for (const [at, event] of shortened.entries()) {
@@ -190,7 +148,7 @@ function rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan):
     if (at < passed || isCall(item) || PIECE_OF_CALL.test(String(type))) continue;
     if (LAST.has(type) && isObject(response)) {
       add(pending.splice(0));
-      const rewritten = rewriteResponse(response, plan, more);
+      const rewritten = rewriteWhole(response, plan, more);
       const named = `response.${rewritten.status}`;
       tail.push({ ...event, type: LAST.has(named) ? named : type, response: rewritten });
     } else if (index === undefined || numbers.get(index) !== undefined) {
@@ -217,6 +175,7 @@ function eventsFor(item: JsonObject, index: number): JsonObject[] {
     ...middle,
     event("output_item.done", { item }),
   ];
+  if (item.type === "reasoning") return around({}, []);
   if (item.type === "message") {
     const [part] = listOf(item.content).filter(isObject);
     const inPart = (type: string, rest: JsonObject): JsonObject =>

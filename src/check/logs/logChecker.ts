@@ -6,8 +6,8 @@ import type { ToolCall } from "../../core/types";
 import type { Exchange, FoundDefinition, FoundText } from "../../formats/exchange";
 import type { FoundCall, Site } from "../../formats/format";
 import { Session } from "../../formats/logs/session";
-import type { CallsInText, ToolChoice } from "../../formats/replyText";
-import { callsInText, toolChoiceOf } from "../../formats/replyText";
+import type { CallsInText, Offer } from "../../formats/replyText";
+import { callsInText, offerOf } from "../../formats/replyText";
 import { Scanner } from "../../formats/scanner";
 import { rangeInString } from "../../json/locate";
 import type { JsonRecord } from "../../json/record";
@@ -44,7 +44,7 @@ export class LogChecker implements Log {
   /** The last few definitions of each name, since a stream may end after later requests. */
   private readonly earlierTools = new Map<string, FoundDefinition[]>();
   /** Of the latest request. */
-  private offer: { choice: ToolChoice; any: boolean } | undefined;
+  private offer: (Omit<Offer, "tools"> & { any: boolean }) | undefined;
   private earlierModel: string | undefined;
   private readonly requests = new RequestsById();
   private readonly schemas = new SchemaPool();
@@ -113,7 +113,7 @@ export class LogChecker implements Log {
     for (const found of exchange.definitions) this.remember(found, exchange);
     this.requests.pair(exchange);
     if (exchange.request)
-      this.offer = { choice: toolChoiceOf(exchange.request), any: exchange.definitions.length > 0 };
+      this.offer = { ...offerOf(exchange.request), any: exchange.definitions.length > 0 };
     for (const text of exchange.texts) this.readText(text, exchange, into);
     exchange.calls = exchange.calls.filter(
       (found) => !found.plain || "definition" in this.lookUp(found, exchange),
@@ -134,7 +134,10 @@ export class LogChecker implements Log {
     const tools = toolboxFor(this.finderFor({ name: "", site }, exchange));
     const choice = this.offer?.choice;
     const isForbidden = choice === "none";
-    const found = callsInText(text, { tools, choice: isForbidden ? undefined : choice }, settings);
+    // A tracing tool may keep a reply's calls apart from its text.
+    const hasCalls = text.hasCalls || exchange.calls.some(({ message }) => message === undefined);
+    const offer = { ...this.offer, tools, choice: isForbidden ? undefined : choice };
+    const found = callsInText({ ...text, hasCalls }, offer, settings);
     if (!found) return;
     if (
       profileOf(settings).readsText &&
@@ -144,7 +147,7 @@ export class LogChecker implements Log {
     ) {
       exchange.hasResponse = true;
       for (const call of found.calls) exchange.calls.push({ ...call, site, turn: text.turn });
-    } else {
+    } else if (found.calls[0]?.arguments !== "") {
       into.findings.push(callTextFinding(site, found));
     }
   }

@@ -111,7 +111,12 @@ export function misconfigured(name: string, cause: string): Refusal {
   };
 }
 
-const IN_TEXT_CAUSES: Record<Exclude<InText, "recovered">, string> = {
+const MISSING_CAUSES = {
+  announced: "says that it calls a tool, but no call arrived",
+  required: "has no tool call, and one is required here",
+};
+
+const IN_TEXT_CAUSES: Record<Exclude<InText, "recovered" | "announced" | "required">, string> = {
   "after-prose": "stands after other text",
   "in-reasoning": "stands in your reasoning",
   broken: "is incomplete or malformed",
@@ -122,12 +127,19 @@ const IN_TEXT_CAUSES: Record<Exclude<InText, "recovered">, string> = {
 
 export function isInText(value: unknown): value is InText {
   return (
-    value === "recovered" || (typeof value === "string" && Object.hasOwn(IN_TEXT_CAUSES, value))
+    value === "recovered" ||
+    (typeof value === "string" && Object.hasOwn({ ...IN_TEXT_CAUSES, ...MISSING_CAUSES }, value))
   );
 }
 
 /** This goes back as a user's message, since there is no call for a tool's result to answer. */
 export function callInText(why: Exclude<InText, "recovered">, known: readonly string[]): Refusal {
+  if (why === "announced" || why === "required") {
+    const cause = MISSING_CAUSES[why];
+    const issues = [{ field: "", path: [], problem: `The reply ${cause}.` }];
+    const message = `Error: no tool was run. Your last reply ${cause}.\n${availableLine(known)}\nSend the call as a tool call, and not as text.`;
+    return { outcome: "invalid", reason: "missing-call", issues, message };
+  }
   const problem = `The reply ends in a tool call that was written as text, and ${IN_TEXT_CAUSES[why]}.`;
   const message = [
     `Error: no tool was run. Your last reply ends in a tool call that was written as text, and ${IN_TEXT_CAUSES[why]}.`,

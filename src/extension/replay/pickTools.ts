@@ -58,7 +58,7 @@ async function editCopy(
   requests: readonly LoggedRequest[],
   failing: ReadonlySet<string>,
 ): Promise<vscode.TextDocument | undefined> {
-  const sent = requests.flatMap(({ wire, body }) => definitionsOf(wire.format, body));
+  const sent = requests.flatMap(({ api, body }) => definitionsOf(api.format, body));
   const all = [
     ...new Map(
       withSchemas(sent.map(({ definition }) => definition)).map((tool) => [tool.name, tool]),

@@ -5,8 +5,7 @@ import {
   type LanguageModel,
   wrapLanguageModel,
 } from "ai";
-import { isOnlyText } from "../../apis/conversation";
-import { nameFor } from "../../apis/history";
+import { isOnlyText, nameFor } from "../../apis/history";
 import { equalJson, isBlank, isObject, isShallow, parseJson } from "../../core/json";
 import { toolboxOf } from "../../core/judgeCall";
 import { findTool } from "../../core/names";
@@ -15,7 +14,7 @@ import type { ToolCall } from "../../core/types";
 import { endCalls } from "../../formats/endings";
 import type { ReadCall, ReplyText } from "../../formats/format";
 import type { CallsInText } from "../../formats/replyText";
-import { callsInText, newCallId, offeredTools, toolChoiceOf } from "../../formats/replyText";
+import { callsInText, newCallId, offeredTools, offerOf } from "../../formats/replyText";
 import type { OfferedTools } from "../../formats/templates/template";
 import type { LiveCall, LiveTool, ToolPathOptions } from "../admit";
 import { admit, notRun, prepare, withOwnValidator } from "../admit";
@@ -118,7 +117,7 @@ export class ToolPath implements ReplyHandler {
   private callsInText(text: ReplyText): CallsInText | undefined {
     const { request, options } = this;
     if (!request || !this.begin(request)) return undefined;
-    const offer = { tools: toolboxOf(this.offered()), choice: toolChoiceOf(request.params) };
+    const offer = { ...offerOf(request.params), tools: toolboxOf(this.offered()) };
     return callsInText({ ...text, model: request.model.modelId }, offer, options);
   }
 

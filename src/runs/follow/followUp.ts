@@ -19,8 +19,11 @@ export interface Cost {
   seconds?: number;
 }
 
-/** A request that the proxy sent of its own accord, and that the endpoint took. */
-export type Retry = Pick<Cost, "tokens">;
+/** A request that the proxy sent of its own accord. */
+export interface Retry extends Pick<Cost, "tokens"> {
+  /** The status with which the endpoint rejected it. */
+  rejected?: number;
+}
 
 /** Toolmend numbers its events. Another harness may name them. */
 export type EventId = number | string;
@@ -54,7 +57,9 @@ export function readFollowUp(line: unknown): FollowUp | undefined {
     nextEvent: isEventId(line.nextEvent) ? line.nextEvent : undefined,
     result: RESULTS.find((one) => one === line.result),
     nextResult: RESULTS.find((one) => one === line.nextResult),
-    retry: isObject(line.retry) ? { tokens: amount(line.retry.tokens) } : undefined,
+    retry: isObject(line.retry)
+      ? { tokens: amount(line.retry.tokens), rejected: amount(line.retry.rejected) }
+      : undefined,
   };
 }
 

@@ -7,12 +7,16 @@ export interface RetryCost {
   /** How many of them reported their usage. */
   costed: number;
   tokens: number;
+  /** The endpoint rejected these too. They cost nothing, and are not in `count`. */
+  rejected: number;
 }
 
-export const NO_RETRIES: RetryCost = { count: 0, costed: 0, tokens: 0 };
+export const NO_RETRIES: RetryCost = { count: 0, costed: 0, tokens: 0, rejected: 0 };
 
-export function plusRetry(sum: RetryCost, { tokens }: Retry): RetryCost {
+export function plusRetry(sum: RetryCost, { tokens, rejected }: Retry): RetryCost {
+  if (rejected !== undefined) return { ...sum, rejected: sum.rejected + 1 };
   return {
+    ...sum,
     count: sum.count + 1,
     costed: sum.costed + Number(tokens !== undefined),
     tokens: sum.tokens + (tokens ?? 0),
@@ -28,8 +32,14 @@ export function retryCostOf(groups: readonly EventGroup[]): RetryCost {
   return sum;
 }
 
-/** A sentence, if there was a retry. */
-export function describeRetries({ count, costed, tokens }: RetryCost): string | undefined {
+/** A sentence or two, if there was a retry. */
+export function describeRetries(cost: RetryCost): string | undefined {
+  const rejected =
+    cost.rejected > 0 && `The endpoint rejected ${cost.rejected} of the proxy's retries.`;
+  return [describeCost(cost), rejected].filter(Boolean).join(" ") || undefined;
+}
+
+function describeCost({ count, costed, tokens }: RetryCost): string | undefined {
   if (count === 0) return undefined;
   const retries = `The proxy's ${count} ${count === 1 ? "retry" : "retries"}`;
   const spent = `${tokens.toLocaleString("en")} tokens`;

@@ -1,6 +1,6 @@
 import { isObject, valueAt } from "../../../core/json";
 import { decodeBody, RESPONSE_KEYS } from "../../../formats/envelope";
-import { tokensOfReply } from "../../../formats/usage";
+import { tokensOf, usageOf } from "../../../formats/usage";
 import type { CheckedCall } from "../../call";
 
 /** A call lies no deeper than this in its reply. A count further out may be that of a whole trace. */
@@ -15,7 +15,7 @@ export function tokensNear({ record, path }: CheckedCall): number | undefined {
     if (typeof node === "string") node = decodeBody(node);
     const isStream = Array.isArray(node) && (isBody || RESPONSE_KEYS.has(String(path[at - 1])));
     if (path.length - at <= REPLY_DEPTH && (isObject(node) || isStream)) {
-      tokens = tokensOfReply(node as object) ?? tokens;
+      tokens = tokensOf(usageOf(node as object)) ?? tokens;
     }
     node = valueAt(node, [key]);
   }

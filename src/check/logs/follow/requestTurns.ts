@@ -2,7 +2,7 @@ import { Recent } from "../../../core/collections";
 import { isBlank, isObject, valueAt } from "../../../core/json";
 import type { Exchange } from "../../../formats/exchange";
 import type { FoundCall, LoggedTurn } from "../../../formats/format";
-import { toolChoiceOf } from "../../../formats/replyText";
+import { offerOf } from "../../../formats/replyText";
 import { type FoundResult, resultsIn } from "../../../formats/results";
 import { fingerprint } from "../../../json/fingerprint";
 import { CallKeys, type Contents } from "../callKeys";
@@ -58,7 +58,7 @@ export class RequestTurns {
     }
     const keys = new CallKeys(exchange, 0, this.contents);
     const turn = this.readHistory(conversation, keys);
-    turn.mayCall = definitions.length > 0 && !(request && toolChoiceOf(request) === "none");
+    turn.mayCall = definitions.length > 0 && !(request && offerOf(request).choice === "none");
     if (keys.isTranscript) {
       const isAnswered = keys.quoted.at(-1)?.message !== conversation.length - 1;
       return isAnswered ? Object.assign(turn, { hasReply: true, isFinished: true }) : undefined;

@@ -1,0 +1,117 @@
+import { isObject, type JsonObject, listOf, valueAt } from "../../core/json";
+import { endingOf } from "../../formats/endings";
+import type { Api, Received, Summary } from "../api";
+import { type Conversation, conversationIn, type Dialect } from "../conversation";
+import { type ObjectSchema, objectSchema, type Provider, type ToolResult } from "../provider";
+import { RawJson, spanOf } from "../rawJson";
+import type { Reply } from "../reply";
+import { anthropicFormat } from "./read";
+import {
+  type AnthropicTurn,
+  anthropicTurn,
+  idOf,
+  isCall,
+  rewriteTail,
+  rewriteWhole,
+  textOf,
+} from "./write";
+
+type Result = { type: "tool_result"; tool_use_id: string; content: string; is_error: boolean };
+type Answer = { role: "user"; content: (Result | { type: "text"; text: string })[] };
+
+const dialect: Dialect<AnthropicTurn, Answer> = {
+  format: anthropicFormat,
+  blocksOf: ({ content }) => listOf(content),
+  turn: anthropicTurn,
+  answers: (results, notices) => [
+    {
+      role: "user",
+      content: [
+        ...results.map(result),
+        ...notices.map((text) => ({ type: "text" as const, text })),
+      ],
+    },
+  ],
+};
+
+/** Anthropic's Messages API. */
+export const anthropic: Provider<
+  { name: string; description?: string; input_schema: ObjectSchema },
+  Result
+> &
+  Conversation<AnthropicTurn, Answer> = {
+  definitions: (tools) =>
+    tools.map((tool) => ({
+      name: tool.name,
+      description: tool.description,
+      input_schema: objectSchema(tool),
+    })),
+  result,
+  ...conversationIn(dialect),
+};
+
+function result({ id = "", content, isError }: ToolResult): Result {
+  return { type: "tool_result", tool_use_id: id, content, is_error: isError };
+}
+
+export const anthropicApi: Api = {
+  ...dialect,
+  path: "/messages",
+  // Its clients add the version themselves, so its base URLs are given without one.
+  pathUnder: (base) => `${base.replace(/\/v1$/, "")}/v1/messages`,
+  headers: (key, { version = "2023-06-01", beta }) => ({
+    "anthropic-version": version,
+    ...(beta && { "anthropic-beta": beta }),
+    ...(key && { "x-api-key": key }),
+  }),
+  isRequest: ({ messages, tools }) =>
+    Array.isArray(messages) && listOf(tools).some((tool) => valueAt(tool, ["input_schema"])),
+  history: "messages",
+  keepAlive: () => ({ type: "ping" }),
+  flowOf({ type, content_block: block, delta }) {
+    if (type === "ping") return "keep-alive";
+    if (type === "message_delta") return "ending";
+    if (type === "message_stop" || type === "error") return "last";
+    if (isCall(block)) return "call";
+    const text = textOf(block ?? delta);
+    return text ? { text } : valueAt(block, ["type"]) === "text" ? "opens" : "now";
+  },
+  summarize,
+  exactArguments: ({ blocks }, text) =>
+    blocks.flatMap((block, at) =>
+      isCall(block) ? text.slice(...spanOf(text, ["content", at, "input"])) : [],
+    ),
+  idOf,
+  blockFor: ({ id, name }, text, block) => ({
+    ...block,
+    type: "tool_use",
+    id,
+    name,
+    input: new RawJson(text),
+  }),
+  rewriteWhole,
+  rewriteTail,
+};
+
+function summarize({ blocks }: Reply, { events, text }: Received): Summary {
+  const [whole] = text === undefined ? [] : events;
+  const last = events.findLast(({ type }) => type === "message_delta" || type === "error")?.delta;
+  const stop: JsonObject | undefined = whole
+    ? { stop_reason: whole.stop_reason }
+    : isObject(last)
+      ? last
+      : undefined;
+  const rest = blocks.filter((block) => !isCall(block));
+  return {
+    callBlocks: blocks.filter(isCall),
+    otherCalls: rest.flatMap(({ type, name }) =>
+      /tool_use$/.test(String(type)) ? String(name) : [],
+    ),
+    stop,
+    ending: endingOf(stop?.stop_reason),
+    canRewrite: !whole || Array.isArray(whole.content),
+    canRetry: rest.every(
+      ({ type, signature }) => !signature && (type === "text" || type === "thinking"),
+    ),
+  };
+}

@@ -1,0 +1,126 @@
+import { isObject, listOf, nonEmpty, valueAt } from "../../core/json";
+import type { Api, Received, Summary } from "../api";
+import { type Conversation, conversationIn, type Dialect } from "../conversation";
+import {
+  bearer,
+  type ObjectSchema,
+  objectSchema,
+  type Provider,
+  type ToolResult,
+} from "../provider";
+import type { Reply } from "../reply";
+import { endingOfResponse, responsesFormat } from "./read";
+import {
+  idOf,
+  isCall,
+  LAST,
+  numbered,
+  type ResponsesTurn,
+  responsesTurn,
+  rewriteTail,
+  rewriteWhole,
+  TEXT_DELTA,
+} from "./write";
+
+type Result = { type: "function_call_output"; call_id: string; output: string };
+type Answer = Result | { role: "user"; content: string };
+
+const dialect: Dialect<ResponsesTurn, Answer> = {
+  format: responsesFormat,
+  blocksOf: ({ output }) => listOf(output),
+  turn: responsesTurn,
+  answers: (results, notices) => [
+    ...results.map(result),
+    ...notices.map((content) => ({ role: "user" as const, content })),
+  ],
+};
+
+/** OpenAI's Responses API. */
+export const openaiResponses: Provider<
+  { type: "function"; name: string; description?: string; parameters: ObjectSchema; strict: false },
+  Result
+> &
+  Conversation<ResponsesTurn, Answer> = {
+  definitions: (tools) =>
+    tools.map((tool) => ({
+      type: "function",
+      name: tool.name,
+      description: tool.description,
+      parameters: objectSchema(tool),
+      // Strict mode would make every optional field required.
+      strict: false,
+    })),
+  result,
+  ...conversationIn(dialect),
+};
+
+function result({ id = "", content }: ToolResult): Result {
+  return { type: "function_call_output", call_id: id, output: content };
+}
+
+export const responsesApi: Api = {
+  ...dialect,
+  path: "/responses",
+  pathUnder: (base) => `${base}/responses`,
+  headers: bearer,
+  isRequest: ({ input, tools }) =>
+    (typeof input === "string" || Array.isArray(input)) &&
+    listOf(tools).some((tool) => valueAt(tool, ["name"]) && valueAt(tool, ["type"])),
+  history: "input",
+  keeps({ conversation, background, store, previous_response_id: previous }) {
+    if (conversation || background) return "conversation";
+    return store || previous ? "reply" : undefined;
+  },
+  keepAlive: ({ passed }) => passed && { type: "keepalive" },
+  flowOf({ type, item, part, delta }) {
+    if (type === TEXT_DELTA) return { text: nonEmpty(delta) ?? "" };
+    if (type === "keepalive") return "keep-alive";
+    if (LAST.has(type)) return "last";
+    if (isCall(item)) return "call";
+    const opened = String(type).endsWith(".added") && valueAt(item ?? part, ["type"]);
+    return opened === "message" || opened === "output_text" ? "opens" : "now";
+  },
+  summarize,
+  idOf,
+  blockFor: ({ id, name }, text, block) => ({
+    id: `fc_${id}`,
+    ...block,
+    type: "function_call",
+    status: "completed",
+    call_id: id,
+    name,
+    arguments: text,
+  }),
+  rewriteWhole,
+  rewriteTail,
+};
+
+function summarize({ blocks }: Reply, { events, text }: Received): Summary {
+  const last =
+    text === undefined ? events.findLast(({ type }) => LAST.has(type))?.response : events[0];
+  const response = isObject(last) ? last : undefined;
+  const { id, status = "completed", incomplete_details, error, store } = response ?? {};
+  const hasEnded = response && status !== "failed" && !error;
+  const reasoning = blocks.filter(({ type }) => type === "reasoning");
+  const others = blocks.filter(
+    ({ type }) => type !== "function_call" && type !== "message" && type !== "reasoning",
+  );
+  const callBlocks = blocks.filter(isCall);
+  return {
+    callBlocks,
+    otherCalls: others.flatMap(({ type, name }) =>
+      /_call$/.test(String(type)) ? String(name ?? type) : [],
+    ),
+    stop: hasEnded ? { status, incomplete_details } : undefined,
+    ending: endingOfResponse(response ?? {}),
+    canRewrite:
+      text === undefined
+        ? !numbered(events).some(({ item, output_index: index }) => item && index === undefined)
+        : Array.isArray(response?.output),
+    canRetry: others.length === 0,
+    isIrregular: callBlocks.some((block) => idOf(block) && typeof block.arguments !== "string"),
+    isStored: store === true,
+    id,
+    reasoning: reasoning.filter((block) => store || block.encrypted_content),
+  };
+}

@@ -1,0 +1,109 @@
+import type { Api } from "../apis/api";
+import { isOnlyText } from "../apis/history";
+import { groupBy } from "../core/collections";
+import {
+  cut,
+  equalJson,
+  isBlank,
+  isObject,
+  type JsonObject,
+  parseJson,
+  writeJson,
+} from "../core/json";
+import { judge } from "../core/judge";
+import { isOfWholeCall } from "../core/judgeCall";
+import { qualifiedName, UNNAMED } from "../core/names";
+import { repairText } from "../core/repairs/asText";
+import { newCallId } from "../formats/replyText";
+import type { Attempt, JudgedCall } from "./attempt";
+
+// Which calls the agent gets after one attempt or several, and in what form.
+
+/** The last attempt's calls, and each valid one before it that the model did not send again. */
+export function callsToDeliver(attempts: readonly Attempt[]): JudgedCall[] {
+  return attempts
+    .map(({ calls }) => calls.filter(({ sent }) => !isOnlyText(sent)))
+    .reduce((earlier, retry) => {
+      const kept = notSentAgain(earlier, retry);
+      const firstRefused = earlier.findIndex(({ fate }) => fate === "refused");
+      const stoodBefore = (call: JudgedCall): boolean =>
+        firstRefused < 0 || earlier.indexOf(call) < firstRefused;
+      return [...kept.filter(stoodBefore), ...retry, ...kept.filter((call) => !stoodBefore(call))];
+    });
+}
+
+/** A model that sends a call again may word it anew, so each call beyond the corrections replaces one. */
+function notSentAgain(earlier: readonly JudgedCall[], retry: readonly JudgedCall[]): JudgedCall[] {
+  const fresh = [...retry];
+  const unmatched = earlier.filter((call) => {
+    const at = call.fate === "refused" ? -1 : fresh.findIndex((again) => isSameCall(call, again));
+    if (at >= 0) fresh.splice(at, 1);
+    return at < 0;
+  });
+  const nameOf = ({ call }: JudgedCall): string => qualifiedName(call);
+  const [before, now] = [groupBy(unmatched, nameOf), groupBy(fresh, nameOf)];
+  // The correction of a garbled name has a name that no refused call had.
+  let misnamed = unmatched.filter(({ fate, tool }) => fate === "refused" && !tool).length;
+  const kept = [...before].flatMap(([name, calls]) => {
+    const held = calls.filter(({ fate }) => fate !== "refused");
+    const beyond = Math.max(0, (now.get(name)?.length ?? 0) - (calls.length - held.length));
+    const corrections = Math.min(beyond, misnamed);
+    misnamed -= corrections;
+    return held.slice(beyond - corrections);
+  });
+  return unmatched.filter((call) => kept.includes(call));
+}
+
+function isSameCall(first: JudgedCall, second: JudgedCall): boolean {
+  const [a, b] = [first, second].map((judged) => [
+    qualifiedName(judged.call),
+    parseJson(textOf(judged)),
+  ]);
+  return equalJson(a, b);
+}
+
+/** As sent, it would run though it was cut off, or be stored and get every later request rejected. */
+export function needsStandIn(judged: JudgedCall): boolean {
+  const { call, fate } = judged;
+  if (fate === "valid" || fate === "repaired") return false;
+  const hasBadName =
+    fate === "refused" && (!/^[\w.:-]{1,128}$/.test(call.name) || call.name === UNNAMED);
+  return call.cutOff !== undefined || hasBadName || !isObject(parseJson(textOf(judged)));
+}
+
+/** The calls in the API's own form: repaired, or as sent, or a stand-in. Each has an id of its own. */
+export function blocksFor(api: Api, calls: readonly JudgedCall[]): JsonObject[] {
+  const ids = new Set<string>();
+  return calls.map((judged) => {
+    const { call, block } = judged;
+    const id = call.id === undefined || ids.has(call.id) ? newCallId() : call.id;
+    ids.add(id);
+    const { name, text } = needsStandIn(judged)
+      ? standInFor(judged)
+      : { name: call.name, text: textOf(judged) };
+    return api.blockFor({ ...call, id, name }, text, block);
+  });
+}
+
+function textOf({ sent: { arguments: sent }, verdict, fate }: JudgedCall): string {
+  const text = typeof sent === "string" ? sent : (writeJson(sent) ?? "");
+  if (fate !== "repaired" || verdict.outcome !== "repaired") return isBlank(text) ? "{}" : text;
+  return repairText(
+    text,
+    verdict.repairs.filter((repair) => !isOfWholeCall(repair)),
+  );
+}
+
+/**
+ * A call that parses and cannot run, so that the agent reports an error to its model and goes on. It
+ * keeps its tool's name only if that tool would refuse to run with no arguments.
+ */
+function standInFor({ call, tool, verdict }: JudgedCall): { name: string; text: string } {
+  const needsArguments = tool?.inputSchema && judge(tool, "{}").outcome === "invalid";
+  const error =
+    verdict.outcome === "invalid" ? cut(verdict.message, 1000) : "The arguments were not JSON.";
+  return {
+    name: needsArguments ? call.name : "toolmend_not_run",
+    text: JSON.stringify({ toolmend_error: error }),
+  };
+}

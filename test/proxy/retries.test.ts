@@ -1,0 +1,229 @@
+import { join } from "node:path";
+import OpenAI from "openai";
+import { describe, expect, test } from "vitest";
+import { createFetch } from "../../src/loop";
+import { readJson, readJsonLines } from "../support/cases";
+import { serve, startProxy } from "../support/proxy";
+import { runNames, scratch } from "../support/scratch";
+import { chatChunk, chatRequest, chatTool, RUN_BASH } from "../support/shapes";
+import { APIS } from "./apis";
+
+const LS = ["run_bash", '{"command":"ls"}'];
+const PWD = ["run_bash", '{"command":"pwd"}'];
+const REFUSED = ["run_bash", "{}"];
+
+/** A proxy before a server that gives these bodies in turn, a number being an error's status. */
+async function proxied(bodies, args = []) {
+  const upstream = await serve((response, turn) => {
+    const body = bodies[turn];
+    if (typeof body === "number") return response.writeHead(body).end("{}");
+    const type = body.startsWith("{") ? "application/json" : "text/event-stream";
+    response.setHeader("content-type", type).end(body);
+  });
+  const proxy = await startProxy(upstream.url, args);
+  const client = new OpenAI({ apiKey: "none", baseURL: proxy.url, maxRetries: 0 });
+  return { proxy, client, sent: (turn) => JSON.parse(upstream.requests[turn].body) };
+}
+const chat = (...steps) => steps.map((step, turn) => APIS.chat.write(step, turn, false));
+
+test("a retry's history holds only what hosts take back", async () => {
+  const deltas = [
+    { role: "assistant", content: "", channel: "analysis", reasoning_content: "Li" },
+    { channel: "analysis", reasoning_content: "st.", annotations: [] },
+    {
+      tool_calls: [{ index: 0, id: "c", type: "function", own: 1, function: { name: "run_bash" } }],
+    },
+  ];
+  const chunks = [
+    ...deltas.map((delta) => ({ id: "a", choices: [{ index: 0, delta }] })),
+    chatChunk(undefined, "tool_calls"),
+  ];
+  const first = `${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`;
+  const { client, sent } = await proxied([first, APIS.chat.write({ calls: [LS] }, 1, true)]);
+  await client.chat.completions.stream(chatRequest()).finalChatCompletion();
+  expect(sent(1).messages[1]).toEqual({
+    role: "assistant",
+    content: null,
+    reasoning_content: "List.",
+    tool_calls: [{ id: "c", type: "function", function: { name: "run_bash", arguments: "{}" } }],
+  });
+});
+
+describe.each(Object.entries(APIS))("%s", (name, api) => {
+  const required = name === "messages" ? { type: "any" } : "required";
+  const requiring = (url, init) =>
+    fetch(url, {
+      ...init,
+      body: JSON.stringify({ ...JSON.parse(init.body), tool_choice: required }),
+    });
+
+  test.each([false, true])(
+    "asks again for a call that is required, streamed: %s",
+    async (stream) => {
+      const steps = [{ text: "I would list them." }, { calls: [LS] }];
+      const { proxy } = await proxied(steps.map((step, turn) => api.write(step, turn, stream)));
+      expect(
+        await api.ask({ baseURL: proxy.url, fetch: requiring }, [RUN_BASH], stream),
+      ).toMatchObject({
+        calls: [["run_bash", { command: "ls" }]],
+        ending: "calls",
+      });
+      expect(proxy.events()).toMatchObject([{ detail: expect.stringContaining("missing-call") }]);
+    },
+  );
+
+  test("gives a stand-in another name, where its tool would run with no arguments", async () => {
+    const purge = { name: "purge", inputSchema: { properties: { dry_run: { type: "boolean" } } } };
+    const broken = api.write({ calls: [["purge", '{"dry_run":tr}']] }, 0, true);
+    const { proxy } = await proxied([broken], ["--retries=0"]);
+    expect(await api.ask({ baseURL: proxy.url }, [purge], true)).toMatchObject({
+      calls: [
+        ["toolmend_not_run", { toolmend_error: expect.stringContaining('"purge" was not run') }],
+      ],
+      ending: "calls",
+    });
+  });
+});
+
+test("a reply that announces a call and is empty leaves no empty message in the history", async () => {
+  const [empty, good] = chat({}, { calls: [LS] });
+  const { client, sent } = await proxied([empty.replace('"stop"', '"tool_calls"'), good]);
+  const { choices } = await client.chat.completions.create(chatRequest());
+  expect(choices[0].message.tool_calls).toHaveLength(1);
+  expect(sent(1).messages.slice(1)).toEqual([
+    { role: "user", content: expect.stringContaining("no call arrived") },
+  ]);
+});
+
+test("a retry that is rejected is said, and recorded", async () => {
+  const { proxy, client } = await proxied([...chat({ calls: [REFUSED] }), 400]);
+  await client.chat.completions.create(chatRequest());
+  expect((await proxy.stop()).stderr).toContain("did not take a retry: status 400");
+  expect(readJsonLines(proxy.run, "events.jsonl")[1].retry).toEqual({ rejected: 400 });
+  expect(proxy.folder.toolmend("stats").stdout).toContain("rejected 1 of the proxy's retries");
+});
+
+test("--prompts keeps each reply beside the request that it answered", async () => {
+  const { proxy, client } = await proxied(
+    chat({ calls: [REFUSED] }, { calls: [REFUSED] }, { calls: [LS] }),
+    ["--prompts"],
+  );
+  await client.chat.completions.create(chatRequest());
+  const kept = readJsonLines(proxy.run, "requests.jsonl");
+  expect(kept.map(({ request, response }) => [request.messages.length, response.id])).toEqual([
+    [1, "r0"],
+    [3, "r1"],
+  ]);
+});
+
+test("a recovery counts though the system prompt holds the time of day", async () => {
+  const { proxy, client } = await proxied(chat({ calls: [REFUSED] }, { calls: [LS] }), [
+    "--retries=0",
+  ]);
+  const ask = (time, ...more) => {
+    const { messages, ...request } = chatRequest(...more);
+    const system = { role: "system", content: `It is ${time}.` };
+    return client.chat.completions.create({ ...request, messages: [system, ...messages] });
+  };
+  const { message } = (await ask("11:59 AM")).choices[0];
+  await ask("12:00 PM", message, {
+    role: "tool",
+    tool_call_id: "c00",
+    content: "Error: no command",
+  });
+  await proxy.stop();
+  expect(proxy.folder.json("stats").followUps).toMatchObject([{ recovered: 1 }]);
+});
+
+describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
+  const tools = [{ type: "function", ...chatTool(RUN_BASH).function }];
+  async function ask(steps, more) {
+    const bodies = steps.map((step, turn) =>
+      APIS.responses
+        .write(step, turn, stream)
+        .replaceAll('"rs"', `"rs${turn}"`)
+        .replaceAll('"extra":"kept"', `"store":${more.store}`),
+    );
+    const { client, sent } = await proxied(bodies);
+    const request = { model: "m", input: "go", tools, ...more };
+    const reply = await (stream
+      ? client.responses.stream(request).finalResponse()
+      : client.responses.create(request));
+    return { reply, sent, ids: reply.output.map(({ id }) => id) };
+  }
+
+  test("is retried with encrypted reasoning, which goes back unaltered", async () => {
+    const steps = [REFUSED, LS].map((call) => ({ signed: true, calls: [call] }));
+    const { ids, sent } = await ask(steps, { store: false });
+    expect(sent(1).input[1]).toEqual({
+      type: "reasoning",
+      id: "rs0",
+      summary: [],
+      encrypted_content: "s",
+    });
+    expect(ids.slice(-2)).toEqual(["rs1", "f10"]);
+  });
+
+  test("is retried where it is stored, and the agent goes on from the retry", async () => {
+    const more = { store: true, previous_response_id: "before" };
+    const { reply, ids, sent } = await ask([{ calls: [REFUSED] }, { calls: [LS] }], more);
+    expect([reply.id, ids, sent(1).previous_response_id]).toEqual(["r1", ["f10"], "before"]);
+  });
+
+  test("where it is stored, never mixes the calls of two replies", async () => {
+    const { reply, ids } = await ask([{ calls: [PWD, REFUSED] }, { calls: [LS] }], { store: true });
+    expect([reply.id, ids]).toEqual(["r0", ["f00", "f01"]]);
+  });
+
+  test("is not retried in a conversation that the server adds to", async () => {
+    const { ids } = await ask([{ calls: [REFUSED] }], { store: true, conversation: "c" });
+    expect(ids).toEqual(["f00"]);
+  });
+});
+
+test("createFetch closes its run, and a later call begins another", async () => {
+  const { root } = scratch();
+  const [body] = chat({ calls: [LS] });
+  const relayed = createFetch({ runsFolder: root, fetch: async () => new Response(body) });
+  for (const count of [1, 2]) {
+    const init = { method: "POST", body: JSON.stringify(chatRequest()) };
+    await (await relayed("http://127.0.0.1/v1/chat/completions", init)).text();
+    relayed.close();
+    relayed.close();
+    const ended = runNames(root).map((name) => readJson(join(root, name), "run.json").finishedAt);
+    expect(ended).toEqual(Array(count).fill(expect.any(String)));
+  }
+});
+
+test("streams that are open at once do not cross", async () => {
+  const count = 100;
+  const open = [];
+  const upstream = await serve(async (response, _turn, { body }) => {
+    const { model } = JSON.parse(body);
+    const call = ["run_bash", `{"command":"echo ${model}","timeout_ms":${model % 2 ? null : 1}}`];
+    const frames = APIS.chat.write({ text: `I am é${model}.`, calls: [call] }, model, true);
+    response.setHeader("content-type", "text/event-stream").flushHeaders();
+    if (open.push({ response, bytes: Buffer.from(frames) }) < count) return;
+    // In pieces that end anywhere, even inside a character, and by turns.
+    for (let at = 0; open.some(({ bytes }) => at < bytes.length); at += 97) {
+      for (const stream of open) stream.response.write(stream.bytes.subarray(at, at + 97));
+      await new Promise(setImmediate);
+    }
+    for (const stream of open) stream.response.end();
+  });
+  const proxy = await startProxy(upstream.url);
+  const client = new OpenAI({ apiKey: "none", baseURL: proxy.url, maxRetries: 0 });
+  await Promise.all(
+    Array.from({ length: count }, async (_, at) => {
+      const stream = client.chat.completions.stream({ ...chatRequest(), model: `${at}` });
+      const { content, tool_calls: calls } = await stream.finalMessage();
+      expect([
+        content,
+        calls.map((call) => [call.id, JSON.parse(call.function.arguments)]),
+      ]).toEqual([
+        `I am é${at}.`,
+        [[`c${at}0`, { command: `echo ${at}`, ...(at % 2 ? {} : { timeout_ms: 1 }) }]],
+      ]);
+    }),
+  );
+});
