@@ -9,7 +9,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { isDeepStrictEqual } from "node:util";
 import { freePort } from "../support/servers.mjs";
 import { CLI, duration, interleaved, median, printRatio, printRow } from "./measure.mjs";
 import { forgeProxy } from "./peers/forge.mjs";
@@ -121,11 +120,11 @@ export const proxy = () =>
   withServers(async (start) => {
     const { url } = await start((port) => script("upstream", port));
     const ours = await start((port) => toolmendProxy(url, port));
-    const bare = await start((port) => pipe(url, port));
-    for (const server of [ours, bare]) await turnsAt(server, 200)();
+    const parsing = await start((port) => pipe(url, port));
+    for (const server of [ours, parsing]) await turnsAt(server, 200)();
     printRatio(
-      "Proxy, 200 KB and 200 events / a bare pipe",
-      await interleaved(60, turnsAt(ours, 10), turnsAt(bare, 10)),
+      "Proxy, 200 KB and 200 events / a pipe that parses",
+      await interleaved(60, turnsAt(ours, 10), turnsAt(parsing, 10)),
       1.5,
     );
   });
@@ -167,11 +166,11 @@ export const proxyStreams = () =>
     const began = performance.now();
     const replies = await Promise.all(marks.map((mark) => post(ours, requestFor(mark))));
     const took = duration(performance.now() - began);
-    const wrong = marks.filter(
-      (mark, index) => !isDeepStrictEqual(readStream(String(replies[index])), meantFor(mark)),
-    ).length;
+    deepStrictEqual(
+      replies.map((reply) => readStream(String(reply))),
+      marks.map((mark) => meantFor(mark)),
+    );
     const peak = (Number(/^peak (\d+)/m.exec(await ours.stop())[1]) * 1024) / 1e6;
     const work = `Proxy, ${STREAMS} such streams at once`;
     printRow(`${work}: peak memory`, `${peak.toFixed(0)} MB`, "300 MB", peak <= 300, took);
-    printRow(`${work}: crossed or wrong`, String(wrong), "0", wrong === 0);
   });

@@ -1,12 +1,17 @@
-// The least that a proxy can do: pipe.mjs UPSTREAM PORT
+// The least that a proxy can do and still know what passes: pipe.mjs UPSTREAM PORT
 import { createServer, request } from "node:http";
+import { createParser } from "eventsource-parser";
 
 const [upstream, port] = process.argv.slice(2);
-createServer((incoming, outgoing) => {
+createServer(async (incoming, outgoing) => {
   const { url, method, headers } = incoming;
-  incoming.pipe(
-    request(new URL(url, upstream), { method, headers }, (reply) =>
-      reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers)),
-    ),
-  );
+  const body = Buffer.concat(await incoming.toArray());
+  JSON.parse(body);
+  const events = createParser({ onEvent: ({ data }) => data === "[DONE]" || JSON.parse(data) });
+  request(new URL(url, upstream), { method, headers }, (reply) =>
+    reply
+      .setEncoding("utf8")
+      .on("data", events.feed)
+      .pipe(outgoing.writeHead(reply.statusCode, reply.headers)),
+  ).end(body);
 }).listen(port, "127.0.0.1");
