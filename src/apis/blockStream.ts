@@ -35,9 +35,8 @@ export function joinBlocks(dialect: BlockDialect): StreamJoiner {
   let open: OpenBlock[] = [];
   let last: OpenBlock | undefined;
 
-  function finish(ending: Ending, announcesCall?: boolean): Joined[] {
-    const [first] = open;
-    if (!first) return [];
+  function finish(ending: Ending, announcesCall?: boolean, site = open[0]?.site): Joined[] {
+    if (!site) return [];
     const calls = open.filter(({ match }) => match);
     for (const { match, input } of calls) {
       if (match?.is !== "call") continue;
@@ -52,8 +51,8 @@ export function joinBlocks(dialect: BlockDialect): StreamJoiner {
     [open, last] = [[], undefined];
     return [
       ...calls,
-      { match: { is: "text", text }, site: first.site },
-      { match: { is: "streamed", blocks }, site: first.site },
+      { match: { is: "text", text }, site },
+      { match: { is: "streamed", blocks }, site },
     ];
   }
 
@@ -70,7 +69,8 @@ export function joinBlocks(dialect: BlockDialect): StreamJoiner {
     push(raw, site) {
       const event = dialect.read(raw);
       if (!event) return [];
-      if (event.does === "stop") return finish(event.ending, event.announcesCall);
+      if (event.does === "stop")
+        return finish(event.ending, event.announcesCall, open[0]?.site ?? site());
       const starts = event.does === "start" ? event : undefined;
       // A call's number comes again only in the next reply.
       const isNext =

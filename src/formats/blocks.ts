@@ -9,12 +9,13 @@ export function blockReply(
   blocks: readonly unknown[],
   blocksAt: Path,
   ending: Ending,
+  announcesCall?: boolean,
 ): Extract<Match, { is: "reply" }> {
   const end = (calls: FoundCall[]): void => {
     const last = blocks.findLastIndex((block) => !isEmptyText(block));
     if (calls.at(-1)?.site.path.at(-1) === last) endCalls(calls, ending);
   };
-  const text = textOfBlocks(blocks, blocksAt, ending);
+  const text = { ...textOfBlocks(blocks, blocksAt, ending), announcesCall };
   return { is: "reply", end, text };
 }
 

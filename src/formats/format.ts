@@ -141,7 +141,7 @@ export interface ReplyText {
   reasoningAt?: Path;
   /** The reply also makes calls as its API intends. */
   hasCalls: boolean;
-  /** Its stop reason says that it does. */
+  /** Whether its stop reason says that it does. Undefined where it has none, or has not ended. */
   announcesCall?: boolean;
   ending: Ending;
   model?: string;

@@ -265,9 +265,9 @@ function keepJoined(joined: Joined[], context: Context): void {
   dropRepeats(calls, before);
 }
 
-/** So does a finished reply with nothing at all, where a call was due. */
-function saysSomething({ answer, reasoning, hasCalls, ending }: ReplyText): boolean {
-  return answer !== "" || reasoning !== "" || (!hasCalls && ending === "finished");
+/** So does a reply that has ended with nothing at all, where a call was due. */
+function saysSomething({ answer, reasoning, hasCalls, announcesCall }: ReplyText): boolean {
+  return answer !== "" || reasoning !== "" || (!hasCalls && announcesCall !== undefined);
 }
 
 function keep(match: Match, site: Site, context: Context): void {

@@ -241,7 +241,7 @@ const messages = {
     return sse([
       {
         type: "message_start",
-        message: { ...head, content: [], usage: { ...usage, output_tokens: 1 } },
+        message: { ...head, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
       },
       ...blocks.flatMap(([content_block, deltas], index) => [
         { type: "content_block_start", index, content_block },

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
-import { createFetch } from "../../src/loop";
+import { anthropic, createFetch, openaiChat, openaiResponses } from "../../src/loop";
 import { readJson, readJsonLines } from "../support/cases";
 import { serve, startProxy } from "../support/proxy";
-import { runNames, scratch } from "../support/scratch";
+import { lines, runNames, scratch } from "../support/scratch";
 import { chatChunk, chatRequest, chatTool, RUN_BASH } from "../support/shapes";
 import { APIS } from "./apis";
 
@@ -71,6 +71,19 @@ describe.each(Object.entries(APIS))("%s", (name, api) => {
       expect(proxy.events()).toMatchObject([{ detail: expect.stringContaining("missing-call") }]);
     },
   );
+
+  test("takes no stream that makes its required call for one that lacks it, in a log either", () => {
+    const tools = { chat: openaiChat, responses: openaiResponses, messages: anthropic }[name];
+    const request = {
+      ...chatRequest(),
+      tools: tools.definitions([RUN_BASH]),
+      tool_choice: required,
+    };
+    const folder = scratch({
+      "a.log": lines(request) + api.write({ text: "Now.", calls: [LS] }, 0, true),
+    });
+    expect(folder.json("check", "a.log").calls).toMatchObject([{ outcome: "valid" }]);
+  });
 
   test("gives a stand-in another name, where its tool would run with no arguments", async () => {
     const purge = { name: "purge", inputSchema: { properties: { dry_run: { type: "boolean" } } } };

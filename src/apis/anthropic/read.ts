@@ -37,8 +37,9 @@ function readToolset({ type }: JsonObject, key: string): Match | undefined {
 }
 
 function readMessage(content: unknown[], stopReason: unknown): Match {
-  const announcesCall = stopReason === "tool_use";
-  const reply = { ...blockReply(content, ["content"], endingOf(stopReason)), announcesCall };
+  // The message that opens a stream is empty, and has no reason yet.
+  const announcesCall = stopReason ? stopReason === "tool_use" : undefined;
+  const reply = blockReply(content, ["content"], endingOf(stopReason), announcesCall);
   const fallback = content.findLastIndex((block) => isObject(block) && block.type === "fallback");
   if (fallback < 0) return reply;
   // What stands before that block is the attempt of a model that then declined.

@@ -77,6 +77,7 @@ function readText(message: JsonObject): Match | undefined {
   }
   const key = REASONING_KEYS.find((name) => nonEmpty(message[name]));
   const words = wordsOf(message);
+  if (!words.answer && !words.reasoning) return undefined;
   return {
     is: "text",
     text: {
@@ -94,10 +95,16 @@ function readEnding(choice: JsonObject): Match | undefined {
   if (ending === "finished" && !isObject(choice.message)) return undefined;
   const last = listOf(valueAt(choice, ["message", "tool_calls"])).at(-1);
   const endsInFreeText = isObject(last) && last.type === "custom";
+  const announcesCall = choice.finish_reason === "tool_calls";
+  const isEmpty =
+    isObject(choice.message) && !last && !choice.message.function_call && !readText(choice.message);
   return {
     is: "reply",
     ending,
-    announcesCall: choice.finish_reason === "tool_calls",
+    announcesCall,
+    text: isEmpty
+      ? { answer: "", reasoning: "", hasCalls: false, announcesCall, ending }
+      : undefined,
     end: endsInFreeText ? undefined : (calls) => endCalls(calls, ending),
   };
 }

@@ -148,7 +148,7 @@ function finish(choice: OpenChoice, last = choice.claimedEnd): Joined[] {
       site,
     }));
   const hasCalls = calls.length > 0 || (choice.isTrailer && answer === "");
-  const announcesCall = last?.finish_reason === "tool_calls";
+  const announcesCall = last && last.finish_reason === "tool_calls";
   const text = { answer, reasoning, hasCalls, announcesCall, ending, model, alternative };
   const entries = calls.map(({ id, name, arguments: sent, rest, custom }) =>
     custom ? { id, ...rest } : { id, ...rest, function: { name, arguments: sent } },

@@ -61,7 +61,7 @@ function readResponse(response: JsonObject): Match | undefined {
   const { object, output } = response;
   if (object !== "response" && !Array.isArray(output)) return undefined;
   const ending = endingOfResponse(response);
-  const reply = blockReply(listOf(output), ["output"], ending);
+  const reply = blockReply(listOf(output), ["output"], ending, response.status ? false : undefined);
   const end = (calls: FoundCall[]): void => {
     // An item says only that it is incomplete. The response says why.
     for (const made of calls) if (made.cutOff) endCall(made, ending);
