@@ -1,14 +1,16 @@
 import { isCutOff } from "../core/cutOff";
 import type { JsonObject } from "../core/json";
-import { isBlank, isObject, listOf, nonEmpty, valueAt } from "../core/json";
+import { isBlank, isObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
 import type { JudgedTool } from "../core/judge";
 import type { Toolbox } from "../core/judgeCall";
 import { fitsExactly, resolveName } from "../core/judgeCall";
+import { signatureOf } from "../core/messages/wording";
 import { UNNAMED } from "../core/names";
+import { schemaOf } from "../core/schema/schema";
 import { settingsOf } from "../core/settings";
 import type { InText, Settings } from "../core/types";
 import type { ReadCall, ReplyText } from "./format";
-import { readLoneCall } from "./templates/loneCall";
+import { type LoneCall, readLoneCall } from "./templates/loneCall";
 import type { OfferedTools, Span } from "./templates/template";
 import { readTextCalls, type TextCalls } from "./templates/textCalls";
 
@@ -18,6 +20,8 @@ export interface Offer {
   /** "none" if it forbids calls, or the only names that it allows. */
   choice: ToolChoice;
   requiresCall?: boolean;
+  /** It asks for its answer as JSON, so an object that names a tool may be that answer. */
+  wantsJson?: boolean;
 }
 
 export type ToolChoice = "none" | readonly string[] | undefined;
@@ -35,7 +39,7 @@ export interface CallsInText {
  */
 export function callsInText(
   reply: ReplyText,
-  { tools, choice, requiresCall }: Offer,
+  { tools, choice, requiresCall, wantsJson }: Offer,
   settings: Settings,
 ): CallsInText | undefined {
   if (choice === "none") return undefined;
@@ -43,7 +47,7 @@ export function callsInText(
   const [text, at] = inReasoning
     ? [reply.reasoning, reply.reasoningAt]
     : [reply.answer, reply.answerAt];
-  const found = readCalls(text, tools, settings);
+  const found = readCalls(text, { tools, choice, wantsJson }, settings);
 
   const { model, alternative, ending } = reply;
   const cutOff = isCutOff(ending) && ending !== "unknown" ? ending : undefined;
@@ -92,16 +96,26 @@ export function callsInText(
 }
 
 /** A call in no known template is taken only if it would then run, with no key that its tool lacks. */
-function readCalls(text: string, tools: Toolbox<JudgedTool>, settings: Settings): TextCalls {
+function readCalls(text: string, { tools, wantsJson }: Offer, settings: Settings): TextCalls {
   const inTemplate = readTextCalls(text, offeredTools(tools, settings));
-  const lone = inTemplate.is === "calls" ? undefined : readLoneCall(text, tools.names());
+  if (inTemplate.is === "calls") return inTemplate;
+  if (wantsJson) return isObject(parseJson(text)) ? { is: "none" } : inTemplate;
+  const lone = readLoneCall(text, tools.names());
   if (!lone) return inTemplate;
   const { name, span, call } = lone;
   const tool = tools.find({ name });
-  if (call && tool && fitsExactly(tool, call, { ...settingsOf(settings), keepsText: true })) {
+  const options = { ...settingsOf(settings), keepsText: true };
+  if (call && tool && !mayLoseField(lone, tool) && fitsExactly(tool, call, options)) {
     return { is: "calls", calls: [call], afterProse: false, inThinking: false, start: span[0] };
   }
   return inTemplate.is === "none" ? { is: "broken", why: "other-syntax", name, span } : inTemplate;
+}
+
+/** In `{"tool": "drop", "id": "7", "args": {}}`, the id may be the call's or the tool's. */
+function mayLoseField({ call, around }: LoneCall, { inputSchema }: JudgedTool): boolean {
+  const { names } = signatureOf(schemaOf(inputSchema, "full"));
+  const sent = parseJson(call?.arguments ?? "");
+  return around.some((key) => names.has(key) && valueAt(sent, [key]) === undefined);
 }
 
 export function offeredTools(tools: Toolbox<JudgedTool>, settings: Settings): OfferedTools {
@@ -114,7 +128,7 @@ export function offeredTools(tools: Toolbox<JudgedTool>, settings: Settings): Of
   };
 }
 
-/** A request's `tool_choice`, in any API's dialect. */
+/** A request's `tool_choice` and `response_format`, in any API's dialect. */
 export function offerOf(request: JsonObject | undefined): Omit<Offer, "tools"> {
   const choice = CHOICE_PATHS.map((path) => valueAt(request, path)).find(Boolean);
   const mode = isObject(choice)
@@ -124,7 +138,10 @@ export function offerOf(request: JsonObject | undefined): Omit<Offer, "tools"> {
       Object.keys(choice)[0])
     : choice;
   const requiresCall = /^(?:required|any|function|tool)$/i.test(String(mode));
-  return { choice: namesAllowed(choice, mode), requiresCall };
+  const wantsJson = FORMAT_PATHS.some((path) =>
+    /json/.test(nonEmpty(valueAt(request, path)) ?? ""),
+  );
+  return { choice: namesAllowed(choice, mode), requiresCall, wantsJson };
 }
 
 function namesAllowed(choice: unknown, mode: unknown): ToolChoice {
@@ -148,6 +165,15 @@ const CHOICE_PATHS = [
   ["toolConfig", "functionCallingConfig"],
   ["config", "toolConfig", "functionCallingConfig"],
   ["tool_config", "function_calling_config"],
+];
+const FORMAT_PATHS = [
+  ["response_format", "type"],
+  ["responseFormat", "type"],
+  ["text", "format", "type"],
+  ["output_config", "format", "type"],
+  ["output_format", "type"],
+  ["generationConfig", "responseMimeType"],
+  ["config", "responseMimeType"],
 ];
 const NAME_PATHS = [["name"], ["toolName"], ["function", "name"], ["tool", "name"]];
 

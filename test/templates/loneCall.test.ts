@@ -55,6 +55,50 @@ test.each([
   `${RESCUED[0]}\nis how it looks.`,
 ])("%j is an answer", (text) => expect(read(text)).toEqual([]));
 
+test.each([
+  '{"tool": "drop", "id": "7", "args": {}}',
+  '{"tool": "drop", "input": "{}"}',
+  '{"id": "7", "function": {"name": "drop", "arguments": {}}}',
+])("%j is asked again, since a key around its arguments may be one of them", (text) => {
+  const parameters = { properties: { id: { type: "string" }, input: { type: "string" } } };
+  const tools = [{ type: "function", function: { name: "drop", parameters } }];
+  const request = { ...chatRequest(), tools };
+  expect(read(text, request)).toMatchObject([{ inText: "other-syntax" }]);
+  expect(read('{"id": "call_1", "tool": "drop", "args": {"id": "7"}}', request)).toMatchObject([
+    { inText: "recovered" },
+  ]);
+});
+
+test.each(["json_object", "json_schema"])(
+  "an answer that the request wants as %s is no call, though it names a tool",
+  async (type) => {
+    const content = '{"action": "run_bash", "command": "ls"}';
+    const request = { ...chatRequest(), response_format: { type } };
+    const response = {
+      object: "chat.completion",
+      choices: [{ index: 0, message: { role: "assistant", content }, finish_reason: "stop" }],
+    };
+    expect(read(content, request)).toEqual([]);
+    expect(read(fenced(content), request)).not.toMatchObject([{ inText: "recovered" }]);
+    const folder = scratch({ "log.json": JSON.stringify({ request, response }) });
+    expect(folder.json("check", "log.json").calls).toEqual([]);
+
+    const upstream = await serve((reply) => {
+      reply.setHeader("content-type", "application/json");
+      reply.end(JSON.stringify(response));
+    });
+    const answer = await createFetch({ runsFolder: folder.root })(
+      `${upstream.url}/v1/chat/completions`,
+      {
+        method: "POST",
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify(request),
+      },
+    );
+    expect(await answer.json()).toEqual(response);
+  },
+);
+
 test.each(Object.entries(APIS))("a stream of %s shows the agent none of it", async (_name, api) => {
   for (const text of RESCUED) {
     const upstream = await serve(async (response, turn) => {

@@ -33,6 +33,8 @@ export interface LoneCall {
   span: Span;
   /** Undefined if only its name can be read. */
   call: TextCall | undefined;
+  /** The keys that were read as no part of its arguments, but for that of its name. */
+  around: string[];
 }
 
 /** Undefined unless the text, thinking aside, is one JSON object that names one of `offered` exactly. */
@@ -64,8 +66,11 @@ function readObject(reply: Reply, object: JsonObject, open: number): LoneCall | 
   const meant = members.filter(({ key }) => !ASIDES.includes(key));
   const [only] = meant;
   const inner = only && meant.length === 1 && NAME_KEYS.includes(only.key) && object[only.key];
-  if (only && isObject(inner) && open === text.indexOf("{", span[0]))
-    return readObject(reply, inner, only.value[0]);
+  const asides = members.map(({ key }) => key).filter((key) => ASIDES.includes(key));
+  if (only && isObject(inner) && open === text.indexOf("{", span[0])) {
+    const lone = readObject(reply, inner, only.value[0]);
+    return lone && { ...lone, around: [...asides, ...lone.around] };
+  }
 
   const naming = members.find(
     ({ key }) => NAME_KEYS.includes(key) && offered.some((name) => name === object[key]),
@@ -77,12 +82,22 @@ function readObject(reply: Reply, object: JsonObject, open: number): LoneCall | 
   const held = rest.find(({ key }) => ARGUMENT_KEYS.test(key));
   if (held) {
     const call = { ...found, arguments: text.slice(...held.value), argumentsSpan: held.value };
-    return { name, span, call: rest.length === 1 ? call : undefined };
+    return {
+      name,
+      span,
+      call: rest.length === 1 ? call : undefined,
+      around: [...asides, held.key],
+    };
   }
   // Anything has a name, so that key alone makes no call.
   if (naming.key === "name") return undefined;
   const fields = members.filter((member) => member !== naming);
   const written = fields.map(({ from, value }) => text.slice(from, value[1]));
   const fieldSpans = new Map(fields.map(({ key, value }) => [key, value]));
-  return { name, span, call: { ...found, arguments: `{${written.join()}}`, fieldSpans } };
+  return {
+    name,
+    span,
+    call: { ...found, arguments: `{${written.join()}}`, fieldSpans },
+    around: [],
+  };
 }
