@@ -14,7 +14,7 @@ import type { JudgeOptions, ToolDefinition } from "./types";
 import { type AppliedRepair, repairAt, type Verdict } from "./verdict";
 
 /** Without `inputSchema`, only what no schema could accept is refused. */
-export interface JudgedTool extends Pick<ToolDefinition, "name" | "strict"> {
+export interface JudgedTool extends Pick<ToolDefinition, "name" | "description" | "strict"> {
   inputSchema?: object;
 }
 
@@ -141,12 +141,13 @@ export function judgeAccepted(
 }
 
 export function refusalSubject(
-  { name, inputSchema, strict }: JudgedTool,
+  { name, description, inputSchema, strict }: JudgedTool,
   options: JudgeOptions | undefined,
 ): refuse.Subject {
   const profile = profileOf(options);
   return {
     toolName: name,
+    description,
     strict: strict === true,
     stateReplacing: options?.stateReplacing,
     aliases: options?.aliases,

@@ -10,7 +10,7 @@ const object = (properties, required = Object.keys(properties)) => ({
   required,
 });
 const run = (inputSchema, sent, options) =>
-  prepareToolInput({ name: "edit", inputSchema }, sent, options);
+  prepareToolInput({ name: "note", inputSchema }, sent, options);
 
 const UUID = "3f2b8c1e-0a4d-4e6f-9b7a-1c2d3e4f5a6b";
 const ONE = object({ a: string });
@@ -34,7 +34,7 @@ test.each([
   ],
   ["quoted-enum", MODE, String.raw`{"a":"\"edit\""}`, { a: "edit" }],
   ["key-wrapper", ONE, '{"_":{"a":"x"}}', { a: "x" }],
-  ["key-wrapper", ONE, '{"edit":{"a":"x"}}', { a: "x" }],
+  ["key-wrapper", ONE, '{"note":{"a":"x"}}', { a: "x" }],
   ["key-wrapper", object({ k: ONE }), '{"k":{"k":{"a":"x"}}}', { k: { a: "x" } }],
   [
     "nested-item-wrapper",
@@ -112,7 +112,7 @@ test("a surplus closer is not removed from a reply that was cut off", () => {
 });
 
 describe.each(["standard", "default"])("field aliases under %s", (profile) => {
-  const aliases = { fields: { edit: { file_path: "path", file: "path" }, "*": { old: "before" } } };
+  const aliases = { fields: { note: { file_path: "path", file: "path" }, "*": { old: "before" } } };
   const aliased = (schema, input) => run(schema, JSON.stringify(input), { profile, aliases });
   const PATH = object({ path: string });
 

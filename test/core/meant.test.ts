@@ -1,5 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { Script } from "node:vm";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { prepareParsedToolInput, prepareToolInput } from "../../src/core";
+import { judge } from "../../src/core/judge";
 
 // The default runs a call only as the model meant it.
 
@@ -38,6 +40,30 @@ describe("a list", () => {
   test.each(["bug, ui", "bug; ui", "bug，ui", "None", "none", "NULL", "nil", "N/A", "undefined"])(
     "never gets %j as its one item",
     (words) => expect(ran(labels, { labels: words })).toBe(REFUSED),
+  );
+
+  test.each(['"bug"', "('bug' 'ui')", "<item>bug</item><item>ui</item>", "bug|ui", "bug\tui"])(
+    "never gets %j, which is written in some syntax, as its one item",
+    (words) => expect(ran(labels, { labels: words })).toBe(REFUSED),
+  );
+
+  test.each(["command", "args", "extraFlags"])(
+    "called %s never gets a whole line as one word",
+    (key) => {
+      const schema = object({ [key]: listOf(STRING) });
+      expect(ran(schema, { [key]: "status --short" })).toBe(REFUSED);
+      expect(ran(schema, { [key]: "status" })).toEqual({ [key]: ["status"] });
+      expect(ran(labels, { labels: "help wanted" })).toEqual({ labels: ["help wanted"] });
+    },
+  );
+
+  test.each([
+    { name: "edit_issue" },
+    { name: "patchIssue" },
+    { name: "modify_issue" },
+    { name: "label", description: "Labels an issue, replacing any that it has." },
+  ])("of the tool %j is not replaced by one item", (tool) =>
+    expect(ran(labels, { labels: "bug" }, tool)).toBe(REFUSED),
   );
 
   const rows = object({ rows: listOf(object({ a: STRING })), labels: listOf(STRING) });
@@ -141,6 +167,7 @@ describe("a template's markup", () => {
     "a.txt</arg_value>",
     "a.txt</｜DSML｜parameter>",
     "a.txt</path>",
+    "a.txt</parameter",
     "a.txt<|tool_call_end|>",
   ])("is taken off %j", (path) => expect(ran(schema, { path })).toEqual({ path: "a.txt" }));
 
@@ -156,11 +183,29 @@ describe("a template's markup", () => {
     { path: 'a<parameter name="mode">w' },
     { path: "a</arg_value><arg_key>mode</arg_key><arg_value>w" },
     { path: 'a</parameter><parameter name="mode">w', mode: "r" },
+    { path: 'a</parameter><parameter name="other">w' },
+    { path: 'a</parameter>\n</invoke>\n<invoke name="t">\n<parameter name="path">b' },
+    { path: "a</path>\n<mode>w</mode>" },
+    { path: "a</path>\n<mode>w" },
+    { path: "a < b</path>" },
+    { path: 'a <parameter name="mode">w</parameter>' },
+    { path: '"a"<parameter name="mode">w' },
+    { content: 'a</parameter><parameter name="oldString">w' },
+    { content: "a</content>\n<path>b</path>" },
   ])("with no one reading is refused: %j", (sent) => {
     expect(told(schema, sent)).toMatch(/cannot be used as they were sent.*(ends in|runs on into)/s);
   });
 
   test.each([
+    ["pattern", "main</function>"],
+    ["replace", "20</parameter>"],
+    ["html", "Bye</html>"],
+  ])("that may be meant in a field called %s is not taken off", (key, value) =>
+    expect(ran(object({ [key]: STRING }), { [key]: value })).toBe(REFUSED),
+  );
+
+  test.each([
+    '10</parameter>\n  <parameter name="retries">3</parameter>',
     "It ends with </parameter> and a newline.",
     'Write <parameter name="mode"> to set it.',
     'A call holds <parameter name="mode">w</parameter>',
@@ -197,6 +242,13 @@ describe("a number", () => {
   test.each([9007199254740991, 1e18, 6.02e23, 0.1])("such as %d, which survives, is valid", (id) =>
     expect(prepareToolInput(tool, `{"id":${id}}`)).toEqual({ outcome: "valid", input: { id } }),
   );
+
+  test("that differs from another only in digits that parsing loses is not the same item", () => {
+    const ids = { ...listOf(INTEGER), uniqueItems: true };
+    const text = '{"ids":[1834567890123456789,1834567890123456790]}';
+    const subject = { name: "t", inputSchema: object({ ids }) };
+    expect(judge(subject, text, { keepsText: true }).outcome).toBe("valid");
+  });
 
   test.each([
     ["9e4", 90_000],
@@ -254,6 +306,12 @@ describe("an assertion", () => {
     expect(ran(object({ x: schema }), { x })).toStrictEqual({ x }),
   );
 
+  test("does not take a tab for no value, where it may be the value", () => {
+    const schema = object({ delimiter: { enum: [",", "tab"] }, limit: INTEGER });
+    expect(ran(schema, { delimiter: "\t" })).toBe(REFUSED);
+    expect(ran(schema, { delimiter: "", limit: "\n" })).toStrictEqual({});
+  });
+
   test("that holds on a condition names the field that it then requires", () => {
     const rule = {
       if: object({ op: { const: "add" } }, ["op"]),
@@ -275,6 +333,21 @@ describe("an assertion", () => {
       }
     },
   );
+});
+
+test("a pattern that trapped one call does not cut the time of the tool's calls for good", () => {
+  const run = vi.spyOn(Script.prototype, "runInContext");
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => {
+    vi.useRealTimers();
+    run.mockRestore();
+  });
+  const schema = object({ x: { pattern: "^(b+)+$" } });
+  expect(told(schema, { x: `${"b".repeat(60)}!` })).toContain("took too long");
+  told(schema, { x: "b" });
+  vi.advanceTimersByTime(60_000);
+  told(schema, { x: "b" });
+  expect(run.mock.calls.map(([, { timeout }]) => timeout)).toEqual([1000, 50, 1000]);
 });
 
 describe("a message on a union", () => {
@@ -330,8 +403,16 @@ describe("a required field that is left out", () => {
     }
   });
 
+  test("is told that it is missing, and not that it was null, where null is ruled out", () => {
+    const inputSchema = object({ a: { type: ["string", "null"], not: { const: null } } }, ["a"]);
+    expect(prepareToolInput({ name: "t", strict: true, inputSchema }, "{}").message).toContain(
+      '"a" is missing',
+    );
+  });
+
   test.each([
     ["beside a key that may be meant for it", ticket, { max_results: 3 }],
+    ["if its default is rounded", object({ a: { ...INTEGER, default: 2 ** 63 } }, ["a"]), {}],
     ["if its default does not fit", object({ a: { ...STRING, default: null } }, ["a"]), {}],
     [
       "if that wipes a list",
@@ -376,6 +457,7 @@ describe("text that is not JSON", () => {
     String.raw`{"path":"C:\Users\new"}`,
     String.raw`{"content":"C:\Users","path":"src\new.ts"}`,
     String.raw`{"path":"my\_file"}`,
+    String.raw`{"content":"caf\u00e"}`,
     String.raw`{"content":"it\'s"}`,
     '{"limit":1<|x|>0}',
     '{"path":"a"<|tool_call_end|>',

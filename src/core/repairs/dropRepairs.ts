@@ -28,8 +28,11 @@ export const blankForOptional: DropRepair = {
     sent: '{"command":"ls","timeout_ms":""}',
     runs: '{"command":"ls"}',
   },
-  applies: (value, schema, replacesState) =>
-    isBlank(value) && !replacesState() && (typesOf(schema) & ARRAY) === 0,
+  applies(value, schema, replacesState) {
+    // Where a string is taken, a tab or a space may be the value, such as a delimiter.
+    const mayBeMeant = value === "" ? ARRAY : ARRAY | STRING;
+    return isBlank(value) && !replacesState() && (typesOf(schema) & mayBeMeant) === 0;
+  },
 };
 
 export const nullStringForOptional: DropRepair = {

@@ -4,6 +4,7 @@ import {
   isObject,
   isUnsafeNumber,
   type JsonObject,
+  type Key,
   own,
   parseJson,
 } from "../json";
@@ -23,7 +24,7 @@ export interface Field {
   schema: Schema;
   /** The branch of `schema` that the value is being made to fit. */
   branch: Branch;
-  isItem: boolean;
+  key: Key | undefined;
   replacesState(): boolean;
   /** It has the look of a list that a call replaces, of which one item would wipe the rest. */
   mayReplaceState(): boolean;
@@ -87,13 +88,20 @@ export const bareStringWrap: FieldRepair = {
 };
 
 const NO_VALUE = /^(?:null|none|nil|undefined|n\/a|empty|-|\(\))$/i;
+const MAY_BE_MORE = /^\s*[{("'<]|[,;|，；、\t\r\n]/;
+/** A list of a command's words, which a space separates. */
+const COMMAND_WORDS = /(?:command|cmd|args|argv|arguments|flags|entrypoint)$/i;
 
 /** Leaves alone a string that may also be several items, an object or no value. */
 export const plainStringWrap: FieldRepair = {
   ...bareStringWrap,
   apply(value, field) {
-    if (typeof value !== "string" || field.isItem || field.mayReplaceState()) return undefined;
-    const ambiguous = /^\s*\{|[,;，；、\r\n]/.test(value) || NO_VALUE.test(value.trim());
+    if (typeof value !== "string" || typeof field.key !== "string" || field.mayReplaceState())
+      return undefined;
+    const ambiguous =
+      MAY_BE_MORE.test(value) ||
+      NO_VALUE.test(value.trim()) ||
+      (COMMAND_WORDS.test(field.key) && value.includes(" "));
     return ambiguous ? undefined : bareStringWrap.apply(value, field);
   },
 };
@@ -271,7 +279,12 @@ function mayStandFor(parsed: unknown, field: Field): boolean {
 
 function isSingleItem(value: unknown, field: Field): boolean {
   const type = typeOf(value);
-  if (field.isItem || !(field.branch.types & ARRAY) || type & (NULL | STRING | ARRAY)) return false;
+  if (
+    typeof field.key === "number" ||
+    !(field.branch.types & ARRAY) ||
+    type & (NULL | STRING | ARRAY)
+  )
+    return false;
   if (field.mayReplaceState()) return false;
   const items = firstItems(field).filter((item) => item.types & type);
   if (!isObject(value)) return items.length > 0;

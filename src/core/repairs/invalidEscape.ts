@@ -27,9 +27,9 @@ export const invalidEscape: TextRepair = {
 
 const VALID_ESCAPES = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/g;
 
-/** One of JSON's, or of Python, JavaScript or Markdown, where the backslash is not meant. */
+/** One of JSON's, whole or not, or of Python, JavaScript or Markdown, where the backslash is not meant. */
 const MAY_BE_ESCAPE = new RegExp(
-  String.raw`${VALID_ESCAPES.source}|\\(?:['_\x60\r\n]|\$\{|u\{|x[\da-fA-F]{2}|U[\da-fA-F]{8})`,
+  String.raw`${VALID_ESCAPES.source}|\\(?:['_\x60\r\n]|\$\{|u[{\d]|x[\da-fA-F]{2}|U[\da-fA-F]{8})`,
 );
 
 /** A model that left one backslash single may have left those of `C:\new\table` too, which parse. */

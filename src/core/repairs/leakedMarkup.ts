@@ -17,11 +17,12 @@ const TEMPLATE_TAG = new RegExp(
   `^${PREFIX}(?:parameter|arg_value|arg_key|invoke|function|function_calls|tool_calls?)$`,
 );
 const CLOSER =
-  /<\/([^\s<>]{1,128})>$|<[|｜][^\s<>]{0,40}(?:end|call|eo[tm]_id)[^\s<>]{0,40}[|｜]>$/;
+  /<\/([^\s<>]{1,128}(?=>)|parameter$)>?$|<[|｜][^\s<>]{0,40}(?:end|call|eo[tm]_id)[^\s<>]{0,40}[|｜]>$/;
 const OPENER = new RegExp(
   `<${PREFIX}parameter(?: name="([^"<>]{1,128})"[^<>]{0,40}|=([^\\s<>]{1,128}))>|<arg_key>([^<>]{1,128})</arg_key>`,
   "g",
 );
+const CLOSER_BEFORE_TAG = /<\/[^\s<>]{1,128}>(?=\s{0,16}<([^\s<>/=]{1,128})[^<>]{0,200}>)/;
 const CALL_OPENER = new RegExp(`<${PREFIX}(?:invoke|function|tool_call)`);
 const VALUE_CLOSER = new RegExp(`</${PREFIX}(?:parameter|arg_value)>`, "g");
 const ONLY_CLOSERS = new RegExp(
@@ -32,11 +33,16 @@ const ONLY_CLOSERS = new RegExp(
 export const FILE_FIELD =
   /^(?:(?:file|new|old)_?)?(?:contents?|text|str(?:ing)?|code|source|body)$/i;
 
+const MARKUP_FIELD = /^(?:pattern|regexp?|search|find|replace(?:ment)?|html|xml|svg|template)$/i;
+
+function mayMeanTags(field: string): boolean {
+  return FILE_FIELD.test(field) || MARKUP_FIELD.test(field);
+}
+
 /** A quick test, which most strings fail. */
 export function mayHoldMarkup(text: string): boolean {
   return (
-    text.includes("<") &&
-    (text.trimEnd().endsWith(">") || text.includes("parameter") || text.includes("<arg_key>"))
+    text.includes("<") && (text.trimEnd().endsWith(">") || /<\/|parameter|<arg_key>/.test(text))
   );
 }
 
@@ -55,7 +61,7 @@ export function strayClosers(
         ? value.trim() !== "" && !/<[|｜]/.test(value)
         : TEMPLATE_TAG.test(name)
           ? !value.includes(`<${name}`)
-          : name === field && !value.includes("<");
+          : name === field && !/<[^<>]*>/.test(value);
     if (!isStray) break;
     found = { value, tag };
     rest = value.trimEnd();
@@ -68,15 +74,28 @@ export function valueBefore(closers: { value: string }, field: string): string |
   // Qwen's template puts a closer on a line of its own.
   const value = closers.value.replace(/\n$/, "");
   const isPlain = value !== "" && value === value.trim() && !/[<>\n]/.test(value);
-  return isPlain && !FILE_FIELD.test(field) ? value : undefined;
+  return isPlain && !mayMeanTags(field) ? value : undefined;
 }
 
-/** The first opening tag of another field in `text`, unless the text only shows or mentions one. */
-export function swallowedField(
-  text: string,
-  field: string,
-  siblings: { isDeclared(name: string): boolean; isSent(name: string): boolean },
-): string | undefined {
+interface Siblings {
+  /** In any spelling. */
+  isDeclared(name: string): boolean;
+  isSent(name: string): boolean;
+}
+
+/** In words, what `text` runs on into. Undefined too where it only shows or mentions such a tag. */
+export function swallowed(text: string, field: string, siblings: Siblings): string | undefined {
+  const name = swallowedField(text, field, siblings);
+  if (name !== undefined) return JSON.stringify(name);
+  const match = CLOSER_BEFORE_TAG.exec(text);
+  if (!match || !strayClosers(text.slice(0, match.index + match[0].length), field))
+    return undefined;
+  const [, next = ""] = match;
+  if (next !== field && siblings.isDeclared(next)) return JSON.stringify(next);
+  return TEMPLATE_TAG.test(next) && !mayMeanTags(field) ? "another field or call" : undefined;
+}
+
+function swallowedField(text: string, field: string, siblings: Siblings): string | undefined {
   for (const match of text.matchAll(OPENER)) {
     const name = match[1] ?? match[2] ?? match[3] ?? "";
     if (name === field || !siblings.isDeclared(name)) continue;
@@ -86,8 +105,10 @@ export function swallowedField(
     const goesOn =
       lastCloser && !ONLY_CLOSERS.test(after.slice(lastCloser.index + lastCloser[0].length));
     const isInSentence =
-      /\S $/.test(before.slice(-2)) && (lastCloser || /^(?:[ .,]|$)/.test(after));
-    const isShown = /[`"']/.test(before.slice(-1)) || CALL_OPENER.test(before);
+      /\S $/.test(before.slice(-2)) &&
+      ((lastCloser && mayMeanTags(field)) || /^(?:[ .,]|$)/.test(after));
+    const quote = before.slice(-1);
+    const isShown = (/[`"']/.test(quote) && after.includes(quote)) || CALL_OPENER.test(before);
     return siblings.isSent(name) || goesOn || isInSentence || isShown ? undefined : name;
   }
   return undefined;

@@ -1,6 +1,6 @@
-import { isBlank, type JsonObject } from "../json";
+import { isBlank, isWritable, type JsonObject } from "../json";
 import type { Branch, Property } from "../schema/branch";
-import { ANY, NULL, OBJECT } from "../schema/jsonTypes";
+import { ANY, OBJECT } from "../schema/jsonTypes";
 import { isDiscriminator, type Schema, typesOf } from "../schema/schema";
 import { fits, startWalk } from "../schema/validate";
 import type { RepairKind } from "../types";
@@ -39,10 +39,10 @@ export function fallbackFor(
   if ((forms > 1 && isDiscriminator(schema)) || replacesState(scope, name, schema))
     return undefined;
   const value = defaultOf(schema);
-  if (value !== undefined && fits(schema, value, 0, startWalk())) {
+  if (value !== undefined && isWritable(value) && fits(schema, value, 0, startWalk())) {
     return { kind: missingDefault.kind, value: JSON.parse(JSON.stringify(value)) };
   }
-  const isNullable = typesOf(schema) !== ANY && typesOf(schema) & NULL;
+  const isNullable = typesOf(schema) !== ANY && fits(schema, null, 0, startWalk());
   return scope.strict && isNullable ? { kind: missingNullable.kind, value: null } : undefined;
 }
 

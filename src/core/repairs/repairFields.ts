@@ -106,7 +106,7 @@ class FieldRepairer {
     return repairOnce(profile, value, {
       schema,
       branch: only,
-      isItem: typeof slot.key === "number",
+      key: slot.key,
       replacesState: guarded,
       mayReplaceState: guarded,
       parse: parseExactly,
@@ -130,7 +130,7 @@ class FieldRepairer {
       const field = {
         schema,
         branch,
-        isItem: typeof key === "number",
+        key,
         replacesState: guarded,
         mayReplaceState: () => mayReplaceState(this.scope, key, schema),
         parse,

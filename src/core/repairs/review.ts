@@ -6,14 +6,8 @@ import { NUMBER, typeOf } from "../schema/jsonTypes";
 import { contradicts } from "../schema/meant";
 import type { Schema } from "../schema/schema";
 import { findAliased } from "./fieldAliases";
-import { findMisnamed, type KeyReading } from "./fieldNames";
-import {
-  closingTag,
-  mayHoldMarkup,
-  strayClosers,
-  swallowedField,
-  valueBefore,
-} from "./leakedMarkup";
+import { findMisnamed, foldKey, type KeyReading } from "./fieldNames";
+import { closingTag, mayHoldMarkup, strayClosers, swallowed, valueBefore } from "./leakedMarkup";
 import type { IsRounded } from "./parseExactly";
 import type { Repaired, RepairNode } from "./repaired";
 
@@ -161,12 +155,13 @@ class Reviewer {
     text: string,
   ): Repaired | undefined {
     const field = String(this.path.findLast((key) => typeof key === "string"));
-    const swallowed = swallowedField(text, field, {
-      isDeclared: (name) => branches.some(({ byName }) => byName.has(name)),
+    const declared = new Set(branches.flatMap(({ byName }) => [...byName.keys()].map(foldKey)));
+    const other = swallowed(text, field, {
+      isDeclared: (name) => declared.has(foldKey(name)),
       isSent: (name) => isObject(holder) && own(holder, name) !== undefined,
     });
-    if (swallowed !== undefined) {
-      const words = `runs on into the markup of ${JSON.stringify(swallowed)}. Send each of them as a field of its own, with no tags.`;
+    if (other !== undefined) {
+      const words = `runs on into the markup of ${other}. Send each of them as a field of its own, with no tags.`;
       return this.doubt(text, words);
     }
     const closers = strayClosers(text, field);

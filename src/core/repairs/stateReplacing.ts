@@ -15,6 +15,7 @@ export interface Scope {
   toolName: string;
   stateReplacing: PrepareOptions["stateReplacing"];
   strict?: boolean;
+  description?: string;
 }
 
 export function replacesState(scope: Scope, key: Key | undefined, schema: Schema): boolean {
@@ -27,25 +28,37 @@ export function replacesState(scope: Scope, key: Key | undefined, schema: Schema
 }
 
 /** Few tools say that they replace a list, so their names and descriptions have to. */
-export function mayReplaceState(
-  { toolName }: Scope,
-  key: Key | undefined,
-  schema: Schema,
-): boolean {
+export function mayReplaceState(scope: Scope, key: Key | undefined, schema: Schema): boolean {
+  const [toolWords, keyWords] = [wordsOf(scope.toolName), wordsOf(String(key))];
+  const isOfEdits = keyWords.some((word) => EDIT_LISTS.has(word));
   return (
-    wordsOf(toolName).some((word) => REPLACING_WORDS.has(word)) ||
-    wordsOf(String(key)).some((word) => word === "todo" || word === "todos") ||
+    toolWords.some(
+      (word) => REPLACING_WORDS.has(word) || (EDITING_WORDS.has(word) && !isOfEdits),
+    ) ||
+    keyWords.some((word) => word === "todo" || word === "todos") ||
+    saysItReplaces(scope.description) ||
     schema.sources.some(
-      ({ description }) => typeof description === "string" && SAYS_REPLACES.test(description),
+      ({ description }) =>
+        typeof description === "string" &&
+        (saysItReplaces(description) || WHOLE_LIST.test(description)),
     )
   );
+}
+
+/** Only such a description bears on a verdict. */
+export function saysItReplaces(description: string | undefined): boolean {
+  return REPLACES.test(description ?? "");
 }
 
 const REPLACING_WORDS = new Set(
   "set put save sync write overwrite replace update upsert todowrite writetodos".split(" "),
 );
-const SAYS_REPLACES =
-  /\b(?:replaces?|overwrites?) (?:all|any|the (?:existing|current|whole|entire))\b|\b(?:complete|entire|full|whole|updated) (?:\w+ )?(?:list|set)\b/i;
+/** Such a tool sets each list that it is given, but for the list of the edits themselves. */
+const EDITING_WORDS = new Set(["edit", "patch", "modify", "change"]);
+const EDIT_LISTS = new Set(["edits", "patches", "changes", "operations", "replacements"]);
+const REPLACES =
+  /\b(?:replac|overwrit)(?:es?|ing) (?:all|any|(?:the |its )?(?:existing|current|whole|entire))\b/i;
+const WHOLE_LIST = /\b(?:complete|entire|full|whole|updated) (?:\w+ )?(?:list|set)\b/i;
 
 /** Of `TodoWrite`, `mcp__github__update_issue` or `issues.setLabels`. */
 function wordsOf(name: string): string[] {

@@ -1,4 +1,13 @@
-import { cut, isObject, type JsonObject, listOf, own, plural, writeJson } from "../json";
+import {
+  cut,
+  isObject,
+  isWritable,
+  type JsonObject,
+  listOf,
+  own,
+  plural,
+  writeJson,
+} from "../json";
 import { FORMATS } from "./formats";
 import { ANY, ARRAY, NUMBER, OBJECT, STRING } from "./jsonTypes";
 import { readPattern } from "./patterns";
@@ -100,8 +109,9 @@ function onArrays(source: JsonObject, family: SchemaFamily): Read {
   ];
 }
 
-/** The same text for equal values, whatever the order of their keys. */
+/** The same text for equal values, whatever the order of their keys. None if digits may be lost. */
 function canonical(item: unknown): string | undefined {
+  if (!isWritable(item)) return undefined;
   return writeJson(item, (_key, value) =>
     isObject(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -41,19 +41,20 @@ let context: Context | undefined;
 
 /** Stops work on the calls of one tool that a pattern has trapped. Nothing but V8's own timeout can. */
 export class TimeLimit {
-  private limit = PATTERN_TIME_LIMIT_MS;
+  /** A log may hold a thousand more such calls, so those that follow closely get less time. */
+  private trappedAt = -Infinity;
 
   /** Undefined if the time ran out, or the pattern's stack did. */
   run<Result>(work: () => Result): Result | undefined {
     context ??= createContext({});
     context.work = work;
+    const followsTrap = Date.now() - this.trappedAt < 2 * PATTERN_TIME_LIMIT_MS;
     try {
-      return RUN.runInContext(context, { timeout: this.limit });
+      return RUN.runInContext(context, { timeout: PATTERN_TIME_LIMIT_MS / (followsTrap ? 20 : 1) });
     } catch (error) {
       const timedOut = isObject(error) && error.code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
       if (!timedOut && !(error instanceof RangeError)) throw error;
-      // A log may hold a thousand more such calls.
-      this.limit = PATTERN_TIME_LIMIT_MS / 20;
+      this.trappedAt = Date.now();
       return undefined;
     } finally {
       context.work = undefined;
