@@ -1,22 +1,28 @@
 import { join } from "node:path";
 import { prepareToolInput } from "toolmend";
+import { createDispatcher, createRecorder, openaiChat, openaiResponses } from "toolmend/loop";
 import { expect, test } from "vitest";
 import { CASES, readEvents, readJsonLines } from "./support/cases";
 import { startClient } from "./support/languageClient";
 import { serve, startProxy } from "./support/proxy";
 import { lines, scratch } from "./support/scratch";
-import { chatReply, chatRequest, chatTool } from "./support/shapes";
+import { chatReply, chatRequest } from "./support/shapes";
 
 const NULLABLE = { properties: { due: { type: ["string", "null"] } }, required: ["due"] };
+const TAGS = { properties: { tags: { type: "array" } } };
 const FAULTS = [
   ...["defaults", "arguments", "field"].flatMap((name) => readJsonLines(CASES, `${name}.jsonl`)),
   { id: "strict", tool: { name: "t", strict: true, inputSchema: NULLABLE }, arguments: "{}" },
+  {
+    id: "described",
+    tool: { name: "tag", description: "Replaces all tags.", inputSchema: TAGS },
+    arguments: '{"tags":"a"}',
+  },
   { id: "not-strict", tool: { name: "t", inputSchema: NULLABLE }, arguments: "{}" },
 ];
 
 function exchangeOf({ id, tool, arguments: sent }) {
-  const offered = chatTool(tool);
-  offered.function.strict = tool.strict;
+  const [offered] = openaiChat.definitions([tool]);
   const response = chatReply(sent, "tool_calls", tool.name);
   response.choices[0].message.tool_calls[0].id = id;
   return { request: { ...chatRequest(), tools: [offered] }, response };
@@ -68,4 +74,28 @@ test("the hover, check, import and the proxy say what the library says, with no 
       : { input: JSON.parse(answer.choices[0].message.tool_calls[0].function.arguments || "{}") };
     expect({ ...got, outcome: EXPECTED[at].outcome }, FAULTS[at].id).toEqual(EXPECTED[at]);
   }
+});
+
+test("a dispatcher's run says the same, before and after its tools are written", async () => {
+  const folder = scratch();
+  const run = createRecorder({ runsFolder: folder.root, runId: "a" });
+  for (const { id, tool, arguments: sent } of FAULTS) {
+    const tools = [{ ...tool, run: () => "" }];
+    const dispatch = createDispatcher({ tools, recorder: run.worker({ agentId: id }) });
+    await dispatch({ id, name: tool.name, arguments: sent });
+  }
+  const failing = EXPECTED.filter(({ outcome }) => outcome !== "valid");
+  const replayed = () => folder.json("check", "a/events.jsonl").calls.map(essenceOf);
+  expect(replayed()).toEqual(failing);
+  run.finish();
+  expect(replayed()).toEqual(failing);
+});
+
+test("a strict tool is offered to the Responses API as strict, and no other is", () => {
+  const tools = [true, null, undefined].map((strict) => ({ name: "t", strict, inputSchema: {} }));
+  expect(openaiResponses.definitions(tools).map(({ strict }) => strict)).toEqual([
+    true,
+    false,
+    false,
+  ]);
 });

@@ -5,6 +5,7 @@ import { cut } from "../core/json";
 import { judge } from "../core/judge";
 import { judgeCall, toolboxOf } from "../core/judgeCall";
 import { type Named, qualifiedName } from "../core/names";
+import { saysItReplaces } from "../core/repairs/stateReplacing";
 import type { PrepareOptions, Settings } from "../core/types";
 import { toPrepared, type Verdict } from "../core/verdict";
 import type { Definition } from "../project/definition";
@@ -110,7 +111,8 @@ function toolSource(
 ): string {
   const { name, namespace, strict, inputSchema } = tool;
   const filed = tools.filed(tool);
-  if (!filed) return literal({ name, namespace, strict, inputSchema }, indent);
+  const description = saysItReplaces(tool.description) ? tool.description : undefined;
+  if (!filed) return literal({ name, namespace, description, strict, inputSchema }, indent);
   const defined = tools.files.toolsFile(filed.file);
   const first = Array.isArray(defined) ? defined.find((other) => other.name === name) : filed;
   const group = first?.namespace === filed.namespace ? [] : [filed.namespace ?? ""];

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { writeJson } from "../core/json";
+import { saysItReplaces } from "../core/repairs/stateReplacing";
 import { readInputSchema } from "../core/schema/source";
 import type { ToolDefinition } from "../core/types";
 
@@ -30,8 +31,15 @@ export class RunTools {
     return true;
   }
 
+  /** Also for a tool that shares its name and schema with a saved one, but is judged otherwise. */
   isUnsaved(tool: ToolDefinition): boolean {
-    return this.unsaved.has(this.keyOf(tool));
+    const key = this.keyOf(tool);
+    const kept = this.tools.get(key) ?? tool;
+    return (
+      this.unsaved.has(key) ||
+      Boolean(kept.strict) !== Boolean(tool.strict) ||
+      saysItReplaces(kept.description) !== saysItReplaces(tool.description)
+    );
   }
 
   markSaved(): void {

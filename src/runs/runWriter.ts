@@ -5,6 +5,7 @@ import { addTo } from "../core/collections";
 import { equalJson, isObject, type JsonObject, writeJson } from "../core/json";
 import { qualifiedName } from "../core/names";
 import { profileOf } from "../core/repairs/profiles";
+import { saysItReplaces } from "../core/repairs/stateReplacing";
 import { settingsOf } from "../core/settings";
 import type { PreparedInput, Settings, ToolCall, ToolDefinition } from "../core/types";
 import type { FoundCall } from "../formats/format";
@@ -301,6 +302,10 @@ export class RunWriter {
       schemaId: schema?.schemaId ?? null,
       // So that it replays even if the process is killed before tools.json is written.
       inputSchema: tool && this.tools.isUnsaved(tool) ? schema?.inputSchema : undefined,
+      description:
+        tool && this.tools.isUnsaved(tool) && saysItReplaces(tool.description)
+          ? tool.description
+          : undefined,
       strict: (tool && this.tools.isUnsaved(tool) && tool.strict) || undefined,
       toolNames: call.sentName === undefined ? toolNames : [qualifiedName(call)],
       ...(isSaved ? {} : settings),

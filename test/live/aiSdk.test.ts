@@ -146,6 +146,19 @@ describe.each([
     expect(served.results()[1]).toContain('"max_results" is not a field');
   });
 
+  test("a tool's strict flag and description bear on its calls", async () => {
+    const ran = [];
+    const tag = tool({
+      description: "Replaces all tags.",
+      strict: true,
+      inputSchema: z.object({ tags: z.array(z.string()), due: z.string().nullable() }),
+      execute: (input) => ran.push(input),
+    });
+    const served = await endpoint([step("tag", { tags: "a" }), step("tag", { tags: ["b"] })]);
+    await onAiSdk(loop, served, { tag }, { recorder: quiet });
+    expect(ran).toEqual([{ tags: ["b"], due: null }]);
+  });
+
   test("a provider's built-in tool does not pass the gate by, and valid input keeps its text", async () => {
     const ran = [];
     const execute = (input) => ran.push(input);

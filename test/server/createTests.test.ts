@@ -64,6 +64,19 @@ test("a fixture's own guard reaches a test while another case is half typed", as
   expect(tally()).toBe("# pass 1\n# fail 0");
 });
 
+test("a test keeps all that a fixture's own tool says about its calls", async () => {
+  const due = { type: ["string", "null"] };
+  const inputSchema = { properties: { owners, due }, required: ["due"] };
+  const tool = { name: "own", description: "Replaces all owners.", strict: true, inputSchema };
+  const { folder, create, tally } = await project({
+    "a.toolcall.json": ["{}", '{"owners":"a"}'].map((sent) => ({ tool, arguments: sent })),
+  });
+  folder.link("toolmend");
+  await create();
+  expect(folder.read(TEST).match(/(?<=outcome: ")\w+/g)).toEqual(["repaired", "invalid"]);
+  expect(tally()).toBe("# pass 2\n# fail 0");
+});
+
 test("tests follow the aliases of toolmend.json", async () => {
   const fields = (name) => ({ set_owners: { [name]: "owners" } });
   const toolNames = ["set_owners"];

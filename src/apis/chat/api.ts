@@ -42,14 +42,22 @@ const dialect: Dialect<ChatTurn, Answer> = {
 
 /** OpenAI Chat Completions, and the APIs that copy it: DeepSeek, GLM, Qwen, MiniMax, Ollama. */
 export const openaiChat: Provider<
-  { type: "function"; function: { name: string; description?: string; parameters: ObjectSchema } },
+  {
+    type: "function";
+    function: { name: string; description?: string; parameters: ObjectSchema; strict?: true };
+  },
   Result
 > &
   Conversation<ChatTurn, Answer> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       type: "function",
-      function: { name: tool.name, description: tool.description, parameters: objectSchema(tool) },
+      function: {
+        name: tool.name,
+        description: tool.description,
+        parameters: objectSchema(tool),
+        ...(tool.strict && { strict: true }),
+      },
     })),
   result,
   ...conversationIn(dialect),

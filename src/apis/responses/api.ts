@@ -37,7 +37,13 @@ const dialect: Dialect<ResponsesTurn, Answer> = {
 
 /** OpenAI's Responses API. */
 export const openaiResponses: Provider<
-  { type: "function"; name: string; description?: string; parameters: ObjectSchema; strict: false },
+  {
+    type: "function";
+    name: string;
+    description?: string;
+    parameters: ObjectSchema;
+    strict: boolean;
+  },
   Result
 > &
   Conversation<ResponsesTurn, Answer> = {
@@ -47,8 +53,8 @@ export const openaiResponses: Provider<
       name: tool.name,
       description: tool.description,
       parameters: objectSchema(tool),
-      // Strict mode would make every optional field required.
-      strict: false,
+      // Left out, it would mean strict mode, which makes every optional field required.
+      strict: tool.strict === true,
     })),
   result,
   ...conversationIn(dialect),

@@ -222,13 +222,14 @@ export class LogChecker implements Log {
 
   private lookUpCaptured(
     call: FoundCall,
-    { schemaId, toolNames, inputSchema, strict }: JsonObject,
+    { schemaId, toolNames, description, inputSchema, strict }: JsonObject,
   ): ToolLookup {
     if (isTextList(toolNames) && !toolNames.includes(qualifiedName(call))) return { toolNames };
     if (isObject(inputSchema)) {
       const definition = {
         name: call.name,
         inputSchema: this.schemas.intern(call.name, inputSchema),
+        description: nonEmpty(description),
         strict: strict === true || undefined,
         schemaAt: ["call", "inputSchema"],
       };

@@ -62,7 +62,13 @@ async function admitApproved(
   const freeText = !isObject(input);
   // The SDK has put it through the tool's own validator, whose output need not fit the schema of its input.
   const inputSchema = freeText ? {} : await schema.jsonSchema;
-  const live = { name, inputSchema, accepts: async () => schema.validate !== undefined };
+  const live = {
+    name,
+    description: tool.description,
+    strict: tool.strict,
+    inputSchema,
+    accepts: async () => schema.validate !== undefined,
+  };
   const judged = prepare(
     { id, name, arguments: freeText ? { text: input } : input },
     [live],
