@@ -29,10 +29,11 @@ test("all 209 real tools load and give a message", () => {
 });
 
 // The independent count used all of ajv. Each line on which the verdicts differ has its reason here.
-const PASSED_BY_STANDARD = {
-  "llama-stack-open-models.jsonl": [20, 34], // Declared through $ref.
-  "pydantic-ai-other-models.jsonl": [14, 16, 31, 32, 33, 34, 35], // additional_tools; additionalProperties; no arguments key.
+const PASSED_HERE_ONLY = {
+  "pydantic-ai-other-models.jsonl": [14, 16, 35], // additional_tools; no arguments key.
 };
+// That count leaves out the calls that a reply wrote as text.
+const IN_TEXT = { "llama-stack-open-models.jsonl": [21, 23, 38, 57, 61] };
 const REFUSED_HERE_ONLY = {
   "pydantic-ai-open-models.jsonl": [12, 15], // Groq's rejected calls, which that count leaves out.
   "rig-open-models.jsonl": [51, 53], // Blank at the token limit, for a tool with no required field.
@@ -44,13 +45,15 @@ test.each(Object.keys(counts).filter((name) => name.endsWith(".jsonl")))(
     const { calls, problems } = check(name);
     const made = calls.filter(({ history }) => !history);
     const groq = name.startsWith("pydantic-ai-open") ? 2 : 0;
-    expect([problems, made.length]).toEqual([[], counts[name].output.calls + groq]);
+    const inText = IN_TEXT[name] ?? [];
+    expect([problems, made.length]).toEqual([[], counts[name].output.calls + groq + inText.length]);
     const theirs = counts[name].failures
       .filter(({ where }) => where === "output")
       .map(({ line }) => line);
     const expected = [
-      ...theirs.filter((line) => !PASSED_BY_STANDARD[name]?.includes(line)),
+      ...theirs.filter((line) => !PASSED_HERE_ONLY[name]?.includes(line)),
       ...(REFUSED_HERE_ONLY[name] ?? []),
+      ...inText,
     ];
     expect(made.filter(({ outcome }) => outcome !== "valid").map(({ line }) => line)).toEqual(
       expected.sort((a, b) => a - b),
@@ -65,8 +68,8 @@ test("13 blank arguments at the token limit are truncated", () => {
   ).toHaveLength(13);
 });
 
-test("call text in a reply is advised on, on the lines that the sources list", () => {
-  const lines = (name) => check(name).advisories.map(({ line }) => line);
+test("under standard, call text in a reply is advised on, on the lines that the sources list", () => {
+  const lines = (name) => check(name, "--profile=standard").advisories.map(({ line }) => line);
   expect([lines("llama-stack-open-models.jsonl"), lines("rig-open-models.jsonl")]).toEqual([
     [21, 23, 38, 57, 61],
     [156, 248],
