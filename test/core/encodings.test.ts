@@ -159,15 +159,17 @@ describe("a repair as text", () => {
     const cases = [
       ...["field", "arguments"].flatMap((name) => readJsonLines(CASES, `${name}.jsonl`)),
       ...["standard", "extended"].flatMap((name) =>
-        readJson(CASES, `${name}.toolcall.json`).cases.map((one) => ({
-          ...one,
-          tool: toolNamed(one.tool),
+        readJson(CASES, `${name}.toolcall.json`).cases.map((testCase) => ({
+          ...testCase,
+          tool: toolNamed(testCase.tool),
         })),
       ),
     ];
     const results = ["standard", "default"]
       .flatMap((profile) =>
-        cases.map((one) => prepareToolInput(one.tool, one.arguments, { profile, asText: true })),
+        cases.map((testCase) =>
+          prepareToolInput(testCase.tool, testCase.arguments, { profile, asText: true }),
+        ),
       )
       .filter(({ outcome }) => outcome === "repaired");
     expect(results.length).toBeGreaterThan(100);

@@ -122,7 +122,7 @@ describe.each(["standard", "default"])("the %s profile", (profile) => {
 
   test("gives one verdict through both entry points, and mutates and pollutes nothing", () => {
     const inherited = () =>
-      [Object.prototype, Array.prototype].map((one) => Reflect.ownKeys(one).length);
+      [Object.prototype, Array.prototype].map((prototype) => Reflect.ownKeys(prototype).length);
     const before = inherited();
     holds((tool, input, result) => {
       expect(prepareParsedToolInput(frozen(tool), frozen(input), { profile })).toEqual(result);

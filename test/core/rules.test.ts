@@ -260,7 +260,7 @@ describe("the default, on the whole arguments", () => {
 
 describe("messages", () => {
   const bullets = (tool, input, profile) =>
-    prepareParsedToolInput(tool, input, { profile }).issues.map((one) => one.problem);
+    prepareParsedToolInput(tool, input, { profile }).issues.map((issue) => issue.problem);
 
   test("name the field inside the branch that the discriminator picks", () => {
     const branch = (kind, field) => ({

@@ -32,7 +32,7 @@ export function describeExpected(schema: Schema, received?: unknown): string {
   const { branches } = schema.full;
   if (
     typeof received === "string" &&
-    branches.some((one) => one.writtenMembers?.includes(received))
+    branches.some((branch) => branch.writtenMembers?.includes(received))
   ) {
     return describeBranches(branches, "members");
   }
@@ -45,13 +45,13 @@ export function describeExpected(schema: Schema, received?: unknown): string {
 }
 
 const TYPE_WORDS = new Map([
-  [STRING, { one: "a string", many: "strings" }],
-  [NUMBER, { one: "a number", many: "numbers" }],
-  [INTEGER, { one: "an integer", many: "integers" }],
-  [BOOLEAN, { one: "a boolean", many: "booleans" }],
-  [NULL, { one: "null", many: "nulls" }],
-  [OBJECT, { one: "a JSON object", many: "objects" }],
-  [ARRAY, { one: "a JSON array", many: "arrays" }],
+  [STRING, { singular: "a string", plural: "strings" }],
+  [NUMBER, { singular: "a number", plural: "numbers" }],
+  [INTEGER, { singular: "an integer", plural: "integers" }],
+  [BOOLEAN, { singular: "a boolean", plural: "booleans" }],
+  [NULL, { singular: "null", plural: "nulls" }],
+  [OBJECT, { singular: "a JSON object", plural: "objects" }],
+  [ARRAY, { singular: "a JSON array", plural: "arrays" }],
 ]);
 
 export function describeBranches(
@@ -62,7 +62,7 @@ export function describeBranches(
     return "any JSON value";
   }
   const members = new Set(
-    branches.flatMap((one) => one[spelling] ?? []).map((one) => JSON.stringify(one)),
+    branches.flatMap((branch) => branch[spelling] ?? []).map((member) => JSON.stringify(member)),
   );
   const oneOf = `one of ${[...members].join(", ")}`;
   const alternatives = branches.flatMap((branch) => {
@@ -71,7 +71,7 @@ export function describeBranches(
     // With no type named, only `minItems` can have failed.
     const types = branch.typeList.length > 0 ? branch.typeList : [ARRAY];
     return types.map((type) =>
-      type === ARRAY ? describeArray(branch) : TYPE_WORDS.get(type)?.one,
+      type === ARRAY ? describeArray(branch) : TYPE_WORDS.get(type)?.singular,
     );
   });
   return [...new Set(alternatives)].join(" or ") || "absent, since its schema allows no value";
@@ -79,7 +79,7 @@ export function describeBranches(
 
 function describeArray({ items, prefixItems, minItems }: Branch): string {
   const type = items && prefixItems.length === 0 ? TYPE_WORDS.get(typesOf(items)) : undefined;
-  const of = type ? ` of ${type.many}` : "";
+  const of = type ? ` of ${type.plural}` : "";
   return `a JSON array${of}${minItems > 0 ? ` with at least ${plural(minItems, "item")}` : ""}`;
 }
 
@@ -107,7 +107,8 @@ export function readSignature(branches: readonly Branch[]): Signature {
   const names = new Set(properties.map(({ name }) => name));
   const fields = [...names].map((name) => {
     const declarations = properties.filter((property) => property.name === name);
-    const required = declarations.filter((one) => one.required).length === branches.length;
+    const required =
+      declarations.filter((property) => property.required).length === branches.length;
     const expected = describeBranches(declarations.flatMap(({ schema }) => schema.branches));
     return `${name} (${expected}, ${required ? "required" : "optional"})`;
   });

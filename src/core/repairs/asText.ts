@@ -79,8 +79,8 @@ function derive(written: Written, before: unknown, after: unknown): Written {
 /** The JSON in a string that a repair has parsed to `value`. */
 function textInside(text: string, value: unknown): string | undefined {
   return [text, escapeControlCharacters(text), fromPython(text)]
-    .map((one) => one.trim())
-    .find((one) => equalJson(parseJson(one), value));
+    .map((reading) => reading.trim())
+    .find((reading) => equalJson(parseJson(reading), value));
 }
 
 function open(written: Written): Exclude<Written, string> {

@@ -97,7 +97,7 @@ function unwrapLinks(path: string): string {
     if (path[at] === "[") opened.push(at);
     if (path[at] !== "]") continue;
     const open = opened.pop();
-    const scheme = ["](http://", "](https://"].find((one) => path.startsWith(one, at));
+    const scheme = ["](http://", "](https://"].find((start) => path.startsWith(start, at));
     if (open === undefined || scheme === undefined) continue;
     // No link text holds another link, so each character is compared at most once.
     opened.length = 0;

@@ -41,7 +41,7 @@ function typesWritten(sent: string, { branches }: Schema): number {
   const text = sent.trim();
   const folded = text.toLowerCase();
   const isMember = branches.some(({ members }) =>
-    members?.some((one) => typeof one === "string" && one.toLowerCase() === folded),
+    members?.some((member) => typeof member === "string" && member.toLowerCase() === folded),
   );
   let types = isMember ? STRING : 0;
   if (text !== "" && !Number.isNaN(Number(text))) types |= NUMBER;
@@ -68,8 +68,8 @@ function isRuledOut(
   const { value } = chosen.repaired;
   if (contradicted || !isObject(value)) return contradicted;
   const keys = Object.keys(theirs);
-  const knowsMore = (one: Branch, other: Branch): boolean =>
-    keys.some((key) => one.byName.has(key) && !other.byName.has(key));
+  const knowsMore = (branch: Branch, other: Branch): boolean =>
+    keys.some((key) => branch.byName.has(key) && !other.byName.has(key));
   return knowsMore(chosen.branch, rival) && !knowsMore(rival, chosen.branch);
 }
 

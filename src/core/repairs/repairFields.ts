@@ -95,7 +95,8 @@ class FieldRepairer {
     if (++this.tried > MAX_REPAIRS_TRIED) return undefined;
     const { profile } = this;
     const guarded = (): boolean => replacesState(this.scope, slot.key, schema);
-    const drop = slot.optional && profile.drops.find((one) => one.applies(value, schema, guarded));
+    const drop =
+      slot.optional && profile.drops.find((repair) => repair.applies(value, schema, guarded));
     if (drop) return dropped(drop, value);
     if (profile.chains || !only) {
       return this.onceFor(schema, slot, (parsed) =>
@@ -159,7 +160,7 @@ class FieldRepairer {
         );
     const [chosen] = fitting;
     if (chosen) {
-      const rivals = candidates.filter((one) => !fitting.includes(one));
+      const rivals = candidates.filter((candidate) => !fitting.includes(candidate));
       if (hasOtherReading(schema, value, chosen, rivals, depth, this.walk)) return undefined;
       return agreed(fitting.map(({ repaired }) => repaired));
     }

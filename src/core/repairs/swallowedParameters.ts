@@ -61,10 +61,10 @@ function closedValue(name: string, written: string, isLast: boolean): string | u
   for (const closer of isLast ? CALL_CLOSERS : []) {
     if (rest.endsWith(closer)) rest = rest.slice(0, -closer.length).trimEnd();
   }
-  const closer = closers.find((one) => rest.endsWith(one));
+  const closer = closers.find((tag) => rest.endsWith(tag));
   const value = closer ? rest.slice(0, -closer.length) : isLast ? written : undefined;
   if (!closer && isLast && isInDoubt(written)) return undefined;
-  return value === undefined || [...closers, ...CALL_CLOSERS].some((one) => value.includes(one))
+  return value === undefined || [...closers, ...CALL_CLOSERS].some((tag) => value.includes(tag))
     ? undefined
     : value;
 }

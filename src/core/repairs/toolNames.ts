@@ -14,7 +14,7 @@ export const toolAlias: NameRepair = {
   kind: "tool-alias",
   description: "The tool had a name that the settings give as an alias. The real one is called.",
   example: { tool: "shell", sent: '{"command":"ls"}', runs: '{"command":"ls"}' },
-  find: (name, offered, { tools = {} } = {}) => offered.filter((one) => one === own(tools, name)),
+  find: (name, offered, { tools = {} } = {}) => offered.filter((tool) => tool === own(tools, name)),
 };
 
 export const toolNameMarkup: NameRepair = {
@@ -24,7 +24,7 @@ export const toolNameMarkup: NameRepair = {
   example: { tool: "functions.run_bash:0", sent: '{"command":"ls"}', runs: '{"command":"ls"}' },
   find(name, offered) {
     const cleaned = cleanedNames(name);
-    return offered.filter((one) => cleaned.has(one));
+    return offered.filter((tool) => cleaned.has(tool));
   },
 };
 
@@ -37,7 +37,7 @@ export const toolNameCase: NameRepair = {
   needsFit: true,
   find(name, offered) {
     const folded = new Set([...cleanedNames(name)].map(foldName));
-    return offered.filter((one) => folded.has(foldName(one)));
+    return offered.filter((tool) => folded.has(foldName(tool)));
   },
 };
 
@@ -56,10 +56,10 @@ const LEFTOVERS = [
 function cleanedNames(name: string): Set<string> {
   const names = new Set(name.length <= MAX_NAME ? [name] : []);
   // The loop also reaches the names that it adds, each of which is shorter.
-  for (const one of names) {
+  for (const form of names) {
     for (const leftover of LEFTOVERS)
       names.add(
-        one.replace(leftover, (_found, half: unknown) => (typeof half === "string" ? half : "")),
+        form.replace(leftover, (_found, half: unknown) => (typeof half === "string" ? half : "")),
       );
     if (names.size > MAX_NAME) break;
   }

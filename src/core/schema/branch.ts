@@ -71,7 +71,8 @@ export function readBranch(
     .filter((schema) => isObject(schema) || schema === false);
   return {
     sources,
-    types: declared & (members?.reduce((types: number, one) => types | typeOf(one), 0) ?? ANY),
+    types:
+      declared & (members?.reduce((types: number, member) => types | typeOf(member), 0) ?? ANY),
     typeList: typeList ?? [],
     members,
     writtenMembers,
@@ -185,6 +186,7 @@ export function sharesItems(source: JsonObject): boolean {
 function allowsMore({ additionalProperties, patternProperties }: JsonObject): boolean {
   if (additionalProperties === true || isObject(additionalProperties)) return true;
   return (
-    isObject(patternProperties) && Object.values(patternProperties).some((one) => one !== false)
+    isObject(patternProperties) &&
+    Object.values(patternProperties).some((schema) => schema !== false)
   );
 }

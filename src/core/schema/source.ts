@@ -24,8 +24,8 @@ export function readInputSchema(inputSchema: unknown): SchemaSource {
     return { fault: "is an object of some library, not JSON Schema" };
   }
   const { properties } = inputSchema;
-  const foreign = Object.entries(isObject(properties) ? properties : {}).find(([, one]) =>
-    isStandardSchema(one),
+  const foreign = Object.entries(isObject(properties) ? properties : {}).find(([, field]) =>
+    isStandardSchema(field),
   );
   if (foreign)
     return { fault: `mixes JSON Schema with another library's schema, at "${foreign[0]}"` };

@@ -37,7 +37,8 @@ export function fits(schema: Schema, value: unknown, depth: number, walk: Walk):
 
 function fitsUnion(schema: Schema, value: unknown, depth: number, walk: Walk): boolean {
   const type = typeOf(value);
-  const test = (): boolean => schema.branches.some((one) => fitsBranch(one, value, depth, walk));
+  const test = (): boolean =>
+    schema.branches.some((branch) => fitsBranch(branch, value, depth, walk));
   if ((type & (ARRAY | OBJECT)) === 0) return test();
   if (schema.branches.filter((branch) => branch.types & type).length < 2) return test();
   // The first branch that fits need not be the one that declares a path, or a key.
