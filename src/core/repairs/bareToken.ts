@@ -3,7 +3,7 @@ import { parseJson, stringEnd } from "../json";
 import { MAX_DEPTH } from "../limits";
 import { NULL, STRING } from "../schema/jsonTypes";
 import { type Schema, schemasUnder } from "../schema/schema";
-import { isNullWord } from "./fieldRepairs";
+import { isNullWord } from "./scalarRepairs";
 import type { TextRepair } from "./textRepairs";
 
 export const bareToken: TextRepair = {

@@ -10,6 +10,7 @@ import { invalidEscape } from "./invalidEscape";
 import { closingTag } from "./leakedMarkup";
 import { missingDefault, missingNullable } from "./missingFields";
 import { pathLink } from "./pathLinks";
+import * as scalar from "./scalarRepairs";
 import { swallowedParameters } from "./swallowedParameters";
 import * as syntax from "./syntaxRepairs";
 import { textCall } from "./textCall";
@@ -76,13 +77,13 @@ export const DEFAULT: Profile = {
     field.jsonObjectParse,
     field.pythonLiteral,
     field.controlCharacterInside,
-    field.nullString,
-    field.booleanString,
-    field.numericString,
-    field.enumCase,
+    scalar.nullString,
+    scalar.booleanString,
+    scalar.numericString,
+    scalar.enumCase,
     field.itemWrapper,
     field.singleItemWrap,
-    field.quotedEnum,
+    scalar.quotedEnum,
   ],
   stateReplacingFields: [field.jsonArrayParse],
   chains: true,

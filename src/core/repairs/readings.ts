@@ -6,8 +6,8 @@ import { ARRAY, BOOLEAN, NULL, NUMBER, OBJECT, STRING, typeOf } from "../schema/
 import { isDiscriminator, type Schema, typesOf } from "../schema/schema";
 import type { Walk } from "../schema/validate";
 import { fits, fitsOutside, withinDepth } from "../schema/validate";
-import { isNullWord } from "./fieldRepairs";
 import type { Repaired } from "./repaired";
+import { isNullWord } from "./scalarRepairs";
 
 /** A value as one branch of a union reads it, with whatever repairs apply there. */
 export interface Candidate {
