@@ -4,12 +4,13 @@ import type { CheckedCall } from "../check/call";
 import { checkFile } from "../check/checkFile";
 import { Ledger, type Log } from "../check/logs/ledger";
 import { problemsOf } from "../check/summary";
-import { isBlank, parseJson } from "../core/json";
+import { isBlank, parseJson, valueAt } from "../core/json";
 import type { ToolCall } from "../core/types";
 import type { Exchange } from "../formats/exchange";
 import { type Problem, UserError } from "../io/problem";
 import { MIB } from "../io/text";
 import { fingerprint } from "../json/fingerprint";
+import { recordOf } from "../project/definition";
 import type { Project } from "../project/project";
 import type { Source } from "../project/sources";
 import { type WholeRequest, wholeRequestOf } from "./request";
@@ -76,6 +77,7 @@ class RequestFinder extends Ledger {
   heldBytes = 0;
   private readonly traced = new Set<string>();
   private underWay = new RequestsUnderWay();
+  private lastAsked: WholeRequest | undefined;
 
   constructor(private readonly search: Search) {
     super();
@@ -87,10 +89,14 @@ class RequestFinder extends Ledger {
 
   override add(exchange: Exchange, log: Log): void {
     const { request, calls } = exchange;
-    const own = request && wholeRequestOf(request);
-    const answered = this.underWay.answeredBy(exchange, own);
+    // The proxy's own retry follows the agent's request, which is the one to send again.
+    const isRetry = calls.some(({ site }) => valueAt(recordOf(site).value, ["isRetry"]) === true);
+    const own = isRetry ? this.lastAsked : request && wholeRequestOf(request);
+    const answered = isRetry ? own : this.underWay.answeredBy(exchange, own);
+    this.lastAsked = own;
 
     for (const found of calls) {
+      if (isRetry && found.message !== undefined) continue;
       const { id, message } = found;
       const key = callKey(found);
       const identity = `${key} ${id}`;

@@ -98,6 +98,7 @@ export class ExchangeRecorder {
     if (prompts && calls.some(({ fate }) => fate !== "valid" && fate !== "unchecked")) {
       const response = attempt.received.events.map(withoutKeys);
       log.recordExchange({
+        isRetry: attempt.request === this.request ? undefined : true,
         request: withoutKeys(attempt.request.body),
         response: attempt.received.text === undefined ? response : response[0],
       });

@@ -87,7 +87,7 @@ test("nothing inside arguments, schemas, results or a tool choice is a call", ()
   ).toEqual(["1 glm valid"]);
 });
 
-test("a name that the request lacks is unknown, one with no definition unchecked, broken JSON invalid", () => {
+test("a name that the request lacks is unknown, one with no definition unchecked, broken JSON refused", () => {
   const builtIn = { ...chatRequest(), tools: [{ type: "bash_20250124", name: "bash" }] };
   const log = lines(
     chatReply(GOOD),
@@ -98,7 +98,7 @@ test("a name that the request lacks is unknown, one with no definition unchecked
   );
   expect(check(log)).toEqual([
     "1 served-as unchecked",
-    "2 served-as invalid-json",
+    "2 served-as truncated",
     "3 glm unknown-tool",
     "4 glm unchecked",
     "5 served-as schema-mismatch",

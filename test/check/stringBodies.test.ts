@@ -57,7 +57,9 @@ test.each([
     { name: "ask", arguments: { messages: [], example: reply }, result: "ok" },
   ],
 ])("a reply that is only quoted in %s holds no call", (_name, record) => {
-  expect(verdictsIn(lines(request, record))).toEqual([]);
+  // A model that writes out a whole reply is asked for the call, which never runs from there.
+  const asked = "candidates" in record ? ["glm run_bash call-in-text"] : [];
+  expect(verdictsIn(lines(request, record))).toEqual(asked);
 });
 
 test("equal calls in a list of replies stay two, though the record keeps a copy of each", () => {

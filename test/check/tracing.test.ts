@@ -176,7 +176,7 @@ describe("LangChain", () => {
   ])("%s raw copy is judged in place of arguments that it has closed", (_name, raw) => {
     const content = [{ type: "tool_use", id: "1", name, input: {} }];
     const log = lines(tools, message({ content, tool_calls: [parsed], ...raw('{"command":"l') }));
-    expect(verdictsIn(log)).toEqual(["glm run_bash invalid-json"]);
+    expect(verdictsIn(log)).toEqual(["glm run_bash truncated"]);
   });
 
   test("a tool's message says that the call failed", () => {
