@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { lineBlocks, NEWLINE } from "../io/lines";
+import { lineBatches } from "../io/lines";
 import { CHUNK_BYTES } from "../io/logFile";
 import { plainName } from "../io/logName";
 import { causeOf, isForeseen, UserError } from "../io/problem";
@@ -67,16 +67,10 @@ async function* checkLines(
   reader: LogReader,
 ): AsyncGenerator<Checked> {
   let line = 0;
-  for await (const block of lineBlocks(chunks)) {
-    if (block.is === "too-long") {
-      reader.skipLine(line++, overLimit(MAX_LINE_BYTES), true);
-    } else {
-      const { bytes } = block;
-      for (let start = 0; start < bytes.length; line++) {
-        const end = block.is === "tail" ? bytes.length : bytes.indexOf(NEWLINE, start);
-        readLine(bytes.subarray(start, end), line, reader);
-        start = end + 1;
-      }
+  for await (const lines of lineBatches(chunks)) {
+    for (const { bytes } of lines) {
+      if (bytes) readLine(bytes, line++, reader);
+      else reader.skipLine(line++, overLimit(MAX_LINE_BYTES), true);
     }
     yield reader.take();
   }

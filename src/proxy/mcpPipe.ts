@@ -10,7 +10,7 @@ interface Piece {
   whole: boolean;
 }
 
-/** Cuts a stream into lines. Unlike `lineBlocks`, it drops nothing: a long line comes in parts. */
+/** Cuts a stream into lines. Unlike `lineBatches`, it drops nothing: a long line comes in parts. */
 export async function* piecesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Piece> {
   let held: Buffer[] = [];
   let length = 0;

@@ -1,5 +1,5 @@
 import { plural } from "../core/json";
-import type { EventGroup } from "./eventStore";
+import type { EventGroup } from "./eventGroup";
 import { newestFirst } from "./findRuns";
 import type { Run } from "./run";
 import { type Slice, slicesOf } from "./tally";

@@ -1,64 +1,61 @@
 import { addTo } from "../core/collections";
 import { parseJson } from "../core/json";
-import { NEWLINE } from "../io/lines";
 import { causeOf } from "../io/problem";
-import { decode } from "../io/text";
+import { decode, LONE_RETURNS, MAX_LINE_BYTES, overLimit } from "../io/text";
 import { nestsTooDeep, TOO_DEEP } from "../json/nesting";
-import type { LinePlace } from "./column";
 import type { Detail } from "./detailLine";
+import type { EventGroup, IndexedEvent, LinePlace } from "./eventGroup";
 import { detailOfEvent, type EventLine, readEventLine } from "./eventLine";
-import { type EventGroup, EventStore, type StoredGroup } from "./eventStore";
-import { readFollowUp } from "./follow/followUp";
+import { type EventId, type FollowUp, readFollowUp } from "./follow/followUp";
+import { addFollowUp } from "./follow/sequel";
 import { loggedEvents } from "./loggedEvents";
+import { readTime } from "./runFile";
 
 /** A detail line, parsed once, with the groups of each agent that has it. */
 interface Kind {
   detail: Detail;
-  groups: Map<string | undefined, StoredGroup[]>;
+  groups: Map<string | undefined, EventGroup[]>;
 }
 
 const MAX_PROBLEMS = 100;
-// Short, and starting with a rare byte: Node then searches with `memchr`, several times faster.
-const IN_TYPE = Buffer.from("-input-");
-const IN_DETAIL = Buffer.from("_input_");
-const RETURN = 0x0d;
-const OPENING_BRACE = 0x7b;
-const CLOSING_BRACE = 0x7d;
+/** Every event and follow-up has this in its type, or else in its detail line. */
+const MARK = /[-_]input[-_]/;
 
-/** Collects the tool-input events of a file. Only lines that may be one are decoded and parsed. */
+/** Collects the tool-input events of a file. Only lines that may be one are parsed. */
 export class EventIndex {
-  private readonly store = new EventStore();
-  readonly groups: readonly EventGroup[] = this.store.groups;
+  readonly groups: EventGroup[] = [];
+  /** The last event so far with each id. */
+  private readonly byId = new Map<EventId | undefined, IndexedEvent>();
   private readonly byDetail = new Map<string, Kind[]>();
   readonly problems: { line: number; message: string }[] = [];
   /** The line that the next byte belongs to. */
-  line = 1;
+  private line = 1;
 
   /** `jsonOnly`: a line that is neither JSON nor a detail line is a problem, as it is not in a stderr log. */
   constructor(private readonly jsonOnly: boolean) {}
 
-  addLines(bytes: Buffer, offset: number): void {
-    const after = (marker: Buffer, from: number): number => {
-      const at = bytes.indexOf(marker, from);
-      return at < 0 ? bytes.length : at;
-    };
-    let inType = after(IN_TYPE, 0);
-    let inDetail = after(IN_DETAIL, 0);
-    for (let start = 0; start < bytes.length; this.line++) {
-      const end = bytes.indexOf(NEWLINE, start);
-      const marked = inType < end || inDetail < end;
-      if (inType < end) inType = after(IN_TYPE, end);
-      if (inDetail < end) inDetail = after(IN_DETAIL, end);
-      if (marked || (this.jsonOnly && !looksWhole(bytes, start, end))) {
-        const problem = this.addLine(bytes.subarray(start, end), offset + start);
-        if (problem) this.report(problem);
-      }
-      start = end + 1;
+  /** `bytes` is undefined past the limit. Returns false for a last line that is still being written. */
+  addLine(bytes: Buffer | undefined, offset: number, ended: boolean): boolean {
+    if (!bytes) {
+      this.report(overLimit(MAX_LINE_BYTES));
+    } else if (!ended && bytes.includes("}\r{")) {
+      this.report(LONE_RETURNS);
+    } else if (!ended || this.needsParsing(bytes.toString())) {
+      const problem = this.parseLine(bytes, offset);
+      if (problem && !ended) return false;
+      if (problem) this.report(problem);
     }
+    if (ended) this.line++;
+    return true;
+  }
+
+  private needsParsing(text: string): boolean {
+    const looksWhole = text.startsWith("{") && text.trimEnd().endsWith("}");
+    return MARK.test(text) || (this.jsonOnly && !looksWhole);
   }
 
   /** Returns why the line could not be read, if it could not. */
-  addLine(bytes: Buffer, offset: number): string | undefined {
+  private parseLine(bytes: Buffer, offset: number): string | undefined {
     let text: string;
     try {
       text = decode(bytes).trim();
@@ -71,7 +68,7 @@ export class EventIndex {
     const parsed = isJson ? parseJson(text) : undefined;
     const followUp = readFollowUp(parsed);
     const at = { line: this.line, offset, length: bytes.length };
-    if (followUp) return void this.store.follow(followUp, at);
+    if (followUp) return void this.follow(followUp, at);
     const event = readEventLine(parsed);
     if (event) return void this.add(event, at);
     // In events.jsonl, a detail line inside another event is only quoted.
@@ -80,7 +77,7 @@ export class EventIndex {
     return added || parsed !== undefined || !this.jsonOnly ? undefined : "it is not a JSON object";
   }
 
-  report(cause: string): void {
+  private report(cause: string): void {
     const { problems, line } = this;
     if (problems.length < MAX_PROBLEMS) {
       problems.push({ line, message: `This line was skipped: ${cause}.` });
@@ -89,19 +86,28 @@ export class EventIndex {
     }
   }
 
-  private add(event: EventLine, at: LinePlace): boolean {
+  private add(event: EventLine, { line, offset, length }: LinePlace): boolean {
     const kind = this.kindOf(event);
     if (!kind) return false;
-    const { agentId, step, workerRun } = event;
+    const { agentId, step, workerRun, eventId, captured, cutOff } = event;
     let group = kind.groups
       .get(agentId)
       ?.findLast((one) => one.step === step && one.workerRun === workerRun);
     if (!group) {
-      group = this.store.addGroup({ detail: kind.detail, agentId, step, workerRun });
+      group = { detail: kind.detail, agentId, step, workerRun, events: [] };
+      this.groups.push(group);
       addTo(kind.groups, agentId, group);
     }
-    this.store.add(group, event, at);
+    const time = readTime(event.time);
+    const place = { line, offset, length, time, captured, cutOff, sequel: undefined };
+    group.events.push(place);
+    if (eventId !== undefined) this.byId.set(eventId, { group, place });
     return true;
+  }
+
+  private follow(followUp: FollowUp, at: LinePlace): void {
+    const event = this.byId.get(followUp.follows);
+    if (event) addFollowUp(event, followUp, at, this.byId.get(followUp.nextEvent));
   }
 
   private kindOf(event: EventLine): Kind | undefined {
@@ -115,9 +121,4 @@ export class EventIndex {
     addTo(this.byDetail, event.detail, kind);
     return kind;
   }
-}
-
-function looksWhole(bytes: Buffer, start: number, end: number): boolean {
-  const last = bytes[end - 1] === RETURN ? end - 2 : end - 1;
-  return bytes[start] === OPENING_BRACE && bytes[last] === CLOSING_BRACE;
 }

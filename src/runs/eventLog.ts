@@ -1,11 +1,11 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { basename } from "node:path";
 import { inBatches } from "../io/batches";
-import { lineBlocks } from "../io/lines";
+import { lineBatches } from "../io/lines";
 import { causeOf, isMissing, type Problem } from "../io/problem";
-import { decode, LONE_RETURNS, MAX_LINE_BYTES, MIB, overLimit } from "../io/text";
+import { decode, MIB } from "../io/text";
+import type { EventGroup, EventPlace } from "./eventGroup";
 import { EventIndex } from "./eventIndex";
-import type { EventGroup, EventPlace } from "./eventStore";
 
 export interface ReadOptions {
   signal?: AbortSignal;
@@ -16,8 +16,6 @@ export interface ReadOptions {
 export const EVENTS_FILE = "events.jsonl";
 
 const SAMPLE_BYTES = 256;
-// glibc puts a large buffer 16 bytes into a page, and AMD's Zen 3 fills one there six times slower.
-const SHIFT = 48;
 
 /** An events file that may still be growing. Each read takes in only what was appended. */
 export class EventLog {
@@ -77,24 +75,13 @@ export class EventLog {
 
   private async readAppended(file: FileHandle, { signal, onBytes }: ReadOptions): Promise<void> {
     const start = this.offset;
-    const { index } = this;
-    for await (const block of lineBlocks(chunksFrom(file, start, onBytes))) {
+    for await (const lines of lineBatches(chunksFrom(file, start, onBytes))) {
       if (signal?.aborted) return;
-      const offset = start + block.offset;
-      if (block.is === "lines") {
-        index.addLines(block.bytes, offset);
-      } else if (block.is === "too-long") {
-        index.report(overLimit(MAX_LINE_BYTES));
-        if (block.ended) index.line++;
-      } else if (block.bytes.includes("}\r{")) {
-        index.report(LONE_RETURNS);
+      for (const { bytes, offset, length, ended } of lines) {
+        if (!this.index.addLine(bytes, start + offset, ended)) return;
+        this.openLine = !ended;
+        this.offset = start + offset + length + Number(ended);
       }
-      // A last line that cannot be read is still being written.
-      else if (index.addLine(block.bytes, offset)) {
-        return;
-      }
-      this.openLine = block.is === "tail" || (block.is === "too-long" && !block.ended);
-      this.offset = offset + (block.is === "too-long" ? block.length : block.bytes.length);
     }
   }
 
@@ -125,40 +112,23 @@ export class EventLog {
   }
 }
 
-/** Reads the next chunk while the caller works on this one, up to the size that the file has now. */
+/** Reads up to the size that the file has now. */
 async function* chunksFrom(
   file: FileHandle,
   start: number,
   onBytes: ReadOptions["onBytes"],
 ): AsyncGenerator<Buffer> {
   const { size } = await file.stat();
-  // Two buffers in turn: fresh memory for each chunk would cost more than reading it.
-  const buffers = [0, 1].map(() =>
-    Buffer.allocUnsafe(SHIFT + Math.max(0, Math.min(4 * MIB, size - start))).subarray(SHIFT),
-  );
-  const chunkAt = (position: number): Promise<Buffer> => {
-    const buffer = buffers.reverse()[0] as Buffer;
-    const chunk = fill(file, position, buffer.subarray(0, Math.max(0, size - position)));
-    // Awaited below, unless the caller stops early.
-    chunk.catch(() => undefined);
-    return chunk;
-  };
-  let position = start;
-  for (let next = chunkAt(position); ; ) {
-    const chunk = await next;
+  for (let position = start; position < size; ) {
+    const chunk = await bytesAt(file, position, Math.min(MIB, size - position));
     if (chunk.length === 0) return;
     position += chunk.length;
-    next = chunkAt(position);
     onBytes?.(chunk.length);
     yield chunk;
   }
 }
 
-function bytesAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
-  return fill(file, position, Buffer.allocUnsafe(length));
-}
-
-async function fill(file: FileHandle, position: number, buffer: Buffer): Promise<Buffer> {
-  const { bytesRead } = await file.read(buffer, 0, buffer.length, position);
+async function bytesAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
   return buffer.subarray(0, bytesRead);
 }

@@ -1,5 +1,5 @@
 import { kindsOf } from "./detailLine";
-import type { EventGroup } from "./eventStore";
+import type { EventGroup } from "./eventGroup";
 import type { StatsRow, WorkerRun } from "./runFile";
 import { Workers } from "./workers";
 

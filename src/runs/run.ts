@@ -3,8 +3,8 @@ import { readFile, realpath, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { causeOf, type Problem, UserError } from "../io/problem";
 import { decode, MAX_DOCUMENT_BYTES, overLimit } from "../io/text";
+import type { IndexedEvent } from "./eventGroup";
 import { EVENTS_FILE, EventLog, type ReadOptions } from "./eventLog";
-import type { IndexedEvent } from "./eventStore";
 import { type Matched, matchRows, type Worker } from "./rows";
 import { type ParsedRunFile, parseRunFile, type RunFile } from "./runFile";
 

@@ -1,5 +1,5 @@
 import { plural } from "../core/json";
-import type { EventGroup } from "./eventStore";
+import type { EventGroup } from "./eventGroup";
 import { percent, type Share } from "./rates";
 import { eventCount, type Row, type Worker } from "./rows";
 import type { Run } from "./run";

@@ -1,6 +1,6 @@
 import { addTo } from "../core/collections";
 import { UNKNOWN } from "./detailLine";
-import type { EventGroup } from "./eventStore";
+import type { EventGroup } from "./eventGroup";
 import type { Worker } from "./rows";
 
 const NO_STEP = "(no step)";

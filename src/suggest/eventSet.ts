@@ -1,4 +1,4 @@
-import type { EventGroup, Places } from "../runs/eventStore";
+import type { EventGroup, EventPlace } from "../runs/eventGroup";
 import type { Run, RunEvent } from "../runs/run";
 
 export interface RunGroup {
@@ -8,7 +8,7 @@ export interface RunGroup {
 
 /** Some events of a group. A list of these shares the groups' own lists, which may hold millions. */
 export interface GroupPart extends RunGroup {
-  places: Places;
+  places: readonly EventPlace[];
 }
 
 export function wholeGroups(groups: readonly RunGroup[]): GroupPart[] {

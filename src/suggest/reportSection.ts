@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { IndexedEvent } from "../runs/eventStore";
+import type { IndexedEvent } from "../runs/eventGroup";
 import { html, type Markup, type Part, section } from "../runs/report/markup";
 import type { ReportOptions } from "../runs/report/page";
 import { isSelected } from "../runs/report/selection";
@@ -29,10 +29,10 @@ export function forReport(suggested: Suggested, shownIn: ShownIn): ReportOptions
 
 /** Those that concern an episode's events. A sample may have passed over these very calls. */
 export function forEpisode({ suggestions }: Suggested, chain: readonly IndexedEvent[]): Part {
-  const own = new Set(chain.flatMap(({ group, place }) => [group, place.row]));
+  const own = new Set(chain.flatMap(({ group, place }) => [group, place]));
   const found = suggestions.filter(({ events, sampled }) =>
     events.some(
-      ({ group, places }) => own.has(group) && (sampled || places.some(({ row }) => own.has(row))),
+      ({ group, places }) => own.has(group) && (sampled || places.some((place) => own.has(place))),
     ),
   );
   return found.length > 0 && list(found, "editor");

@@ -11,9 +11,8 @@ import { MIB } from "../io/text";
 import type { Definition } from "../project/definition";
 import type { FileContext } from "../project/fileContext";
 import type { Project } from "../project/project";
-import type { LinePlace } from "../runs/column";
 import { formatDetail } from "../runs/detailLine";
-import type { EventPlace } from "../runs/eventStore";
+import type { EventPlace, LinePlace } from "../runs/eventGroup";
 import { newestFirst } from "../runs/findRuns";
 import type { Run, RunEvent } from "../runs/run";
 import { type GroupPart, type RunGroup, sizeOf } from "./eventSet";
@@ -136,8 +135,9 @@ function linesOf(run: Run, places: readonly LinePlace[]): Promise<string[]> {
 }
 
 /** The next call's own event, or else the follow-up that holds it. */
-function retryLineOf({ sequel, ending }: EventPlace): LinePlace | undefined {
-  return sequel?.end?.next?.place ?? (ending === "recovered" ? sequel?.end?.at : undefined);
+function retryLineOf({ sequel }: EventPlace): LinePlace | undefined {
+  const end = sequel?.end;
+  return end?.next?.place ?? (end?.ending === "recovered" ? end.at : undefined);
 }
 
 function bytesOf(place: EventPlace): number {

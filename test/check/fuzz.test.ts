@@ -1,9 +1,10 @@
+import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkText } from "../../src/check/checkText";
 import { pinEdits, pinState } from "../../src/check/fixtures/pin";
 import { prepareParsedToolInput } from "../../src/core";
-import { lineBlocks } from "../../src/io/lines";
+import { lineBatches } from "../../src/io/lines";
 import { applyEdits } from "../../src/json/edits";
 import { valueIndex, writtenOffset } from "../../src/json/escapedString";
 import { openaiChat } from "../../src/live";
@@ -108,15 +109,11 @@ test("lines come out whole, at their offsets, however the bytes arrive", async (
   const property = fc.asyncProperty(chunks, async (pieces) => {
     const text = pieces.join("");
     const found = [];
-    for await (const block of lineBlocks(
-      pieces.map((piece) => Buffer.from(piece)),
-      LIMIT,
-    )) {
-      if (block.is === "too-long") {
-        found.push("too long");
-      } else {
-        expect(text.startsWith(block.bytes.toString(), block.offset)).toBe(true);
-        found.push(...block.bytes.toString().split(/(?<=\n)/));
+    const stream = Readable.from(pieces.map((piece) => Buffer.from(piece)));
+    for await (const lines of lineBatches(stream, LIMIT)) {
+      for (const { bytes, offset, length, ended } of lines) {
+        if (bytes) expect(bytes.toString()).toBe(text.slice(offset, offset + length));
+        found.push(bytes ? `${bytes}${ended ? "\n" : ""}` : "too long");
       }
     }
     const expected = text.split(/(?<=\n)/).filter(Boolean);

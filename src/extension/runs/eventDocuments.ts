@@ -3,7 +3,7 @@ import { isShallow, parseJson } from "../../core/json";
 import { MIB } from "../../io/text";
 import { prettyJson } from "../../json/print";
 import { EVENT_SCHEME } from "../../protocol";
-import type { LinePlace } from "../../runs/column";
+import type { LinePlace } from "../../runs/eventGroup";
 import { EventLog } from "../../runs/eventLog";
 import type { Run } from "../../runs/run";
 

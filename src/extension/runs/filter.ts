@@ -1,5 +1,5 @@
 import type { Detail } from "../../runs/detailLine";
-import type { EventGroup } from "../../runs/eventStore";
+import type { EventGroup } from "../../runs/eventGroup";
 import type { Row } from "../../runs/rows";
 import type { Run } from "../../runs/run";
 import { type Slice, slicesOf } from "../../runs/tally";

@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/collections";
 import type { Counted } from "../../runs/countOnce";
-import type { EventGroup } from "../../runs/eventStore";
+import type { EventGroup } from "../../runs/eventGroup";
 import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
 import type { Run } from "../../runs/run";
 import type { StatsRow } from "../../runs/runFile";

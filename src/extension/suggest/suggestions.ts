@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { Recent } from "../../core/collections";
 import { causeOf } from "../../io/problem";
 import { Project } from "../../project/project";
-import type { EventGroup } from "../../runs/eventStore";
+import type { EventGroup } from "../../runs/eventGroup";
 import type { Run } from "../../runs/run";
 import { type Suggested, suggest } from "../../suggest/suggest";
 import { workspacePaths } from "../runs/roots";

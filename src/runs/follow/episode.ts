@@ -1,9 +1,8 @@
 import { isObject, type JsonObject, nonEmpty, parseJson, writeJson } from "../../core/json";
 import type { Result } from "../../formats/results";
-import type { LinePlace } from "../column";
 import type { Detail } from "../detailLine";
 import { EVENT_TYPES } from "../eventFormat";
-import type { IndexedEvent } from "../eventStore";
+import type { IndexedEvent, LinePlace } from "../eventGroup";
 import type { Run } from "../run";
 import type { Cost } from "./followUp";
 
@@ -87,7 +86,7 @@ export async function readEpisode(run: Run, event: IndexedEvent): Promise<Episod
         result: nextResult?.is,
       });
     } else if (!end?.next && result?.is !== "succeeded") {
-      const ending = at.ending === "abandoned" ? "abandoned" : "unknown";
+      const ending = end?.ending === "abandoned" ? "abandoned" : "unknown";
       steps.push({ is: "end", at: end?.at ?? at, call, ending });
     }
   }

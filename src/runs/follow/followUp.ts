@@ -3,7 +3,7 @@ import { RESULTS, type Result } from "../../formats/results";
 
 /**
  * It must not hold `tool-input`, by which people grep for events. It does hold `-input-`, by which
- * the index finds its lines, since a search for another mark would be another pass over the file.
+ * the index finds its lines.
  */
 export const FOLLOW_UP_TYPE = "worker:bad-input-follow-up";
 

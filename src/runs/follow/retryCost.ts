@@ -1,4 +1,4 @@
-import type { EventGroup } from "../eventStore";
+import type { EventGroup } from "../eventGroup";
 import type { Retry } from "./followUp";
 
 /** What the proxy's own requests cost, beyond those of the agent. */

@@ -2,12 +2,12 @@ import { groupBy } from "../../core/collections";
 import type { Result } from "../../formats/results";
 import { type Counted, countedGroups, countedSlices } from "../countOnce";
 import { fieldsOf } from "../detailLine";
-import type { EventGroup } from "../eventStore";
+import type { EventGroup } from "../eventGroup";
 import type { Run } from "../run";
 import type { ResultCount } from "../runFile";
 import { cellKey, tally } from "../tally";
 import type { Cost } from "./followUp";
-import { loopOf, type Sequel } from "./sequel";
+import { endingOf, loopOf, type Sequel } from "./sequel";
 
 export interface Endings {
   recovered: number;
@@ -113,7 +113,7 @@ export function endingsIn(groups: readonly EventGroup[]): Endings {
   const endings = noEndings();
   for (const { detail, events } of groups) {
     if (detail.outcome !== "invalid") continue;
-    for (const { ending } of events) endings[KEYS[ending]]++;
+    for (const place of events) endings[KEYS[endingOf(place)]]++;
   }
   return endings;
 }
@@ -132,10 +132,11 @@ function sumsOf(groups: readonly EventGroup[]): Sums {
   let tokens: number | undefined;
   let seconds: number | undefined;
   for (const { events } of groups) {
-    for (const { sequel, ending } of events) {
+    for (const place of events) {
+      const { sequel } = place;
       if (sequel?.result?.is === "succeeded") continue;
       refusals++;
-      endings[KEYS[ending]]++;
+      endings[KEYS[endingOf(place)]]++;
       if (loopOf(sequel)) loops.add(sequel?.streak);
       const end = sequel?.end;
       if (end?.turns === undefined) uncosted++;

@@ -1,9 +1,9 @@
 import { groupBy } from "../../core/collections";
 import { plural } from "../../core/json";
 import type { Result } from "../../formats/results";
-import type { IndexedEvent } from "../eventStore";
+import type { IndexedEvent } from "../eventGroup";
 import type { Cost } from "./followUp";
-import { loopOf } from "./sequel";
+import { endingOf, loopOf } from "./sequel";
 import type { CostlyCause, Endings, ResultRow } from "./summary";
 
 const IN_TOOL: Record<Result, string> = {
@@ -19,10 +19,8 @@ const IN_AGENT: Record<Result, string> = {
 };
 
 /** How an event ended, in a few words. Where Toolmend only `observed`, they say what the agent did. */
-export function describeEnd(
-  { group, place: { sequel, ending } }: IndexedEvent,
-  observed: boolean,
-): string {
+export function describeEnd({ group, place }: IndexedEvent, observed: boolean): string {
+  const { sequel } = place;
   const result = sequel?.result?.is;
   const inAgent = result && IN_AGENT[result];
   if (group.detail.outcome === "repaired") {
@@ -30,7 +28,8 @@ export function describeEnd(
   }
   if (result === "succeeded") return IN_AGENT.succeeded;
   const loop = loopOf(sequel);
-  return [result === "failed" && inAgent, ending.replace("-", " "), loop && `loop of ${loop}`]
+  const ending = endingOf(place).replace("-", " ");
+  return [result === "failed" && inAgent, ending, loop && `loop of ${loop}`]
     .filter(Boolean)
     .join(" · ");
 }

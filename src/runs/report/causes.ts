@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/collections";
 import { fieldsOf } from "../detailLine";
-import type { EventGroup } from "../eventStore";
+import type { EventGroup } from "../eventGroup";
 import { eventCount } from "../rows";
 import type { Slice } from "../tally";
 import { bar, eventsButton, html, type Markup, section, table } from "./markup";

@@ -1,6 +1,6 @@
 import { countOnce } from "../countOnce";
 import { fieldsOf, kindsOf } from "../detailLine";
-import type { EventGroup } from "../eventStore";
+import type { EventGroup } from "../eventGroup";
 import type { Run } from "../run";
 
 /** What a click in the report asks for. Each key that is there must match, and "" is none. */
