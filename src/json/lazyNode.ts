@@ -1,126 +1,79 @@
 import type { Node, NodeType } from "jsonc-parser";
-import { afterSeparator, skipSpace, valueEnd } from "../core/jsonText";
+import { skipSpace, spansInside } from "../core/jsonText";
 
 /**
- * The tree of a text that `JSON.parse` has accepted. A node's children are found when first asked
- * for, by skipping over their text, so locating one field builds only the nodes on the way to it.
- * With jsonc-parser's whole tree, the benchmark's diagnosed keystroke is a quarter slower, and
- * further past its limit.
+ * The tree of a text that `JSON.parse` has accepted, whose nodes are made when they are asked for.
+ * jsonc-parser's whole tree takes up to forty times the text in memory, and a log may have 128 MiB.
  */
 export function lazyTree(text: string): Node {
-  const start = skipSpace(text, 0);
-  return new LazyNode(text, typeAt(text, start), start, text.trimEnd().length - start, undefined);
+  return new LazyNode(text, [skipSpace(text, 0), text.trimEnd().length], undefined);
 }
 
+const TYPES: Record<string, NodeType> = {
+  '"': "string",
+  "{": "object",
+  "[": "array",
+  n: "null",
+  t: "boolean",
+  f: "boolean",
+};
+
 export class LazyNode implements Node {
-  private found: Node[] | undefined = undefined;
-  /** The start and end of each key and value, in turn. */
-  private readonly spans: number[] = [];
-  private members: Node[] | undefined = undefined;
+  readonly type: NodeType;
+  readonly offset: number;
+  readonly length: number;
+  private readonly found: Node[] = [];
+  private unread: Iterator<Node> | undefined;
 
   constructor(
     private readonly text: string,
-    readonly type: NodeType,
-    readonly offset: number,
-    readonly length: number,
+    [start, end]: [number, number],
     readonly parent: Node | undefined,
-  ) {}
+  ) {
+    this.type = TYPES[text.charAt(start)] ?? "number";
+    this.offset = start;
+    this.length = end - start;
+  }
 
   get value(): unknown {
-    if (this.type === "object" || this.type === "array" || this.type === "property") {
-      return undefined;
-    }
-    const end = this.offset + this.length;
-    return this.type === "string"
-      ? stringAt(this.text, this.offset, end)
-      : JSON.parse(this.text.slice(this.offset, end));
+    const { text, offset, length } = this;
+    return this.hasChildren ? undefined : JSON.parse(text.slice(offset, offset + length));
   }
 
   get children(): Node[] | undefined {
-    return this.type === "object" || this.type === "array" ? this.findChildren() : this.found;
+    return this.hasChildren ? this.readChildren(Number.POSITIVE_INFINITY) : undefined;
   }
 
-  /** The value of an object's last property with this key. */
-  member(key: string): Node | undefined {
-    const spans = this.findSpans();
-    for (let at = spans.length - 4; at >= 0; at -= 4) {
-      if (stringAt(this.text, spans[at] as number, spans[at + 1] as number) === key) {
-        return this.propertyAt(at).children?.[1];
-      }
+  /** Finds at least the first `count`, of a list that may have millions. */
+  readChildren(count: number): Node[] {
+    this.unread ??= this.eachChild();
+    while (this.found.length < count) {
+      const next = this.unread.next();
+      if (next.done) break;
+      this.found.push(next.value);
     }
-    return undefined;
-  }
-
-  /** One item of a list, which may have millions: only those before it are skipped over. */
-  item(index: number): Node | undefined {
-    if (this.findSpans(2 * index + 2).length <= 2 * index) return undefined;
-    this.members ??= [];
-    this.members[index] ??= this.nodeAt(2 * index, this);
-    return this.members[index];
-  }
-
-  private findChildren(): Node[] {
-    const spans = this.findSpans();
-    const isObject = this.type === "object";
-    this.found ??= Array.from({ length: spans.length / (isObject ? 4 : 2) }, (_, index) =>
-      isObject ? this.propertyAt(index * 4) : (this.item(index) as Node),
-    );
     return this.found;
   }
 
-  /** Kept, so that what lies below it is searched only once. */
-  private propertyAt(at: number): Node {
-    const known = this.members?.[at / 4];
-    if (known) return known;
-    const spans = this.findSpans();
-    const start = spans[at] as number;
-    const property = new LazyNode(
-      this.text,
-      "property",
-      start,
-      (spans[at + 3] as number) - start,
-      this,
-    );
-    property.found = [this.nodeAt(at, property), this.nodeAt(at + 2, property)];
-    this.members ??= [];
-    this.members[at / 4] = property;
-    return property;
+  private get hasChildren(): boolean {
+    return this.type === "object" || this.type === "array";
   }
 
-  private nodeAt(at: number, parent: Node): Node {
-    const { spans } = this;
-    const start = spans[at] as number;
-    return new LazyNode(
-      this.text,
-      typeAt(this.text, start),
-      start,
-      (spans[at + 1] as number) - start,
-      parent,
-    );
-  }
-
-  private findSpans(wanted = Number.POSITIVE_INFINITY): number[] {
-    const { text, spans } = this;
-    const last = spans.at(-1);
-    let start = last === undefined ? skipSpace(text, this.offset + 1) : afterSeparator(text, last);
-    while (spans.length < wanted && start < this.offset + this.length - 1) {
-      const end = valueEnd(text, start);
-      spans.push(start, end);
-      start = afterSeparator(text, end);
+  private *eachChild(): Generator<Node> {
+    const { text } = this;
+    const spans = spansInside(text, this.offset);
+    for (const span of spans) {
+      if (this.type === "array") {
+        yield new LazyNode(text, span, this);
+        continue;
+      }
+      const valueSpan: [number, number] = spans.next().value;
+      const [offset] = span;
+      const children: Node[] = [];
+      const length = valueSpan[1] - offset;
+      const property: Node = { type: "property", offset, length, parent: this, children };
+      children.push(new LazyNode(text, span, property), new LazyNode(text, valueSpan, property));
+      yield property;
     }
-    return spans;
   }
-}
-
-function stringAt(text: string, start: number, end: number): string {
-  const written = text.slice(start + 1, end - 1);
-  return written.includes("\\") ? JSON.parse(text.slice(start, end)) : written;
-}
-
-function typeAt(text: string, at: number): NodeType {
-  const first = text[at];
-  if (first === '"') return "string";
-  if (first === "{") return "object";
-  if (first === "[") return "array";
-  return first === "n" ? "null" : first === "t" || first === "f" ? "boolean" : "number";
 }

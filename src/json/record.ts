@@ -114,10 +114,9 @@ class EmbeddedRecord extends JsonRecord {
 export function childOf(node: Node, key: Key): Node | undefined {
   if (typeof key === "number") {
     if (node.type !== "array") return undefined;
-    return node instanceof LazyNode ? node.item(key) : node.children?.[key];
+    return node instanceof LazyNode ? node.readChildren(key + 1)[key] : node.children?.[key];
   }
   if (node.type !== "object") return undefined;
-  if (node instanceof LazyNode) return node.member(key);
   return node.children?.findLast((property) => property.children?.[0]?.value === key)
     ?.children?.[1];
 }

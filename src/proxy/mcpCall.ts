@@ -1,7 +1,8 @@
+import type { Node } from "jsonc-parser";
 import { type JsonObject, valueAt } from "../core/json";
 import { repairText } from "../core/repairs/asText";
 import type { AppliedRepair } from "../core/verdict";
-import { LazyNode, lazyTree } from "../json/lazyNode";
+import { childOf, JsonRecord } from "../json/record";
 
 /** A `tools/call` request as it was written, so that what is not repaired stays byte for byte. */
 export class McpCall {
@@ -52,7 +53,7 @@ export const META = "io.modelcontextprotocol/";
 type Span = [start: number, end: number];
 
 function spanOf(line: string, keys: readonly string[]): Span | undefined {
-  let node: ReturnType<LazyNode["member"]> = lazyTree(line);
-  for (const key of keys) node = node instanceof LazyNode ? node.member(key) : undefined;
+  let node: Node | undefined = new JsonRecord(line, undefined, 0).nodeAt([]);
+  for (const key of keys) node = node && childOf(node, key);
   return node && [node.offset, node.offset + node.length];
 }
