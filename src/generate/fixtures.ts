@@ -7,7 +7,7 @@ import { cut, equalJson } from "../core/json";
 import { qualifiedName } from "../core/names";
 import { fileNameFor } from "../io/printable";
 import { applyEdits } from "../json/edits";
-import { fingerprint } from "../json/fingerprint";
+import { hashJson } from "../json/hash";
 import { prettyJson } from "../json/print";
 import { JsonRecord } from "../json/record";
 import type { Definition } from "../project/definition";
@@ -99,7 +99,7 @@ export function saveAsFixture(
 function distinctCalls(calls: readonly CheckedCall[]): CheckedCall[] {
   const distinct = new Map<number, CheckedCall>();
   for (const call of calls) {
-    const key = fingerprint([
+    const key = hashJson([
       qualifiedName(call),
       call.sentName,
       call.inText,

@@ -9,7 +9,7 @@ import type { ToolCall } from "../core/types";
 import type { Exchange } from "../formats/exchange";
 import { type Problem, UserError } from "../io/problem";
 import { MIB } from "../io/text";
-import { fingerprint } from "../json/fingerprint";
+import { hashJson } from "../json/hash";
 import { recordOf } from "../project/definition";
 import type { Project } from "../project/project";
 import type { Source } from "../project/sources";
@@ -67,7 +67,7 @@ export async function findRequests(
 /** Equal for a call in a log and for its event, however each spells the arguments. */
 export function callKey({ name, sentName, arguments: sent = "" }: ToolCall): number {
   const parsed = isBlank(sent) ? {} : typeof sent === "string" ? parseJson(sent) : sent;
-  return fingerprint([sentName ?? name, parsed ?? sent]);
+  return hashJson(sentName ?? name, parsed ?? sent);
 }
 
 /** Takes a log's exchanges in the ledger's place, since it counts requests and not calls. */

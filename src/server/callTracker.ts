@@ -2,17 +2,17 @@ import { randomUUID } from "node:crypto";
 import type { Checked, CheckedCall } from "../check/call";
 import { groupBy } from "../core/collections";
 import { valueAt } from "../core/json";
-import { fingerprint } from "../json/fingerprint";
+import { hashJson } from "../json/hash";
 import type { Absence, CallIdentity } from "../protocol";
 
 /** What is remembered of a call from one version of its file to the next. */
 interface Trace {
   id: number;
-  /** A fingerprint of all that is written for it. */
+  /** A hash of all that is written for it. */
   whole: number;
   name: string | undefined;
   tool: string;
-  /** A fingerprint of its arguments. */
+  /** A hash of its arguments. */
   sent: number;
   /** How many errors the file had when the call was last seen. */
   errors: number;
@@ -101,9 +101,9 @@ export class CallTracker {
 }
 
 function traceOf(call: CheckedCall, id: number, errors: number): Trace {
-  const sent = fingerprint(call.arguments);
+  const sent = hashJson(call.arguments);
   const rest = call.case ? valueAt(call.record.value, call.path) : [call.id, call.name, call.model];
-  const whole = fingerprint(rest, sent);
+  const whole = hashJson(rest, sent);
   return { id, whole, name: call.case?.name, tool: call.name, sent, errors, absence: undefined };
 }
 

@@ -1,8 +1,7 @@
-import { Recent } from "../../core/collections";
 import { isBlank, isObject, parseJson, valueAt } from "../../core/json";
 import type { Exchange } from "../../formats/exchange";
 import type { FoundCall } from "../../formats/format";
-import { fingerprint } from "../../json/fingerprint";
+import { hashJson } from "../../json/hash";
 
 /**
  * The numbers by which the calls of one exchange are known again elsewhere. A call is "made" where a
@@ -17,8 +16,7 @@ export class CallKeys {
   constructor(
     private readonly exchange: Exchange,
     /** Tells this file from the others. */
-    private readonly file: number,
-    private readonly contents: Contents,
+    private readonly file: string,
   ) {
     this.quoted = exchange.calls.filter(({ message }) => message !== undefined);
   }
@@ -33,13 +31,13 @@ export class CallKeys {
 
   /** The one key that nearly every quoted call is found by. */
   likeliest(call: FoundCall, hasOwnId: boolean): number {
-    return hasOwnId ? byId(call) : joined("file", this.file, this.contents.of(call));
+    return hasOwnId ? byId(call) : hashJson("file", this.file, contentOf(call));
   }
 
   /** What leads to a made call from its quotes. `nth` counts the calls of its conversation. */
   ofMade(call: FoundCall, nth: number, hasOwnId: boolean, acrossFiles: boolean): number[] {
-    const content = this.contents.of(call);
-    const inFile = joined("file", this.file, content);
+    const content = contentOf(call);
+    const inFile = hashJson("file", this.file, content);
     const { conversation } = this.exchange;
     // A gateway may rewrite an id before the call is quoted.
     if (hasOwnId)
@@ -47,7 +45,7 @@ export class CallKeys {
     if (!acrossFiles) return [inFile];
     return [
       inFile,
-      conversation ? joined("opening", this.opening, content) : withId(call, content),
+      conversation ? hashJson("opening", this.opening, content) : withId(call, content),
     ];
   }
 
@@ -58,35 +56,35 @@ export class CallKeys {
 
   /** The same where the response shows no conversation: only `{}` is taken for broken JSON. */
   ofEmptied(call: FoundCall): number {
-    return joined("file", this.file, this.contents.of({ ...call, arguments: "{}" }));
+    return hashJson("file", this.file, contentOf({ ...call, arguments: "{}" }));
   }
 
   /** Every key that this quote's made call may have left. */
   towardsMade(call: FoundCall, nth: number, hasOwnId: boolean, acrossFiles: boolean): number[] {
-    const content = this.contents.of(call);
+    const content = contentOf(call);
     const keys = [
-      joined("file", this.file, content),
+      hashJson("file", this.file, content),
       this.atPlace("content", nth, content),
       hasOwnId ? byId(call) : this.ofAltered(call, nth),
     ];
-    if (acrossFiles) keys.push(joined("opening", this.opening, content), withId(call, content));
+    if (acrossFiles) keys.push(hashJson("opening", this.opening, content), withId(call, content));
     return keys;
   }
 
   /** What other quotes of the call have too. To be asked once for each, in their order. */
   ofQuote(call: FoundCall, hasOwnId: boolean): number[] {
-    const sent = withId(call, this.contents.of(call));
+    const sent = withId(call, contentOf(call));
     // Examples in a training set often start alike, and are different conversations.
     if (this.isTranscript) return hasOwnId ? [this.numbered(sent)] : [];
     const inConversation = (key: number): number =>
-      this.numbered(joined("quote", this.opening, key));
+      this.numbered(hashJson("quote", this.opening, key));
     return hasOwnId ? [this.numbered(sent), inConversation(byId(call))] : [inConversation(sent)];
   }
 
   /** The turn that follows the first `count` quoted calls. */
   turnAfter(count: number): number {
     const last = this.quoted[count - 1];
-    return this.atPlace("turn", count, last ? this.contents.of(last) : 0);
+    return this.atPlace("turn", count, last ? contentOf(last) : 0);
   }
 
   /** The turn in which a quoted call was made. The Responses API has an item for each parallel call. */
@@ -98,47 +96,35 @@ export class CallKeys {
   }
 
   private atPlace(label: string, nth: number, key: number): number {
-    return joined(label, this.opening + nth, key);
+    return hashJson(label, this.opening, nth, key);
   }
 
   private numbered(key: number): number {
     const before = this.occurrences.get(key) ?? 0;
     this.occurrences.set(key, before + 1);
-    return joined("occurrence", before, key);
+    return hashJson("occurrence", before, key);
   }
 
   /** What the user said before the first call. System prompts hold the time, and results get trimmed. */
   get opening(): number {
-    this.openingKey ??= fingerprint(
+    this.openingKey ??= hashJson(
       this.exchange.conversation?.slice(0, this.quoted[0]?.message).filter(isUsers).map(saidIn),
     );
     return this.openingKey;
   }
 }
 
+const contents = new WeakMap<FoundCall, number>();
+
 /** Knows a call by its tool and its parsed arguments. */
-export class Contents {
-  /** By raw text, which spares parsing a call each time that it is quoted. */
-  private readonly texts = new Recent<number, number>(50_000);
-
-  private last: { call: FoundCall; key: number } | undefined;
-
-  of(call: FoundCall): number {
-    if (this.last?.call !== call) this.last = { call, key: this.keyOf(call) };
-    return this.last.key;
-  }
-
-  private keyOf({ name, arguments: sent = "" }: FoundCall): number {
-    const raw = fingerprint([name, sent]);
-    if (typeof sent !== "string") return raw;
-    let key = this.texts.get(raw);
-    if (key === undefined) {
-      const parsed = isBlank(sent) ? {} : parseJson(sent);
-      key = parsed === undefined ? raw : fingerprint([name, parsed]);
-      this.texts.set(raw, key);
-    }
-    return key;
-  }
+export function contentOf(call: FoundCall): number {
+  const known = contents.get(call);
+  if (known !== undefined) return known;
+  const { name, arguments: sent = "" } = call;
+  const parsed = isBlank(sent) ? {} : typeof sent === "string" ? parseJson(sent) : undefined;
+  const content = hashJson(name, parsed === undefined ? sent : parsed);
+  contents.set(call, content);
+  return content;
 }
 
 /** Whether an id was drawn at random. Many servers count instead: `call_0`, `functions.grep:3`. */
@@ -148,15 +134,11 @@ export function looksRandom({ id, name }: FoundCall): boolean {
 }
 
 function byId({ id, name }: FoundCall): number {
-  return fingerprint([id, name, "id"]);
+  return hashJson(id, name, "id");
 }
 
 function withId({ id = "" }: FoundCall, content: number): number {
-  return fingerprint(id, content);
-}
-
-function joined(label: string, one: number, other: number): number {
-  return fingerprint(label, (one + other) % 2 ** 53);
+  return hashJson(id, content);
 }
 
 function isUsers(message: unknown): boolean {

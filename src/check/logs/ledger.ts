@@ -1,13 +1,12 @@
-import { createHash } from "node:crypto";
 import { Recent } from "../../core/collections";
 import { parseJson } from "../../core/json";
 import type { Exchange } from "../../formats/exchange";
 import type { FoundCall } from "../../formats/format";
-import { fingerprint } from "../../json/fingerprint";
+import { hashJson } from "../../json/hash";
 import type { JsonRecord } from "../../json/record";
 import { recordOf } from "../../project/definition";
 import type { CheckedCall, ToolFinder } from "../call";
-import { CallKeys, Contents, looksRandom } from "./callKeys";
+import { CallKeys, contentOf, looksRandom } from "./callKeys";
 import { CallQueue, type Queued } from "./callQueue";
 
 /** The log that an exchange is in. */
@@ -42,19 +41,17 @@ const TURNS_LENGTH = 2e6;
  */
 export class Ledger {
   private readonly queue = new CallQueue();
-  private readonly contents = new Contents();
   private readonly made = new Recent<number, true>(2 * REMEMBERED);
   private readonly quoted = new Recent<number, true>(REMEMBERED);
   /** The content of the call that each random id was given to. */
   private readonly ids = new Recent<number, number>(REMEMBERED);
   /** The first file of each record with a call whose id says nothing. */
   private readonly files = new Recent<number, string>(REMEMBERED);
-  private readonly digests = new WeakMap<JsonRecord, string>();
+  private readonly digests = new WeakMap<JsonRecord, number>();
   private readonly conversations = new Recent<number, true>(REMEMBERED);
   private readonly turns = new Recent<number, ToolFinder>(TURNS_LENGTH);
   private readonly waiting = new Recent<number, Waiting[]>(REMEMBERED / 4);
   private readonly waitingFor = new WeakMap<Queued, Waiting>();
-  private readonly fileKeys = new Map<string, number>();
   private hasWaited = false;
   private exchanges = 0;
 
@@ -70,7 +67,7 @@ export class Ledger {
     const isRequest = conversation !== undefined && !hasResponse;
     if (calls.length === 0 && !isRequest) return;
     this.exchanges++;
-    const keys = new CallKeys(exchange, this.keyOfFile(log.path), this.contents);
+    const keys = new CallKeys(exchange, log.path);
     const known = isRequest && keys.isTranscript ? this.continuedMessages(conversation) : 0;
     for (const [nth, call] of keys.quoted.entries()) {
       if ((call.message ?? 0) >= known) this.addQuote(call, nth, keys, exchange, log);
@@ -217,25 +214,25 @@ export class Ledger {
   /** Whether a response has shown this very call before. Equal calls are not that: a model repeats itself. */
   private wasMade(call: FoundCall, path: string): boolean {
     if (this.hasOwnId(call)) {
-      const id = fingerprint(call.id);
-      const content = this.contents.of(call);
+      const id = hashJson(call.id);
+      const content = contentOf(call);
       const earlier = this.ids.get(id);
       this.ids.set(id, earlier === undefined || earlier === content ? content : REUSED);
       if (earlier === undefined || earlier === content) return earlier === content;
     }
     if (!this.hasSeveralFiles) return false;
     const record = recordOf(call.site);
-    const digest = this.digests.get(record) ?? createHash("sha1").update(record.text).digest("hex");
+    const digest = this.digests.get(record) ?? hashJson(record.text);
     this.digests.set(record, digest);
     // The record where a streamed call starts does not hold its arguments.
-    const key = fingerprint(digest, this.contents.of(call));
+    const key = hashJson(digest, contentOf(call));
     const first = this.files.get(key) ?? path;
     this.files.set(key, first);
     return first !== path;
   }
 
   private hasOwnId(call: FoundCall): boolean {
-    return !call.alternative && looksRandom(call) && this.ids.get(fingerprint(call.id)) !== REUSED;
+    return !call.alternative && looksRandom(call) && this.ids.get(hashJson(call.id)) !== REUSED;
   }
 
   /** How many of these messages were the whole of an earlier transcript. */
@@ -243,17 +240,11 @@ export class Ledger {
     let known = 0;
     let prefix = 0;
     for (const [index, message] of messages.entries()) {
-      prefix = fingerprint(message, prefix);
+      prefix = hashJson(message, prefix);
       if (this.conversations.get(prefix)) known = index + 1;
     }
     this.conversations.set(prefix, true);
     return known;
-  }
-
-  private keyOfFile(path: string): number {
-    const key = this.fileKeys.get(path) ?? fingerprint(path);
-    this.fileKeys.set(path, key);
-    return key;
   }
 }
 

@@ -2,6 +2,7 @@ import type { JsonObject } from "../../core/json";
 import { isBlank, isObject, isTextList, nonEmpty, valueAt } from "../../core/json";
 import { qualifiedName } from "../../core/names";
 import { profileOf } from "../../core/repairs/profiles";
+import { internSchema } from "../../core/schema/intern";
 import type { ToolCall } from "../../core/types";
 import type { Exchange, FoundDefinition, FoundText } from "../../formats/exchange";
 import type { FoundCall, Site } from "../../formats/format";
@@ -29,7 +30,6 @@ import { holdsMask } from "../masked";
 import type { Ledger, Log } from "./ledger";
 import { BUILT_IN, findOffered, notOffered, offeredTools, rank } from "./offeredTools";
 import { RequestsById } from "./requestsById";
-import { SchemaPool } from "./schemaPool";
 
 const KEPT_DEFINITIONS = 4;
 const OTHER_TURN = {
@@ -47,7 +47,6 @@ export class LogChecker implements Log {
   private offer: (Omit<Offer, "tools"> & { any: boolean }) | undefined;
   private earlierModel: string | undefined;
   private readonly requests = new RequestsById();
-  private readonly schemas = new SchemaPool();
   private readonly lookups = new Map<string, Lookup>();
 
   constructor(
@@ -88,7 +87,7 @@ export class LogChecker implements Log {
 
   offeredIn({ definitions }: Exchange): ToolFinder {
     const { unusable } = this.context;
-    const offered = offeredTools(definitions, this.schemas);
+    const offered = offeredTools(definitions);
     return unusable ? { ...offered, lookUp: () => ({ unusable }) } : offered;
   }
 
@@ -209,14 +208,14 @@ export class LogChecker implements Log {
   }
 
   private lookUpEarlier(call: FoundCall, key: string): Lookup {
-    const { name, site } = call;
+    const { site } = call;
     const kept = this.earlierTools.get(key);
     const found =
       kept?.findLast((one) => recordOf(one.site).firstLine <= recordOf(site).firstLine) ??
       kept?.[0];
     if (!found) return this.lookUpOutside(call, undefined);
     const definition = toDefinition(found);
-    definition.inputSchema &&= this.schemas.intern(name, definition.inputSchema);
+    definition.inputSchema &&= internSchema(definition.inputSchema);
     return { definition };
   }
 
@@ -228,7 +227,7 @@ export class LogChecker implements Log {
     if (isObject(inputSchema)) {
       const definition = {
         name: call.name,
-        inputSchema: this.schemas.intern(call.name, inputSchema),
+        inputSchema: internSchema(inputSchema),
         description: nonEmpty(description),
         strict: strict === true || undefined,
         schemaAt: ["call", "inputSchema"],

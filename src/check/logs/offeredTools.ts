@@ -1,18 +1,15 @@
 import { findTool, isGrouped, type Named, qualifiedName } from "../../core/names";
+import { internSchema } from "../../core/schema/intern";
 import type { FoundDefinition } from "../../formats/exchange";
 import { toDefinition } from "../../project/definition";
 import type { ToolFinder, ToolLookup } from "../call";
-import type { SchemaPool } from "./schemaPool";
 
 export const BUILT_IN = {
   unchecked: "It is one of a provider's built-in tools, which have no schema.",
 };
 
 /** The tools of one request alone, which stay the same however much of the log is read after it. */
-export function offeredTools(
-  definitions: readonly FoundDefinition[],
-  schemas: SchemaPool,
-): ToolFinder {
+export function offeredTools(definitions: readonly FoundDefinition[]): ToolFinder {
   const names = (): string[] => namesOf(definitions);
   return {
     names,
@@ -25,7 +22,7 @@ export function offeredTools(
         .filter(({ definition }) => qualifiedName(definition) === key)
         .reduce((one, other) => (rank(one) > rank(other) ? one : other));
       const definition = toDefinition(best);
-      definition.inputSchema &&= schemas.intern(key, definition.inputSchema);
+      definition.inputSchema &&= internSchema(definition.inputSchema);
       return { definition };
     },
   };

@@ -2,14 +2,13 @@ import { cut, writeJson } from "../../core/json";
 import { qualifiedName, UNNAMED } from "../../core/names";
 import { foldName } from "../../core/repairs/fieldNames";
 import type { ToolCall } from "../../core/types";
-import { fingerprint } from "../../json/fingerprint";
 import { boundedName } from "../detailLine";
 
 /** As much of a call as it takes to know it again. */
 export interface Sketch {
   tool: string;
-  /** Of the words that its arguments begin with. */
-  words: ReadonlySet<number>;
+  /** The words that its arguments begin with. */
+  words: ReadonlySet<string>;
 }
 
 export interface RefusedSketch extends Sketch {
@@ -25,7 +24,7 @@ export function sketchOf(call: ToolCall): Sketch {
   const sent = call.arguments;
   const text = typeof sent === "string" ? sent : (writeJson(sent) ?? "");
   const words = cut(text, SKETCHED_CHARACTERS).match(/[\p{L}\p{N}_.-]+/gu) ?? [];
-  return { tool: toolOf(call), words: new Set(words.map((word) => fingerprint(word))) };
+  return { tool: toolOf(call), words: new Set(words) };
 }
 
 export function toolOf(call: ToolCall): string {

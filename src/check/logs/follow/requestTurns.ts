@@ -4,8 +4,8 @@ import type { Exchange } from "../../../formats/exchange";
 import type { FoundCall, LoggedTurn } from "../../../formats/format";
 import { offerOf } from "../../../formats/replyText";
 import { type FoundResult, resultsIn } from "../../../formats/results";
-import { fingerprint } from "../../../json/fingerprint";
-import { CallKeys, type Contents } from "../callKeys";
+import { hashJson } from "../../../json/hash";
+import { CallKeys, contentOf } from "../callKeys";
 
 /** What tells one call from the others at its place. An agent may alter its arguments, and a gateway its id. */
 export interface CallMark {
@@ -45,8 +45,6 @@ export class RequestTurns {
   /** The requests that their log gives an id. */
   private readonly named = new Recent<string, RequestTurn>(MAX_NAMED_REQUESTS);
 
-  constructor(private readonly contents: Contents) {}
-
   /** Returns the turn that the exchange's request asks for. */
   read(exchange: Exchange): RequestTurn | undefined {
     const { conversation, hasResponse, requestId, request, definitions } = exchange;
@@ -56,7 +54,7 @@ export class RequestTurns {
       if (isOver) this.unanswered = Math.max(0, this.unanswered - 1);
       return undefined;
     }
-    const keys = new CallKeys(exchange, 0, this.contents);
+    const keys = new CallKeys(exchange, "");
     const turn = this.readHistory(conversation, keys);
     turn.mayCall = definitions.length > 0 && !(request && offerOf(request).choice === "none");
     if (keys.isTranscript) {
@@ -125,7 +123,7 @@ export class RequestTurns {
   }
 
   private markOf(call: FoundCall): CallMark {
-    return { id: fingerprint([call.id ?? "", call.name]), content: this.contents.of(call) };
+    return { id: hashJson(call.id ?? "", call.name), content: contentOf(call) };
   }
 }
 

@@ -1,7 +1,6 @@
 import { groupBy } from "../../../core/collections";
 import type { Exchange } from "../../../formats/exchange";
 import type { FoundCall, LoggedTurn } from "../../../formats/format";
-import { Contents } from "../callKeys";
 import { giveResults, isRequestTurn, type RequestTurn, RequestTurns } from "./requestTurns";
 import { threadsOf } from "./threads";
 
@@ -30,7 +29,6 @@ const OWN_LENGTH = 1000;
 export class Timeline<Held extends Call> {
   private steps = new Map<LoggedTurn, Noted<Held>>();
   private readonly taken = new WeakSet<LoggedTurn>();
-  private readonly contents = new Contents();
   private reading: { file: string; requests: RequestTurns } | undefined;
   private length = 0;
   private count = 0;
@@ -42,7 +40,7 @@ export class Timeline<Held extends Call> {
   /** Gives the exchange's calls their turns, and notes the turns that may have none. */
   see(exchange: Exchange, file: string): void {
     if (this.reading?.file !== file) {
-      this.reading = { file, requests: new RequestTurns(this.contents) };
+      this.reading = { file, requests: new RequestTurns() };
     }
     const asked = this.reading.requests.read(exchange);
     for (const turn of asked ? [asked] : exchange.turns) this.stepOf(turn, file);
