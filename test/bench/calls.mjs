@@ -78,18 +78,18 @@ export async function freshSchema() {
   );
 }
 
-/** The baseline is what no repair can do without: parsing the arguments, and then the list inside them. */
 export async function repair() {
   const tool = named("todo_write");
   const text = Buffer.from(JSON.stringify({ todos: JSON.stringify(todos) })).toString();
   assert.equal(prepareToolInput(tool, text).outcome, "repaired");
   printRatio(
-    "Five todos as a string, against both JSON.parse calls",
+    "Five todos as a string, repaired, against JSON.parse",
     await interleaved(
       41,
       timed(5000, () => prepareToolInput(tool, text)),
-      timed(5000, () => JSON.parse(JSON.parse(text).todos)),
+      timed(5000, () => JSON.parse(text)),
     ),
+    7,
   );
 }
 

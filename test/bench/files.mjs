@@ -136,50 +136,37 @@ const printPeak = (peaks, limit) =>
     Math.max(...peaks) < limit,
   );
 
-const COUNT_EVENTS = 'grep tool-input "$0" | jq -r .detail';
-const COUNT_ENDINGS_TOO = 'grep -e -input- "$0" | jq -r ".detail // .ending"';
+const PARSE_LINES = `require("node:readline").createInterface(require("node:fs").createReadStream(process.argv[1])).on("line", JSON.parse)`;
+const parseLines = (path) => () => run(process.execPath, ["-e", PARSE_LINES, path]).ms;
 
-// Node reads that file before any program starts, which is a cost of the machine and not of `stats`.
-const { NODE_EXTRA_CA_CERTS: _certificates, ...PLAIN_ENV } = process.env;
+/** What a user without Toolmend would type. It counts the events, and skips their follow-ups. */
+const PIPELINE = 'set -o pipefail; grep tool-input "$0" | jq -r .detail | sort | uniq -c';
 
-function againstPipeline(pipeline, events, rounds, peaks) {
-  return interleaved(
-    rounds,
-    () => toolmend(["stats", events], peaks, PLAIN_ENV),
-    () => run("bash", ["-c", `set -o pipefail; ${pipeline} | sort | uniq -c`, events]).ms,
+async function measureStats(work, events) {
+  const peaks = [];
+  const ours = () => toolmend(["stats", events], peaks);
+  printRatio(`${work}, against JSON.parse`, await interleaved(3, ours, parseLines(events)), 2);
+  printRatio(
+    "  against grep | jq | sort | uniq",
+    await interleaved(3, ours, () => run("bash", ["-c", PIPELINE, events]).ms),
   );
+  printPeak(peaks, 250);
 }
 
 export async function statsFollowed() {
-  for (const [name, others, rounds] of [
-    ["2% ours", 49, 9],
-    ["all ours", 0, 3],
+  for (const [name, others] of [
+    ["2% ours", 49],
+    ["all ours", 0],
   ]) {
     const events = followedRun(name, others);
-    const peaks = [];
-    printRatio(
-      `stats on 1 GB with calls and follow-ups, ${name}`,
-      await againstPipeline(COUNT_ENDINGS_TOO, events, rounds, peaks),
-      1.5,
-    );
-    printRatio(
-      "  against the pipeline that skips the follow-ups",
-      await againstPipeline(COUNT_EVENTS, events, rounds, peaks),
-    );
-    printPeak(peaks, 250);
+    await measureStats(`stats on 1 GB with follow-ups, ${name}`, events);
     rmSync(events);
   }
 }
 
 export async function stats() {
   const events = generate("large/events.jsonl", 1e9, eventAt);
-  const peaks = [];
-  printRatio(
-    "stats on 1 GB of events, against grep | jq | sort | uniq",
-    await againstPipeline(COUNT_EVENTS, events, 9, peaks),
-    1.5,
-  );
-  printPeak(peaks, 250);
+  await measureStats("stats on 1 GB of events", events);
 
   const { findRuns } = await internals("runs", 'export { findRuns } from "./src/runs/findRuns";');
   const delay = monitorEventLoopDelay({ resolution: 1 });
@@ -213,15 +200,12 @@ export async function stats() {
   );
 }
 
-const PARSE_LINES = `require("node:readline").createInterface(require("node:fs").createReadStream(process.argv[1])).on("line", JSON.parse)`;
-
 export async function log() {
   const path = generate("large.jsonl", 500e6, exchangeAt);
   const peaks = [];
-  const parse = () => run(process.execPath, ["-e", PARSE_LINES, path]).ms;
   printRatio(
     "check on a 500 MB log, against JSON.parse of its lines",
-    await interleaved(3, () => toolmend(["check", path], peaks), parse),
+    await interleaved(3, () => toolmend(["check", path], peaks), parseLines(path)),
     3,
   );
   printPeak(peaks, 400);

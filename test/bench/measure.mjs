@@ -37,11 +37,10 @@ export const timedAsync = (work) => async () => {
 };
 
 /** Runs a program with its output discarded, and returns its standard error and wall time. */
-export function run(program, args, allowed = [0], env = process.env) {
+export function run(program, args, allowed = [0]) {
   const start = performance.now();
   const { status, stderr } = spawnSync(program, args, {
     cwd: ROOT,
-    env,
     encoding: "utf8",
     stdio: ["ignore", "ignore", "pipe"],
   });
@@ -52,10 +51,10 @@ export function run(program, args, allowed = [0], env = process.env) {
 }
 
 /** Runs the command, and notes its peak resident memory in `peaks`. */
-export function toolmend(args, peaks = [], env = process.env) {
+export function toolmend(args, peaks = []) {
   const report =
     "data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))";
-  const { ms, stderr } = run(process.execPath, ["--import", report, CLI, ...args], [0, 1], env);
+  const { ms, stderr } = run(process.execPath, ["--import", report, CLI, ...args], [0, 1]);
   peaks.push((Number(stderr.trim().split("\n").at(-1)) * 1024) / 1e6);
   return ms;
 }
