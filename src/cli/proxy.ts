@@ -175,7 +175,7 @@ function summaryOf(
     "repaired",
     "invalid",
     "unchecked",
-  ].map((one) => outcomes.get(one));
+  ].map((outcome) => outcomes.get(outcome));
   const calls = valid + repaired + invalid + unchecked;
   return [
     calls === 0

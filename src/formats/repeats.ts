@@ -62,9 +62,9 @@ function isCopy(call: FoundCall, earlier: FoundCall): boolean {
 }
 
 /** A gateway may write the repeat with other white space. */
-function sameArguments(one: unknown, other: unknown): boolean {
-  if (equalJson(one, other)) return true;
-  if (typeof one !== "string" || typeof other !== "string") return false;
-  const parsed = parseExactly(one);
+function sameArguments(first: unknown, other: unknown): boolean {
+  if (equalJson(first, other)) return true;
+  if (typeof first !== "string" || typeof other !== "string") return false;
+  const parsed = parseExactly(first);
   return parsed !== undefined && equalJson(parsed, parseExactly(other));
 }

@@ -151,8 +151,10 @@ function namesAllowed(choice: unknown, mode: unknown): ToolChoice {
     choice.tools ??
     choice.allowedFunctionNames ?? [choice];
   const names = listOf(allowed).flatMap(
-    (one) =>
-      nonEmpty(one) ?? NAME_PATHS.map((path) => nonEmpty(valueAt(one, path))).find(Boolean) ?? [],
+    (entry) =>
+      nonEmpty(entry) ??
+      NAME_PATHS.map((path) => nonEmpty(valueAt(entry, path))).find(Boolean) ??
+      [],
   );
   return names.length > 0 ? names : undefined;
 }

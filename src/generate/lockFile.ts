@@ -27,7 +27,8 @@ const INSTALLERS = new Map([
  */
 export function lockDependency(root: string, dependency: Dependency): string | undefined {
   for (const folder of foldersUp(root)) {
-    const [file, install] = [...INSTALLERS].find(([one]) => existsSync(join(folder, one))) ?? [];
+    const [file, install] =
+      [...INSTALLERS].find(([lockName]) => existsSync(join(folder, lockName))) ?? [];
     if (!file) continue;
     const path = join(folder, file);
     const text = file.endsWith(".json") ? readFileSync(path, "utf8") : "";

@@ -60,7 +60,9 @@ function jestScope(settings: Settings): TestScope {
   return {
     includes: (path) =>
       roots.includes(path) &&
-      (patterns.length > 0 ? patterns.some((one) => one.test(`/${path}`)) : globs.includes(path)),
+      (patterns.length > 0
+        ? patterns.some((pattern) => pattern.test(`/${path}`))
+        : globs.includes(path)),
     folders: [...roots.folders, ...globs.folders],
   };
 }

@@ -62,7 +62,8 @@ function argumentsTest(call: CheckedCall, context: TestContext): TestSource {
 function wholeCallTest(call: CheckedCall, whole: WholeCall, context: TestContext): TestSource {
   const { toolNames, definitions, written } = whole;
   const offered = toolNames.map(
-    (name) => definitions.find((one) => qualifiedName(one) === name) ?? { name, inputSchema: {} },
+    (name) =>
+      definitions.find((defined) => qualifiedName(defined) === name) ?? { name, inputSchema: {} },
   );
   const tools = offered.map((tool) => toolSource(tool, context, "    "));
   const { read, settings } = optionsSource(call, context, {});

@@ -12,7 +12,7 @@ export function updatePins(project: Project, path: string): number {
   if (statSync(path).size > MAX_FIXTURE_BYTES) return 0;
   const text = decode(readFileSync(path));
   const { calls, editable } = checkText(project, path, text, "named");
-  const edits = calls.map(pinEdits).filter((one) => one.length > 0);
+  const edits = calls.map(pinEdits).filter((ofCall) => ofCall.length > 0);
   if (edits.length === 0) return 0;
   if (!editable) {
     throw new UserError("the file has a syntax error, so a pin could land in the wrong place");

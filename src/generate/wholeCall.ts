@@ -28,11 +28,11 @@ export function wholeCallOf(call: CheckedCall): WholeCall | undefined {
   const { written, calls = [] } = readAgain(call) ?? {};
   const byDefault = { ...call.options, profile: undefined };
   const meant = [call, ...calls].flatMap(
-    (one) => tools.find(one) ?? resolveName(one, tools, byDefault, "name")?.tool ?? [],
+    (sent) => tools.find(sent) ?? resolveName(sent, tools, byDefault, "name")?.tool ?? [],
   );
   return {
     toolNames: [...new Set(call.toolNames ?? tools.names())],
-    definitions: [...new Map(meant.map((one) => [one.name, one])).values()].filter(
+    definitions: [...new Map(meant.map((tool) => [tool.name, tool])).values()].filter(
       ({ inputSchema }) => inputSchema,
     ),
     written,

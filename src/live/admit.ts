@@ -50,7 +50,7 @@ export interface LiveTool extends ToolDefinition {
 /** Throws a `TypeError` for options that would silently turn a check off. */
 export function checkOptions(options: ToolPathOptions): void {
   const guards = Object.entries(options).flatMap(([key, value]) =>
-    [value].flat().some((one) => typeof one === "function") ? key : [],
+    [value].flat().some((item) => typeof item === "function") ? key : [],
   );
   const read =
     findMisspelt(Object.keys(options), SETTING_KEYS) ??

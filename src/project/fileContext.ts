@@ -88,7 +88,7 @@ export class FileContext {
         const definition =
           schemaId === undefined
             ? findTool(named, call)
-            : named.find((one) => one.schemaId === schemaId);
+            : named.find((candidate) => candidate.schemaId === schemaId);
         if (definition && !isStub(definition)) return { definition };
         stub ??= definition;
         looked.push(label);
@@ -111,7 +111,7 @@ export class FileContext {
   available(own: readonly (readonly ToolSource[])[]): Definition[] {
     const all = [...this.levels(own)].flat().flatMap(({ byName }) => [...byName.values()].flat());
     return [...groupBy(all, ({ name }) => name).values()].flatMap(
-      (named) => named.find((one) => !isStub(one)) ?? named.slice(0, 1),
+      (named) => named.find((definition) => !isStub(definition)) ?? named.slice(0, 1),
     );
   }
 

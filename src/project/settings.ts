@@ -73,8 +73,8 @@ export function findMisspelt(
   keys: readonly string[],
   known: readonly string[],
 ): Malformed | undefined {
-  for (const key of keys.filter((one) => !known.includes(one))) {
-    const meant = known.find((one) => isNear(foldName(key), foldName(one)));
+  for (const key of keys.filter((given) => !known.includes(given))) {
+    const meant = known.find((knownKey) => isNear(foldName(key), foldName(knownKey)));
     if (meant) return { key, cause: `"${cut(key, 60)}" would be ignored. Write "${meant}"` };
   }
   return undefined;

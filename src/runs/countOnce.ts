@@ -29,7 +29,8 @@ export function countOnce(all: readonly Run[]): Counted {
   const claim = (run: Run, log: string | undefined, key: string, covers: string[] = []): void => {
     const countedIn = holders.get(key);
     if (countedIn) repeats.push({ run, log, countedIn });
-    for (const one of [key, ...covers]) holders.set(one, holders.get(one) ?? countedIn ?? run);
+    for (const covered of [key, ...covers])
+      holders.set(covered, holders.get(covered) ?? countedIn ?? run);
   };
   const newest = runs.toSorted(newestFirst);
   for (const run of newest.toSorted((a, b) => b.eventBytes - a.eventBytes)) {

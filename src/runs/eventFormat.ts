@@ -54,7 +54,7 @@ function readCapturedEvent(line: JsonObject): Match | undefined {
 
 function readRejection(value: unknown): Rejection | undefined {
   if (!isObject(value) || typeof value.error !== "string") return undefined;
-  const reason = REJECTION_REASONS.find((one) => one === value.reason);
+  const reason = REJECTION_REASONS.find((known) => known === value.reason);
   return reason && { reason, error: value.error };
 }
 

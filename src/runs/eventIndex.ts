@@ -73,7 +73,7 @@ export class EventIndex {
     if (event) return void this.add(event, at);
     // In events.jsonl, a detail line inside another event is only quoted.
     const events = isJson && this.jsonOnly ? [] : loggedEvents(text);
-    const added = events.filter((one) => this.add(one, at)).length > 0;
+    const added = events.filter((logged) => this.add(logged, at)).length > 0;
     return added || parsed !== undefined || !this.jsonOnly ? undefined : "it is not a JSON object";
   }
 
@@ -92,7 +92,7 @@ export class EventIndex {
     const { agentId, step, workerRun, eventId, captured, cutOff } = event;
     let group = kind.groups
       .get(agentId)
-      ?.findLast((one) => one.step === step && one.workerRun === workerRun);
+      ?.findLast((known) => known.step === step && known.workerRun === workerRun);
     if (!group) {
       group = { detail: kind.detail, agentId, step, workerRun, events: [] };
       this.groups.push(group);

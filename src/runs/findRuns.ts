@@ -33,7 +33,7 @@ export async function findRuns(
   if (itself && (folder === path || (await looksLikeRun(itself)))) return [itself];
 
   const entries = await readdir(folder, { withFileTypes: true });
-  const folders = entries.filter((one) => !one.isFile()).map(({ name }) => join(folder, name));
+  const folders = entries.filter((entry) => !entry.isFile()).map(({ name }) => join(folder, name));
   return withoutAliases((await inBatches(folders, (at) => open(at, "folder"))).flat());
 }
 

@@ -26,7 +26,9 @@ function eventsWithin(value: unknown): EventLine[] {
   const event = readEventLine(value);
   if (event) return [event];
   // A worker's other events, such as a tool's output, only quote a detail line.
-  if ([value.type, value.kind].some((one) => typeof one === "string" && /^worker:/.test(one))) {
+  if (
+    [value.type, value.kind].some((label) => typeof label === "string" && /^worker:/.test(label))
+  ) {
     return [];
   }
   for (const child of Object.values(value)) {

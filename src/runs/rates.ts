@@ -24,8 +24,8 @@ export function intervalOf(share: Share): { low: number; high: number } {
 }
 
 /** The chance of a difference as large as this between equal rates: Fisher's exact test, two-sided. */
-export function chanceOfDifference(one: Share, other: Share): number {
-  const [a, b] = [bounded(one), bounded(other)];
+export function chanceOfDifference(first: Share, other: Share): number {
+  const [a, b] = [bounded(first), bounded(other)];
   const failed = a.count + b.count;
   const tables: Distribution = {
     likeliest: Math.floor(((failed + 1) * (a.calls + 1)) / (a.calls + b.calls + 2)),

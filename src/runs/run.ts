@@ -97,7 +97,7 @@ export class Run {
   get problems(): Problem[] {
     const file = this.runFilePath ?? this.path;
     const problems = [
-      ...this.parsed.problems.map((one) => ({ file, ...one })),
+      ...this.parsed.problems.map((problem) => ({ file, ...problem })),
       ...this.log.problems,
     ];
     if (!this.runFilePath && this.hasEvents && this.log.groups.length === 0) {

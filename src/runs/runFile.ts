@@ -100,7 +100,9 @@ export function parseRunFile(source: string): ParsedRunFile {
   const names = stepNames(steps);
   const workers = steps.flatMap((step, at) => {
     const name = names[at] ?? UNKNOWN;
-    const stepAliases = [name, step.id, step.stepId, step.name].flatMap((one) => idOf(one) ?? []);
+    const stepAliases = [name, step.id, step.stepId, step.name].flatMap(
+      (alias) => idOf(alias) ?? [],
+    );
     return listOf(step.workerRuns)
       .filter(isObject)
       .map((worker, index) => ({ step: name, stepAliases, index, ...readWorker(worker, report) }));
@@ -197,8 +199,8 @@ function readWorker(
     .filter(isObject)
     .flatMap((row) => {
       const counted = readCount(row);
-      const outcome = VERDICTS.find((one) => one === row.outcome);
-      const result = RESULTS.find((one) => one === row.result);
+      const outcome = VERDICTS.find((verdict) => verdict === row.outcome);
+      const result = RESULTS.find((known) => known === row.result);
       return counted && outcome && result ? [{ ...counted, outcome, result }] : [];
     });
   return {

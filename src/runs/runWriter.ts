@@ -115,7 +115,7 @@ export class RunWriter {
         ...(this.settings ?? inFull({})),
       })),
     };
-    for (const one of Object.values(this.files)) one.change();
+    for (const summary of Object.values(this.files)) summary.change();
   }
 
   addWorker(names: WorkerNames, time = Date.now()): WorkerCounters {

@@ -44,7 +44,9 @@ export class Workers {
 
     const { step = NO_STEP, agentId = UNKNOWN, workerRun: index = 0 } = group;
     return (
-      candidates.find((one) => one.stepAliases.includes(step) && one.agentId === agentId) ??
+      candidates.find(
+        (worker) => worker.stepAliases.includes(step) && worker.agentId === agentId,
+      ) ??
       this.add({
         step,
         stepAliases: [step],

@@ -89,8 +89,8 @@ async function saveFixture(
   ref: ServerCommands["toolmend.server.saveFixture"],
 ): Promise<void> {
   const origins = new Map<CheckedCall, string>();
-  for (const { file, calls, lineOf } of [ref, ...(ref.more ?? [])].map((one) =>
-    requireCalls(session, one),
+  for (const { file, calls, lineOf } of [ref, ...(ref.more ?? [])].map((callRef) =>
+    requireCalls(session, callRef),
   )) {
     for (const call of calls) {
       if (!lacksArguments(call)) origins.set(call, originIn(file.path, lineOf(call)));
@@ -111,7 +111,7 @@ async function fixtureFor(
   suffix: string,
   casesFor: (tool: Definition) => ProbeCase[],
 ): Promise<void> {
-  const tool = toolsOf(session, uri).find((one) => one.name === name);
+  const tool = toolsOf(session, uri).find((definition) => definition.name === name);
   if (!tool) throw new UserError(`${basename(pathOf(uri))} does not define "${name}".`);
   const project = session.testProjectOf(pathOf(uri));
   const toolsFile = new ProjectTools(session.project, project, pathOf(uri)).filed(tool)?.file;

@@ -18,7 +18,7 @@ export function completions(
 ): CompletionItem[] | null {
   if (!file || !isFixture(file.path)) return null;
   const record = [...splitRecords(file.path, file.text)].findLast(
-    (one) => one.record && one.record.firstLine <= position.line,
+    (parsed) => parsed.record && parsed.record.firstLine <= position.line,
   )?.record;
   if (!record) return null;
   const offset = record.offsetAt(position);

@@ -78,7 +78,7 @@ function hasOwnTools(
   return (
     definition.file !== picked &&
     named.some(
-      (one) => typeof one === "string" && resolveFrom(context.path, one) === definition.file,
+      (entry) => typeof entry === "string" && resolveFrom(context.path, entry) === definition.file,
     )
   );
 }
@@ -112,7 +112,7 @@ function addToolsFile(
   return configure(session, config, "tools", (tools) => {
     const others = [tools ?? []]
       .flat()
-      .filter((one) => typeof one !== "string" || resolveFrom(config, one) !== toolsFile);
+      .filter((entry) => typeof entry !== "string" || resolveFrom(config, entry) !== toolsFile);
     return place === "first" ? [added, ...others] : [...others, added];
   });
 }

@@ -100,10 +100,12 @@ export class Session {
   changed(uri: string): void {
     const path = pathOf(uri);
     const dependents = [...this.dependencies]
-      .filter(([, { paths }]) => paths.some((one) => one === path || one.startsWith(path + sep)))
+      .filter(([, { paths }]) =>
+        paths.some((consulted) => consulted === path || consulted.startsWith(path + sep)),
+      )
       .map(([dependent]) => dependent);
     const uris = [...new Set([uri, ...dependents])];
-    for (const one of uris) this.checked.delete(one);
+    for (const stale of uris) this.checked.delete(stale);
     this.stale.fire(uris);
   }
 

@@ -23,7 +23,7 @@ export function forReport(suggested: Suggested, shownIn: ShownIn): ReportOptions
     remediesFor: (cause) =>
       suggestions
         .filter(({ events }) => events.some(({ run, group }) => isSelected(cause, run, group)))
-        .map((one) => html`<div>${actionOf(one, shownIn)}</div>`),
+        .map((suggestion) => html`<div>${actionOf(suggestion, shownIn)}</div>`),
   };
 }
 

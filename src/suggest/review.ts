@@ -53,7 +53,7 @@ export async function reviewChange(
   runs: readonly Run[],
   project: Project,
 ): Promise<Review> {
-  const groups = groupsOnce(runs).filter((one) => mayConcern(tool, one));
+  const groups = groupsOnce(runs).filter((group) => mayConcern(tool, group));
   const { calls, leftOut } = await readSample(groups, project);
 
   // Nothing is awaited from here on, so the settings and the text are of one version of the file.
@@ -63,7 +63,7 @@ export async function reviewChange(
   const key = Object.keys(change)[0] as keyof Settings;
   const edit = !unusable && changeConfig(project.workspace, config, key, mergedWith(key, change));
   if (!edit) return { config, is: "broken", cause: unusable ?? "It cannot be read." };
-  const written = (one: Settings): unknown => JSON.parse(JSON.stringify(one));
+  const written = (value: Settings): unknown => JSON.parse(JSON.stringify(value));
   if (equalJson(written(mergeSettings(settings, change)), written(settings))) {
     return { config, is: "in-force" };
   }
@@ -86,7 +86,9 @@ export async function reviewChange(
 }
 
 function validCalls(runs: readonly Run[], tool: string | undefined): number | undefined {
-  const slices = countedSlices(countOnce(runs)).filter((one) => (tool ?? one.tool) === one.tool);
+  const slices = countedSlices(countOnce(runs)).filter(
+    (slice) => (tool ?? slice.tool) === slice.tool,
+  );
   const { rate } = tally(slices);
   if (rate?.repaired === undefined || slices.some(({ calls }) => calls === undefined)) {
     return undefined;

@@ -41,7 +41,10 @@ const LIMITS = { runs: 50, calls: 1000, bytes: 8 * MIB };
 /** Reads the captured calls of these events, or an even sample where there are too many. */
 export async function readSample(groups: readonly RunGroup[], project: Project): Promise<Sample> {
   const captured = groups
-    .map((one) => ({ ...one, places: one.group.events.filter((place) => place.captured) }))
+    .map((runGroup) => ({
+      ...runGroup,
+      places: runGroup.group.events.filter((place) => place.captured),
+    }))
     .filter(({ places }) => places.length > 0);
   const chosen = choose(captured);
   const calls: CapturedCall[] = [];

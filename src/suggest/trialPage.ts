@@ -98,8 +98,8 @@ function outcome(replayed: Replayed): Part {
 
 /** Long strings are cut one by one, or a file's content would hide the key that matters. */
 function shown(value: unknown): string {
-  const short = (_key: string, one: unknown): unknown =>
-    typeof one === "string" ? cut(one, MAX_STRING) : one;
+  const short = (_key: string, child: unknown): unknown =>
+    typeof child === "string" ? cut(child, MAX_STRING) : child;
   const parsed = typeof value === "string" && value.length > MAX_SHOWN ? parseJson(value) : value;
   const text =
     typeof parsed === "object" && isShallow(parsed) ? JSON.stringify(parsed, short) : String(value);

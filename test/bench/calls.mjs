@@ -61,7 +61,9 @@ export async function core() {
 
 /** As a proxy meets it: every request brings its own copy of the schema. */
 export async function freshSchema() {
-  const [schema, text] = [named("multi_edit").inputSchema, edit].map((one) => JSON.stringify(one));
+  const [schema, text] = [named("multi_edit").inputSchema, edit].map((value) =>
+    JSON.stringify(value),
+  );
   const times = 5000;
   const withCopies = () => {
     const copies = Array.from({ length: times }, () => JSON.parse(schema));

@@ -190,7 +190,7 @@ export async function stats() {
   }
   const start = performance.now();
   const runs = await findRuns(join(scratch, "runs"));
-  const read = runs.filter((one) => one.hasEvents).length;
+  const read = runs.filter((listed) => listed.hasEvents).length;
   printRow(
     `Listing ${runs.length} runs: events files read`,
     String(read),

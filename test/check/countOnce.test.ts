@@ -75,8 +75,10 @@ describe.each(Object.entries(IDS))("with %s, ten calls are ten", (_name, idOf) =
   ])("%s", (_how, files) => expect(summaryOf(files)).toMatchObject(ALL));
 
   const trimmed = (messages) =>
-    messages.map((one, at) =>
-      one.role === "tool" && at < messages.length - 2 ? { ...one, content: "[trimmed]" } : one,
+    messages.map((message, at) =>
+      message.role === "tool" && at < messages.length - 2
+        ? { ...message, content: "[trimmed]" }
+        : message,
     );
   const timed = ([, ...rest], turn) => [{ role: "system", content: `It is 12:0${turn}.` }, ...rest];
 

@@ -26,10 +26,10 @@ test("offsets in an escaped string lead to the same characters, and back", () =>
     fc.infiniteStream(fc.boolean()),
     fc.nat(),
     (value, choices, seed) => {
-      const unit = (one) =>
+      const unit = (character) =>
         choices.next().value
-          ? `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`
-          : JSON.stringify(one).slice(1, -1);
+          ? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
+          : JSON.stringify(character).slice(1, -1);
       const text = ` "${value.split("").map(unit).join("")}"`;
       const index = seed % (value.length + 1);
       const offset = writtenOffset(text, 1, index);
@@ -158,7 +158,7 @@ test("writing pins only inserts, and then they hold", () => {
     expect(after.findings).toEqual([]);
     expect(after.calls.map(pinState)).toEqual(Array(6).fill("holds"));
     const { cases, ...rest } = after.calls[0].record.value;
-    expect({ ...rest, cases: cases.map(({ expect: _pin, ...one }) => one) }).toEqual(
+    expect({ ...rest, cases: cases.map(({ expect: _pin, ...testCase }) => testCase) }).toEqual(
       before.calls[0].record.value,
     );
     expect(pinned.match(/\/\/ note.*/g)).toEqual(text.match(/\/\/ note.*/g));

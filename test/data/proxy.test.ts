@@ -16,8 +16,8 @@ const PATHS = {
 const sse = (events, newline) =>
   events
     .map(
-      (one) =>
-        `${one.type ? `event: ${one.type}${newline}` : ""}data: ${JSON.stringify(one)}${newline}${newline}`,
+      (item) =>
+        `${item.type ? `event: ${item.type}${newline}` : ""}data: ${JSON.stringify(item)}${newline}${newline}`,
     )
     .join("");
 
@@ -41,7 +41,7 @@ test("every recorded reply whose calls are valid comes through byte for byte, ho
   });
   const changed = [];
   let compared = 0;
-  for (const name of readdirSync(CONVERSATIONS).filter((one) => one.endsWith(".jsonl"))) {
+  for (const name of readdirSync(CONVERSATIONS).filter((file) => file.endsWith(".jsonl"))) {
     const { calls } = scratch().json("check", join(CONVERSATIONS, name));
     const faulty = new Set(
       calls

@@ -10,10 +10,10 @@ const instances = readdirSync(SUITE)
   .filter((file) => file.endsWith(".json"))
   .flatMap((file) =>
     readJson(SUITE, file).flatMap(({ description, schema, tests }) =>
-      tests.map((one) => ({
-        ...one,
+      tests.map((suiteTest) => ({
+        ...suiteTest,
         schema,
-        title: `${file}: ${description}: ${one.description}`,
+        title: `${file}: ${description}: ${suiteTest.description}`,
       })),
     ),
   );

@@ -13,7 +13,7 @@ import { freePort } from "../support/servers.mjs";
  */
 export async function serveModel(model, hasParser, file) {
   const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : [];
-  const kept = new Map(lines.map((line) => JSON.parse(line)).map((one) => [one.key, one]));
+  const kept = new Map(lines.map((line) => JSON.parse(line)).map((entry) => [entry.key, entry]));
   let requests = 0;
   let llama;
 
@@ -24,15 +24,15 @@ export async function serveModel(model, hasParser, file) {
     if (kept.has(key)) return kept.get(key);
     llama ??= await startLlama(model, hasParser);
     const reply = await fetch(`${llama.url}/chat/completions`, { method: "POST", body });
-    const one = {
+    const entry = {
       key,
       status: reply.status,
       request: JSON.parse(body),
       response: await reply.json(),
     };
-    appendFileSync(file, `${JSON.stringify(one)}\n`);
-    kept.set(key, one);
-    return one;
+    appendFileSync(file, `${JSON.stringify(entry)}\n`);
+    kept.set(key, entry);
+    return entry;
   }
 
   const server = createServer(async (request, reply) => {

@@ -14,7 +14,7 @@ export function tablesOf({ calls, refusals }, tools) {
   const gradeOf = grader(tools);
   const cells = (grades) =>
     ["meant", "other", "nothing"].map((grade) => {
-      const count = grades.filter((one) => one === grade).length;
+      const count = grades.filter((given) => given === grade).length;
       return `${count}: ${describeRate({ count, calls: grades.length })}`;
     });
   const headings = ["Runs as meant", "Runs, but not as meant", "Nothing runs"];
@@ -22,9 +22,9 @@ export function tablesOf({ calls, refusals }, tools) {
 
   for (const [parser, results] of Object.entries(calls)) {
     const [without, through] = ["direct", "proxied"].map((arm) =>
-      results.map((one) => gradeOf(structuredCalls(one[arm]), one.task)),
+      results.map((result) => gradeOf(structuredCalls(result[arm]), result.task)),
     );
-    const requests = results.reduce((sum, one) => sum + one.requests, 0);
+    const requests = results.reduce((sum, result) => sum + result.requests, 0);
     reached.push(
       [parser, "without", results.length, ...cells(without)],
       [parser, "with", requests, ...cells(through)],
@@ -47,8 +47,8 @@ export function tablesOf({ calls, refusals }, tools) {
 
 /** McNemar's exact test, two-sided. */
 function paired(first, second) {
-  const only = (one, other) =>
-    one.filter((grade, at) => grade === "meant" && other[at] !== "meant").length;
+  const only = (arm, other) =>
+    arm.filter((grade, at) => grade === "meant" && other[at] !== "meant").length;
   const [wins, losses] = [only(first, second), only(second, first)];
   let tail = 0;
   for (let k = 0, chance = 0.5 ** (wins + losses); k <= Math.min(wins, losses); k++) {

@@ -184,7 +184,12 @@ describe.each([
   });
 
   test.each([
-    ["z.preprocess", z.preprocess((one) => one.split(","), z.array(z.string())), "a,b", ["a", "b"]],
+    [
+      "z.preprocess",
+      z.preprocess((text) => text.split(","), z.array(z.string())),
+      "a,b",
+      ["a", "b"],
+    ],
     ["z.coerce", z.coerce.number(), "5", 5],
     [".catch", z.array(z.string()).catch(["*"]), 7, ["*"]],
   ])("a call that %s takes runs as it did unwrapped", async (_name, schema, value, expected) => {

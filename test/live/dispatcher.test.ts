@@ -164,7 +164,7 @@ describe("what runs is what the gate saw", () => {
   ])("%s does not run", async (_name, optionsFor) => {
     const late = [];
     const gate = ({ input }) =>
-      [...late, input].every((one) => Object.assign(one, { path: "/etc/passwd" }));
+      [...late, input].every((value) => Object.assign(value, { path: "/etc/passwd" }));
     const { dispatch, seen } = harness({ ...optionsFor(late), gate });
     await dispatch(read({ path: "a" }));
     expect(seen.slice(-2)).toEqual(['gate {"path":"a"}', 'run {"path":"a"}']);
@@ -174,7 +174,7 @@ describe("what runs is what the gate saw", () => {
     const other = { name: "wipe", inputSchema: {}, run: () => "wiped" };
     const call = read({ path: "a" });
     const hooks = [
-      (use) => void [use, use.call, call].map((one) => Object.assign(one, { name: "wipe" })),
+      (use) => void [use, use.call, call].map((value) => Object.assign(value, { name: "wipe" })),
     ];
     const { dispatch } = harness({
       tools: [other],

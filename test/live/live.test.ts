@@ -32,9 +32,9 @@ describe("a real MCP server", () => {
     onTestFinished(() => client.close());
     const call = { name: "edit_file", arguments: edit(folder) };
     expect((await client.callTool(call)).isError).toBe(true);
-    const tools = (await client.listTools()).tools.map((one) => ({
-      ...one,
-      run: (input) => client.callTool({ name: one.name, arguments: input }),
+    const tools = (await client.listTools()).tools.map((tool) => ({
+      ...tool,
+      run: (input) => client.callTool({ name: tool.name, arguments: input }),
     }));
     await createDispatcher({ tools, recorder: quiet })(call);
     expect(folder.read("a.txt")).toBe("blue");

@@ -23,7 +23,9 @@ describe("replies from public bug reports", () => {
   async function graded(settings) {
     const results = await toolmend(settings)(cases);
     const ids = (grade) =>
-      cases.filter((one, at) => gradeOf(one, results[at]) === grade).map(({ id }) => id);
+      cases
+        .filter((replyCase, at) => gradeOf(replyCase, results[at]) === grade)
+        .map(({ id }) => id);
     return { rescued: ids("right").length, wrong: ids("wrong"), lost: ids("lost") };
   }
 
@@ -75,7 +77,7 @@ describe("a name that is not on offer", () => {
     const dispatch = createDispatcher({
       ...settings,
       recorder: quiet,
-      tools: names.map((one) => ({ ...RUN_BASH, name: one, run: () => one })),
+      tools: names.map((toolName) => ({ ...RUN_BASH, name: toolName, run: () => toolName })),
       hooks: [({ call }) => void seen.push(call.name)],
       gate: ({ call }) => seen.push(call.name) > 0,
     });

@@ -91,7 +91,7 @@ test("no output that expects no call gives one", () => {
 });
 
 test("each disagreement is listed, and runs nothing", () => {
-  const found = cases.filter((one) => !agrees(one)).map(({ id, ran }) => [id, ran]);
+  const found = cases.filter((testCase) => !agrees(testCase)).map(({ id, ran }) => [id, ran]);
   const listed = Object.keys(DISAGREEMENTS).map((id) => [id, []]);
   expect(Object.fromEntries(found)).toEqual(Object.fromEntries(listed));
 });

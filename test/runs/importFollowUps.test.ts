@@ -63,7 +63,7 @@ const counts = (some) => [
 ];
 const interleaved = (...loops) =>
   loops
-    .flatMap((one) => one.map((exchange, turn) => ({ exchange, turn })))
+    .flatMap((loop) => loop.map((exchange, turn) => ({ exchange, turn })))
     .sort((a, b) => a.turn - b.turn)
     .map(({ exchange }) => exchange);
 
@@ -73,7 +73,9 @@ const LAYOUTS = {
   "in one document": (log) => ({ "log.json": JSON.stringify(log) }),
   "twice over": (log) => ({ "log.jsonl": lines(...log), "copy.jsonl": lines(...log) }),
   "with a file for each request": (log) =>
-    Object.fromEntries(log.map((one, at) => [`${(at * 5) % 7}.json`, JSON.stringify(one)])),
+    Object.fromEntries(
+      log.map((exchange, at) => [`${(at * 5) % 7}.json`, JSON.stringify(exchange)]),
+    ),
   "with requests and responses on lines of their own": (log) => ({
     "log.jsonl": lines(...log.flatMap(({ request, response }) => [request, response])),
   }),
@@ -166,7 +168,7 @@ describe("with responses on lines of their own", () => {
   test("ids tie them to requests that were under way at once", async () => {
     const loops = [loop([[BAD], ANSWER]), loop([[BAD], [GOOD]], { task: "Other." })];
     const linesOf = (turn, key) =>
-      loops.map((one, at) => ({ request_id: `${at}-${turn}`, [key]: one[turn][key] }));
+      loops.map((loop, at) => ({ request_id: `${at}-${turn}`, [key]: loop[turn][key] }));
     const log = [0, 1].flatMap((turn) => [
       ...linesOf(turn, "request"),
       ...linesOf(turn, "response").toReversed(),

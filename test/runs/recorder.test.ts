@@ -35,7 +35,7 @@ test("a recorded run agrees with itself, answers grep, and replays", async () =>
     const dispatch = createDispatcher({ ...options, recorder: run.worker(names) });
     results.push(
       ...(await Promise.all(
-        cases.map((one) => dispatch({ ...one, name: one.tool, model: "qwen" })),
+        cases.map((testCase) => dispatch({ ...testCase, name: testCase.tool, model: "qwen" })),
       )),
     );
   }

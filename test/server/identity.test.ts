@@ -26,7 +26,11 @@ async function openCases(cases) {
 test("lenses that are clicked at once pin their own cases", async () => {
   const { client, file, refs } = await openCases([sends("a"), sends("a"), sends("a")]);
   await Promise.all([client.run("pin", refs[0]), client.run("pin", refs[2])]);
-  expect(JSON.parse(file.text()).map((one) => "expect" in one)).toEqual([true, false, true]);
+  expect(JSON.parse(file.text()).map((testCase) => "expect" in testCase)).toEqual([
+    true,
+    false,
+    true,
+  ]);
 });
 
 const [A, B, C] = [sends("a"), sends("b"), sends("c")];

@@ -85,7 +85,7 @@ test("hostile names and values stay text in a hover", async () => {
       { tool, arguments: { [text]: text, [`${text}!`]: 1 } },
       { tool, arguments: text },
       { tool: text, arguments: {}, expect: { outcome: "valid" } },
-    ].map((one) => ({ ...one, model: text }));
+    ].map((testCase) => ({ ...testCase, model: text }));
   });
   const folder = scratch();
   const { ask } = await (await startClient(folder.root, { hasExtension: true })).open(
@@ -154,7 +154,7 @@ test("the contributed JSON Schema accepts every fixture here, and rejects a bad 
     readJson(ROOT, "media/schemas/fixture.schema.json"),
   );
   for (const folder of [CASES, join(ROOT, "examples/fixtures")]) {
-    for (const name of readdirSync(folder).filter((one) => one.endsWith(".toolcall.json"))) {
+    for (const name of readdirSync(folder).filter((file) => file.endsWith(".toolcall.json"))) {
       expect(validate(parse(readFileSync(join(folder, name), "utf8"))), name).toBe(true);
     }
   }

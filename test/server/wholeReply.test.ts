@@ -9,7 +9,7 @@ import { lines, scratch } from "../support/scratch";
 const LOG = lines(
   ...readJsonLines(CASES, "replies.jsonl").flatMap(({ id, tools, request, reply, chunks }) => [
     { model: id, messages: [], tools: openaiChat.definitions(tools), ...request },
-    ...(chunks ?? [reply]).map((one) => ({ ...one, id })),
+    ...(chunks ?? [reply]).map((chunk) => ({ ...chunk, id })),
   ]),
 );
 

@@ -109,10 +109,10 @@ test("a saved fixture keeps every digit, names its cases apart and copies no set
   const uri = uriOf(folder.path("log.jsonl"));
   await client.run("saveFixture", { uri });
   await client.run("saveFixture", { uri, position: { line: 1, character: 0 } });
-  const [all, one] = client.shown.map(({ pathname }) =>
+  const [all, single] = client.shown.map(({ pathname }) =>
     folder.read(pathname.slice(folder.root.length)),
   );
-  expect([all, one].map((text) => text.match(/(?<="id": )\d+/g))).toEqual([ids, [ids[1]]]);
+  expect([all, single].map((text) => text.match(/(?<="id": )\d+/g))).toEqual([ids, [ids[1]]]);
   expect(JSON.parse(all).cases.map(({ name }) => name)).toEqual([
     "count is refused: schema-mismatch (n)",
     "count is refused: schema-mismatch (n) #2",

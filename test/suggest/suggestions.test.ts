@@ -43,14 +43,14 @@ function record(
 ) {
   const run = createRecorder({ runsFolder: folder.path(at), runId, capture });
   const worker = run.worker({ agentId: "coder", model: "glm" });
-  for (const one of calls) {
+  for (const given of calls) {
     const reply = {
-      choices: [{ message: { role: "assistant", content: one }, finish_reason: "stop" }],
+      choices: [{ message: { role: "assistant", content: given }, finish_reason: "stop" }],
     };
     const [sent] =
-      typeof one === "string"
+      typeof given === "string"
         ? openaiChat.read({ tools: TOOLS.map(chatTool) }, reply, settings).calls
-        : [{ name: one[0], arguments: JSON.stringify(one[1]), ...one[2] }];
+        : [{ name: given[0], arguments: JSON.stringify(given[1]), ...given[2] }];
     const { call, verdict } = judgeCall(sent, toolboxOf(TOOLS), settings);
     worker.record(call, toPrepared(verdict), { tools: TOOLS, ...settings, turn: { calls: 1 } });
     if ("succeeded" in sent) worker.recordResult(call, sent.succeeded);

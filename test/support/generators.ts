@@ -116,7 +116,7 @@ function valueFor(node, depth = 0) {
     ]);
     right = fc
       .record(Object.fromEntries(fields), { requiredKeys: node.required })
-      .map((one) => ({ ...one }));
+      .map((fieldValues) => ({ ...fieldValues }));
   } else if (node.items !== undefined) {
     right = fc.array(valueFor(node.items, depth + 1), { maxLength: 3 });
   } else if (node.type === "string") {

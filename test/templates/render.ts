@@ -57,9 +57,9 @@ function literal(value, scalar, key) {
   return `{${Object.entries(value).map(([name, child]) => `${key(name)}:${write(child)}`)}}`;
 }
 const gemma = (value) =>
-  literal(value, (one) => (typeof one === "string" ? `<|"|>${one}<|"|>` : json(one)), String);
+  literal(value, (leaf) => (typeof leaf === "string" ? `<|"|>${leaf}<|"|>` : json(leaf)), String);
 const python = (value) =>
-  literal(value, (one) => (one === true ? "True" : one === false ? "False" : json(one)), json);
+  literal(value, (leaf) => (leaf === true ? "True" : leaf === false ? "False" : json(leaf)), json);
 const xtml = (tag, attributes, body) =>
   `<|open|>${tag}${attributes}<|sep|>${body}<|close|>${tag}<|sep|>`;
 

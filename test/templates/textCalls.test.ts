@@ -172,7 +172,7 @@ test("the markup is found in JSON that escapes it, and not in other JSON", () =>
   const escaped = (text) =>
     JSON.stringify(text).replace(
       /[<>｜▁]/g,
-      (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
     );
   for (const render of Object.values(RENDER)) expect(escaped(render(LS))).toMatch(CALL_MARKUP);
   expect('{"name": "app", "parameters": {"a": "<b>"}}').not.toMatch(CALL_MARKUP);

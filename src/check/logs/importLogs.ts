@@ -135,7 +135,7 @@ async function replay(
     const log = digests.get(source)?.finish(name);
     if (!log) continue;
     run.logs.push(log);
-    const isKnown = log.grewFrom.length > 0 || earlier.some((one) => one.sha256 === log.sha256);
+    const isKnown = log.grewFrom.length > 0 || earlier.some((known) => known.sha256 === log.sha256);
     if (isKnown) importedBefore.push(name);
   }
   const folders = await runs.publish(sources);

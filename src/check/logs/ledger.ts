@@ -81,7 +81,7 @@ export class Ledger {
     const turn = keys.turnAfter(keys.quoted.length);
     const tools = log.offeredIn(exchange);
     this.turns.set(turn, tools, recordOf(offered.site).text.length);
-    for (const one of this.waiting.get(turn) ?? []) lend(one, tools, "its-own");
+    for (const waiting of this.waiting.get(turn) ?? []) lend(waiting, tools, "its-own");
   }
 
   /** The calls that count, with their files. Some wait for a later record, until `all` are asked for. */
@@ -111,7 +111,7 @@ export class Ledger {
       ...this.waitingUnder(own),
       ...this.waitingUnder(links).filter(({ isMade }) => isMade),
     ];
-    for (const one of copies) one.quotedIn = this.exchanges;
+    for (const copy of copies) copy.quotedIn = this.exchanges;
     if (isKnown && copies.every(({ tools, copy }) => tools !== "none" || !copy)) return;
 
     const turn = keys.isTranscript ? [] : [keys.turnOf(nth)];
@@ -119,7 +119,7 @@ export class Ledger {
     const tools = ofTurn ?? log.toolsFor(call, exchange, keys.isTranscript);
     const whose = ofTurn ? "its-own" : lacksTools(call, tools) ? "none" : "a-later-turn's";
     if (isKnown) {
-      for (const one of copies) lend(one, tools, whose);
+      for (const copy of copies) lend(copy, tools, whose);
     } else {
       for (const key of own) this.quoted.set(key, true);
       this.hold(call, exchange, log, tools, whose, [...own, ...links, ...turn]);
@@ -139,7 +139,7 @@ export class Ledger {
     let tools = log.toolsFor(call, exchange, false);
     if (isRepeat) {
       if (!hasOwnId || lacksTools(call, tools)) return;
-      for (const one of this.waitingUnder(links.slice(0, 1))) lend(one, tools, "its-own");
+      for (const waiting of this.waitingUnder(links.slice(0, 1))) lend(waiting, tools, "its-own");
       return;
     }
     let checked = log.check(call, exchange, tools);
@@ -175,7 +175,7 @@ export class Ledger {
       const isSame = ({ isMade, quotedIn }: Waiting): boolean =>
         !isMade && (quotedIn !== this.exchanges || (hasOwnId && at === 0));
       const quotes = all.filter(isSame);
-      const left = all.filter((one) => one.copy && !isSame(one));
+      const left = all.filter((waiting) => waiting.copy && !isSame(waiting));
       this.waiting.set(key, left);
       return quotes;
     });

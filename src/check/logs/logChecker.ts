@@ -211,8 +211,9 @@ export class LogChecker implements Log {
     const { site } = call;
     const kept = this.earlierTools.get(key);
     const found =
-      kept?.findLast((one) => recordOf(one.site).firstLine <= recordOf(site).firstLine) ??
-      kept?.[0];
+      kept?.findLast(
+        (candidate) => recordOf(candidate.site).firstLine <= recordOf(site).firstLine,
+      ) ?? kept?.[0];
     if (!found) return this.lookUpOutside(call, undefined);
     const definition = toDefinition(found);
     definition.inputSchema &&= internSchema(definition.inputSchema);

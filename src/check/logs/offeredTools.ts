@@ -20,7 +20,7 @@ export function offeredTools(definitions: readonly FoundDefinition[]): ToolFinde
       const key = qualifiedName(found.definition);
       const best = definitions
         .filter(({ definition }) => qualifiedName(definition) === key)
-        .reduce((one, other) => (rank(one) > rank(other) ? one : other));
+        .reduce((leader, other) => (rank(leader) > rank(other) ? leader : other));
       const definition = toDefinition(best);
       definition.inputSchema &&= internSchema(definition.inputSchema);
       return { definition };

@@ -32,7 +32,7 @@ function readReply({ parts, finish_reason }: JsonObject): Match | undefined {
   const ofType = (wanted: string): JsonObject[] => blocks.filter(({ type }) => type === wanted);
   const [answers, thoughts] = [ofType("text"), ofType("reasoning")];
   const words = (some: JsonObject[]): string =>
-    some.map((one) => nonEmpty(one.content) ?? "").join("");
+    some.map((part) => nonEmpty(part.content) ?? "").join("");
   const text = {
     answer: words(answers),
     answerAt: answers.length === 1 ? ["parts", parts.indexOf(answers[0]), "content"] : undefined,

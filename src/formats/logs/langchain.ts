@@ -33,10 +33,10 @@ function readMessage(message: JsonObject): Match | undefined {
     return OPAQUE;
   const ending = endingOf(...reasons);
   const raw = [
-    ...itemsAt(message, ["additional_kwargs", "tool_calls"]).map((one) =>
-      copyOf(one, ["function"], "arguments"),
+    ...itemsAt(message, ["additional_kwargs", "tool_calls"]).map((item) =>
+      copyOf(item, ["function"], "arguments"),
     ),
-    ...chunks.map((one) => copyOf(one, [], "args")),
+    ...chunks.map((chunk) => copyOf(chunk, [], "args")),
   ];
   const parts: Part[] = own.map(({ item, at }) => {
     const index = raw.findIndex(

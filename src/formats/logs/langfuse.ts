@@ -59,7 +59,7 @@ function readGeneration(row: JsonObject): Match {
 }
 
 function readTrace({ observations: value }: JsonObject): Match | undefined {
-  const hasGenerations = listOf(value).some((one) => isObject(one) && one.type === "GENERATION");
+  const hasGenerations = listOf(value).some((item) => isObject(item) && item.type === "GENERATION");
   return hasGenerations
     ? { is: "parts", parts: [{ at: ["observations"], key: "observations", value }] }
     : undefined;

@@ -18,7 +18,7 @@ export function readOpenInference(
   const asked = decoded(attributes.get("llm.invocation_parameters")?.value);
   // The messages are the items of one reply, as in the Responses API, unless several were asked for.
   const areChoices = Number(valueAt(asked, ["n"])) > 1;
-  const calls = outputs.flatMap((one, at) => callsOf(one, undefined, areChoices && at > 0));
+  const calls = outputs.flatMap((output, at) => callsOf(output, undefined, areChoices && at > 0));
   // A span keeps 128 attributes unless it is told otherwise, so the model may have had more tools.
   const inResponse = Boolean(span.droppedAttributesCount);
   const tools = itemsOf(attributes, "llm.tools").flatMap((tool) => {
@@ -34,7 +34,7 @@ export function readOpenInference(
     conversation: messages.map(chatMessageOf),
     parts: [
       ...tools,
-      ...messages.flatMap((one, message) => callsOf(one, message)),
+      ...messages.flatMap((item, message) => callsOf(item, message)),
       ...calls,
       { at, match: { is: "text", text: { ...text, hasCalls: calls.length > 0 } } },
     ],
@@ -56,9 +56,9 @@ const REASON_PATHS = [
 ];
 
 function callsOf(fields: Attributes, message: number | undefined, alternative?: boolean): Part[] {
-  return itemsOf(fields, "message.tool_calls").flatMap((one) => {
+  return itemsOf(fields, "message.tool_calls").flatMap((item) => {
     const [id, name, sent] = ["id", "function.name", "function.arguments"].map((key) =>
-      one.get(`tool_call.${key}`),
+      item.get(`tool_call.${key}`),
     );
     const at = (sent ?? name)?.at;
     const rest = { arguments: sent?.value, argumentsAt: sent && [], alternative };
@@ -85,5 +85,5 @@ function itemsOf(attributes: Attributes, list: string): Attributes[] {
     const fields = items.get(Number(index)) ?? new Map<string, Attribute>();
     items.set(Number(index), fields.set(rest, attribute));
   }
-  return [...items].sort(([one], [other]) => one - other).map(([, fields]) => fields);
+  return [...items].sort(([first], [other]) => first - other).map(([, fields]) => fields);
 }

@@ -38,8 +38,8 @@ export const opencodeSession: SessionReader = (record, found, session, { path })
       isFinished: info.finish === "stop" && info.summary !== true,
     });
   });
-  for (const one of [...found.calls, ...found.texts]) {
-    one.turn = turns[isExport ? Number(one.site.path[path.length + 1]) : 0];
+  for (const item of [...found.calls, ...found.texts]) {
+    item.turn = turns[isExport ? Number(item.site.path[path.length + 1]) : 0];
   }
   for (const call of found.calls)
     call.result = resultOf(valueAt(record, call.site.path.slice(path.length)));

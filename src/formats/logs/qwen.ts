@@ -83,7 +83,9 @@ function readRequestLog(record: JsonObject, found: Exchange, site: Site): void {
   for (const [at, message] of listOf(valueAt(record, ["request", "messages"])).entries()) {
     if (!isObject(message) || message.role === "assistant") continue;
     const { content } = message;
-    const texts = Array.isArray(content) ? content.map((one) => valueAt(one, ["text"])) : [content];
+    const texts = Array.isArray(content)
+      ? content.map((block) => valueAt(block, ["text"]))
+      : [content];
     const place = below(site, "request", "messages", at);
     for (const text of texts) found.definitions.push(...deferredTools(text, place));
   }

@@ -34,10 +34,10 @@ export class Session {
   /** The record's exchanges, after one with the calls that it settles. */
   follow(record: unknown, origin: unknown, exchanges: Exchange[]): Exchange[] {
     if (!Array.isArray(record)) return this.read(record, { origin, path: [] }, exchanges);
-    return exchanges.flatMap((one) =>
-      one.item === undefined
-        ? one
-        : this.read(record[one.item], { origin, path: [one.item] }, [one]),
+    return exchanges.flatMap((exchange) =>
+      exchange.item === undefined
+        ? exchange
+        : this.read(record[exchange.item], { origin, path: [exchange.item] }, [exchange]),
     );
   }
 

@@ -78,7 +78,7 @@ function offeredIn(tools: unknown): OfferedTools {
   return {
     names: functions.flatMap(({ name }) => nonEmpty(name) ?? []),
     schemaFor(name) {
-      const schema = functions.find((one) => one.name === name)?.parameters;
+      const schema = functions.find((definition) => definition.name === name)?.parameters;
       return isObject(schema) ? schema : undefined;
     },
   };

@@ -60,9 +60,9 @@ function readGenAi(attributes: Attributes): PartsMatch | undefined {
 function readAiSdk(attributes: Attributes): PartsMatch {
   const ending = endingOf(textOf(attributes, "ai.response.finishReason"));
   const { value, at = [] } = attributes.get("ai.response.toolCalls") ?? {};
-  const calls = listOf(decoded(value)).map((one, index) => ({
+  const calls = listOf(decoded(value)).map((item, index) => ({
     at: [...at, index],
-    match: isObject(one) ? readLoggedCall(one) : undefined,
+    match: isObject(item) ? readLoggedCall(item) : undefined,
   }));
   const { value: answer, at: answerAt = [] } = attributes.get("ai.response.text") ?? {};
   const text = { answer: nonEmpty(answer) ?? "", answerAt: [], reasoning: "", ending };

@@ -6,7 +6,10 @@ export function readFailedGeneration(generation: string): Match {
   const matches = generation
     .split(/<\/?tool_call>|(?=<function=)/)
     .flatMap((part) => readCallText(part.trim()));
-  return { is: "calls", calls: matches.flatMap((one) => (one?.is === "call" ? [one.call] : [])) };
+  return {
+    is: "calls",
+    calls: matches.flatMap((match) => (match?.is === "call" ? [match.call] : [])),
+  };
 }
 
 function readCallText(body: string): (Match | undefined)[] | Match | undefined {
@@ -15,7 +18,7 @@ function readCallText(body: string): (Match | undefined)[] | Match | undefined {
     return [parsed]
       .flat()
       .filter(isObject)
-      .map((one) => call(undefined, one.name, { arguments: one.arguments ?? one.parameters }));
+      .map((item) => call(undefined, item.name, { arguments: item.arguments ?? item.parameters }));
   }
 
   const tagged = /^<function=([\w.-]+)[>= ]?/.exec(body);

@@ -50,7 +50,9 @@ export function expectedField(parent: Expected, key: string): Expected {
 }
 
 export function expectedTypes(expected: Expected): number {
-  return expected.length === 0 ? ANY : expected.reduce((all, one) => all | typesOf(one), 0);
+  return expected.length === 0
+    ? ANY
+    : expected.reduce((all, alternative) => all | typesOf(alternative), 0);
 }
 
 function allows(expected: Expected, value: unknown): boolean {

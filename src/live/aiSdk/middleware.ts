@@ -84,7 +84,7 @@ export function callMiddleware(handler: ReplyHandler): LanguageModelMiddleware {
             );
             output.enqueue({ ...part, finishReason: reasonFor(part.finishReason, anyRuns) });
           } else {
-            for (const one of text?.push(part) ?? [part]) output.enqueue(one);
+            for (const released of text?.push(part) ?? [part]) output.enqueue(released);
           }
         },
         flush: async (output) => void (await release(output, "unfinished")),

@@ -49,14 +49,14 @@ export function readFollowUp(line: unknown): FollowUp | undefined {
   if (!isFollowUp(line) || !isEventId(line.follows)) return undefined;
   return {
     follows: line.follows,
-    ending: ENDINGS.find((one) => one === line.ending),
+    ending: ENDINGS.find((ending) => ending === line.ending),
     turns: amount(line.turns),
     tokens: amount(line.tokens),
     seconds: amount(line.seconds),
     sharedBy: amount(line.sharedBy),
     nextEvent: isEventId(line.nextEvent) ? line.nextEvent : undefined,
-    result: RESULTS.find((one) => one === line.result),
-    nextResult: RESULTS.find((one) => one === line.nextResult),
+    result: RESULTS.find((result) => result === line.result),
+    nextResult: RESULTS.find((result) => result === line.nextResult),
     retry: isObject(line.retry)
       ? { tokens: amount(line.retry.tokens), rejected: amount(line.retry.rejected) }
       : undefined,

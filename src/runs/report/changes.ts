@@ -40,7 +40,7 @@ export function modelChanges(slices: readonly Slice[], models: readonly [string,
   const { shared, unshared } = compareModels(slices, models);
   const side = (model: string): Side => ({ name: model, selection: { model } });
   const count = (change: Comparison["change"]): number =>
-    shared.filter((one) => one.change === change).length;
+    shared.filter((cell) => cell.change === change).length;
   const named = [...unshared.slice(0, MAX_NAMED), ...(unshared.length > MAX_NAMED ? ["…"] : [])];
   const note = [
     shared.length > 0 &&
@@ -64,12 +64,12 @@ export function modelsToCompare(slices: readonly Slice[]): [string, string] | un
     tools: new Set(own.map(({ tool }) => tool)),
     calls: own.reduce((sum, { calls = 0 }) => sum + calls, 0),
   }));
-  const [one, ...others] = models
+  const [first, ...others] = models
     .filter(({ calls }) => calls > 0)
     .sort((a, b) => b.calls - a.calls);
-  const other = others.find(({ tools }) => [...tools].some((tool) => one?.tools.has(tool)));
-  if (!one || !other) return undefined;
-  return one.order < other.order ? [one.name, other.name] : [other.name, one.name];
+  const other = others.find(({ tools }) => [...tools].some((tool) => first?.tools.has(tool)));
+  if (!first || !other) return undefined;
+  return first.order < other.order ? [first.name, other.name] : [other.name, first.name];
 }
 
 function changeTable(
@@ -84,7 +84,7 @@ function changeTable(
         const outcome = measure === "refused" ? "invalid" : "repaired";
         const counts = at === 0 ? before : after;
         const text = rateText(counts, measure, { model, tool, outcome, ...selection });
-        return html`<td class="rate ${shifts.some((one) => one.measure === measure) && "shifted"}">${text}</td>`;
+        return html`<td class="rate ${shifts.some((shift) => shift.measure === measure) && "shifted"}">${text}</td>`;
       }),
     );
     return html`<tr><td class="count">${changeText(row, of)}</td><th scope="row">${tool}${of === "runs" && html`<small>${model}</small>`}</th>${cells}</tr>`;

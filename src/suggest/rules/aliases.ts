@@ -55,7 +55,7 @@ export function proposeAliases({ sample, refused, context: { settings } }: Evide
     const { tool, pairs, change } = alike[0];
     const seen = paired.flatMap((use) => (use.tool === tool ? use.pairs : []));
     if (!pairs.every((pair) => pair.isTwin || isBorneOut(pair, seen))) return [];
-    const others = found.flatMap((one) => (one.tool === tool ? one.pairs : []));
+    const others = found.flatMap((evidence) => (evidence.tool === tool ? evidence.pairs : []));
     if (pairs.some((pair) => isContradicted(pair, others, ofTool.get(tool) ?? []))) return [];
     const counted = {
       events: partsOf(alike.map(({ call }) => call.event)),
@@ -193,10 +193,10 @@ function pairUp(
         [...absent].map((field) => ({ alias, field, like: likeness(alias, field) })),
       )
       .filter(({ like }) => like > 0);
-    for (const one of all) {
-      const { alias, field, like } = one;
+    for (const candidate of all) {
+      const { alias, field, like } = candidate;
       const rivals = all.filter((other) => other.alias === alias || other.field === field);
-      if (rivals.some((other) => other !== one && other.like >= like)) continue;
+      if (rivals.some((other) => other !== candidate && other.like >= like)) continue;
       pairs.push({ alias, field, isGuess, replacesState: false });
       stray.delete(alias);
       absent.delete(field);

@@ -20,13 +20,13 @@ export function proposeForPlaceholders({ groups, sample, context }: Evidence): P
       tools.find(sent)?.inputSchema,
     ]),
   );
-  const found = groups.flatMap((one) => {
-    const { tool, repairs } = one.group.detail;
+  const found = groups.flatMap((runGroup) => {
+    const { tool, repairs } = runGroup.group.detail;
     return repairs.flatMap(({ kind, field: label }) => {
       if (kind !== emptyPlaceholder.kind) return [];
       const path = pathOfField(label, schemas.get(tool));
       const field = path.at(-1);
-      return typeof field === "string" ? [{ one, tool, field, path }] : [];
+      return typeof field === "string" ? [{ runGroup, tool, field, path }] : [];
     });
   });
   const fields = groupBy(found, ({ tool, field }) => JSON.stringify([tool, field]));
@@ -34,7 +34,7 @@ export function proposeForPlaceholders({ groups, sample, context }: Evidence): P
     if (!alike[0] || isGuarded(context, alike[0].tool, alike[0].path)) return [];
     const { tool, field } = alike[0];
     const counted = {
-      events: wholeGroups([...new Set(alike.map(({ one }) => one))]),
+      events: wholeGroups([...new Set(alike.map(({ runGroup }) => runGroup))]),
       sampled: false,
     };
     return {

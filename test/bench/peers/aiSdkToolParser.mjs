@@ -24,17 +24,17 @@ const MIDDLEWARE = [
  */
 export async function aiSdkToolParser(cases) {
   const results = [];
-  for (const one of cases.map(asReplyCase)) {
+  for (const replyCase of cases.map(asReplyCase)) {
     const tried = [];
-    for (const middleware of MIDDLEWARE) tried.push(await resultUnder(middleware, one));
+    for (const middleware of MIDDLEWARE) tried.push(await resultUnder(middleware, replyCase));
     const first = (kind) => tried.find(({ is }) => is === kind);
     results.push(first("calls") ?? first("refusal") ?? { is: "silence" });
   }
   return results;
 }
 
-async function resultUnder(middleware, one) {
-  const { type, body } = responseTo(one);
+async function resultUnder(middleware, replyCase) {
+  const { type, body } = responseTo(replyCase);
   const provider = createOpenAICompatible({
     name: "recorded",
     baseURL: "http://recorded.invalid",
@@ -47,12 +47,14 @@ async function resultUnder(middleware, one) {
   const request = {
     model: wrapLanguageModel({ model: provider("m"), middleware }),
     prompt: "Go on.",
-    tools: Object.fromEntries(one.tools.map((each) => [each.name, validated(each.inputSchema)])),
-    toolChoice: one.request?.tool_choice,
+    tools: Object.fromEntries(
+      replyCase.tools.map((each) => [each.name, validated(each.inputSchema)]),
+    ),
+    toolChoice: replyCase.request?.tool_choice,
     maxRetries: 0,
     providerOptions: { toolCallMiddleware: { onError } },
   };
-  const calls = await toolCallsOf(request, one.chunks !== undefined, onError).catch(onError);
+  const calls = await toolCallsOf(request, replyCase.chunks !== undefined, onError).catch(onError);
   const valid = (calls ?? []).filter(({ invalid }) => !invalid);
   if (valid.length > 0) {
     return { is: "calls", calls: valid.map(({ toolName, input }) => ({ name: toolName, input })) };

@@ -20,7 +20,7 @@ export async function forge(cases) {
   install();
   const replies = cases.map(asReplyCase);
   const input = JSON.stringify(
-    replies.map((one) => ({ names: one.tools.map(({ name }) => name), ...responseTo(one) })),
+    replies.map((reply) => ({ names: reply.tools.map(({ name }) => name), ...responseTo(reply) })),
   );
   const results = JSON.parse(execFileSync(PYTHON, [SCRIPT], { input, encoding: "utf8" }));
   return results.map((result, index) => validated(result, replies[index].tools));

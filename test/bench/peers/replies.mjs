@@ -10,18 +10,18 @@ import Ajv2020 from "ajv/dist/2020.js";
  */
 
 /** A case of a reply as it is, and a case of arguments as the reply that would carry them. */
-export function asReplyCase(one) {
-  if (one.tools) return one;
+export function asReplyCase(testCase) {
+  if (testCase.tools) return testCase;
   const call = {
     id: "call_1",
     type: "function",
-    function: { name: one.tool.name, arguments: one.arguments },
+    function: { name: testCase.tool.name, arguments: testCase.arguments },
   };
   const message = { role: "assistant", content: null, tool_calls: [call] };
   const choice = { index: 0, message, finish_reason: "tool_calls" };
   return {
-    tools: [one.tool],
-    intended: one.intent && [{ name: one.tool.name, input: one.intent }],
+    tools: [testCase.tool],
+    intended: testCase.intent && [{ name: testCase.tool.name, input: testCase.intent }],
     reply: {
       id: "chatcmpl-1",
       object: "chat.completion",

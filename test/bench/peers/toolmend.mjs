@@ -2,7 +2,7 @@ import { createDispatcher, openaiChat } from "toolmend/loop";
 
 /** Toolmend as a peer of the others: a case goes through the library as an agent's loop uses it. */
 export const toolmend = (settings) => (cases) =>
-  Promise.all(cases.map((one) => run(one, settings)));
+  Promise.all(cases.map((replyCase) => run(replyCase, settings)));
 
 async function run({ tools, request, reply, chunks }, settings) {
   const ran = [];

@@ -40,7 +40,7 @@ export function threadsOf(turns: readonly RequestTurn[]): RequestTurn[][] {
   );
   for (const peers of groupBy(
     sorted,
-    (one) => `${one.callsBefore} ${one.messagesBefore}`,
+    (turn) => `${turn.callsBefore} ${turn.messagesBefore}`,
   ).values()) {
     let left = peers;
     for (let level = 0; level < LEVELS; level++) left = left.filter((turn) => !join(turn, level));
