@@ -1,4 +1,4 @@
-// A stand-in for a model: a Chat Completions endpoint on loopback that replays a script.
+// A stand-in for a model: a Chat Completions endpoint on loopback that follows a script.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";

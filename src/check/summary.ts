@@ -69,7 +69,7 @@ export function describeImport(result: ImportResult, agent: string | undefined):
   const quoted = history > 0 && unchecked === 0 ? ` (${history} from history)` : "";
   const [again, ...more] = importedBefore;
   return [
-    `Replayed ${plural(calls - unchecked, "call")}${quoted}: ${valid} valid, ${repaired} would be repaired, ${invalid} would be refused.`,
+    `Checked ${plural(calls - unchecked, "call")}${quoted}: ${valid} valid, ${repaired} would be repaired, ${invalid} would be refused.`,
     unchecked > 0 && `${plural(unchecked, "call")} could not be checked.`,
     lacksSchemas && howToGetSchemas(agent),
     ...notes,

@@ -17,7 +17,7 @@ const HELP = `Usage: toolmend <command> [options]
   stats [paths]          Sum run folders, or folders of them. Default: .local/runs.
     --json                 Print one JSON document.
     --html FILE            Write the report as one self-contained page.
-  import [logs]          Replay logs into a new run folder. Takes --tools, --profile and --json.
+  import [logs]          Turn logs into a new run folder. Takes --tools, --profile and --json.
     --agent NAME           In place of logs, this project's sessions of claude, codex, opencode,
                            pi or qwen, as one run a day.
     --out FOLDER           Where the run folder goes. Default: .local/runs.

@@ -37,7 +37,7 @@ export async function stats(args: string[]): Promise<number> {
   progress.clear();
 
   const summed = statsOf(runs);
-  // A replay takes the judge and every format, which the rest of this command does without.
+  // A trial takes the judge and every format, which the rest of this command does without.
   const suggested = runs.some(hasEvidence)
     ? await (await import("./suggestions")).suggestionsFor(runs)
     : undefined;

@@ -8,6 +8,7 @@ import type { Run } from "../runs/run";
 import { sizeOf } from "../suggest/eventSet";
 import { forReport } from "../suggest/reportSection";
 import { type Suggestion, suggest } from "../suggest/suggest";
+import type { TrialCounts } from "../suggest/trial";
 import { detailsOf } from "../suggest/wording";
 import { jsonText, paint, shownPath } from "./terminal";
 
@@ -61,6 +62,10 @@ function suggestionJson(suggestion: Suggestion): object {
     advice,
     config: shownPath(config),
     change,
-    trial,
+    trial: trial && trialJson(trial),
   };
+}
+
+function trialJson({ tried, ...counts }: TrialCounts): object {
+  return { replayed: tried, ...counts };
 }

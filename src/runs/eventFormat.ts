@@ -34,7 +34,7 @@ export function isObservedEvent(line: unknown): boolean {
 function readCapturedEvent(line: JsonObject): Match | undefined {
   const captured = line.call;
   if (!isObject(captured) || !eventOutcome(line)) return undefined;
-  // Without its arguments the call cannot be replayed, and they are never made up.
+  // Without its arguments the call cannot be judged again, and they are never made up.
   const rejection = readRejection(captured.rejection);
   if (!("arguments" in captured) && !rejection) return OPAQUE;
   return call(captured.id, captured.tool, {

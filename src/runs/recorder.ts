@@ -43,7 +43,7 @@ export interface WorkerRecorder {
   recordAnswer?(): void;
 }
 
-/** The tools on offer and the options that a call was prepared with, so that it can be replayed. */
+/** The tools on offer and the options that a call was prepared with, so that it can be judged again. */
 interface CheckedWith extends Settings {
   tools: readonly ToolDefinition[];
   /** One object for the calls of one reply. A provider's `read` and `calls` mark theirs themselves. */

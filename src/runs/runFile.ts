@@ -38,7 +38,7 @@ export interface WorkerRun {
   index: number;
   agentId: string;
   provider: string | undefined;
-  /** Its calls were replayed from requests' history, so they stay out of rates. */
+  /** Its calls were imported from requests' history, so they stay out of rates. */
   history: boolean;
   stats: StatsRow[];
   callCounts: CallCount[] | undefined;
@@ -65,7 +65,8 @@ export interface RunFile {
   importedAt: number | undefined;
   /** Undefined where the harness does not say. */
   finished: boolean | undefined;
-  replay: boolean;
+  /** run.json calls this `replay`. */
+  imported: boolean;
   /** A proxy recorded it, and changed nothing. */
   watched: boolean;
   resent: Resent | undefined;
@@ -113,7 +114,7 @@ export function parseRunFile(source: string): ParsedRunFile {
     cwd: nonEmpty(run.cwd),
     importedAt: readTime(run.importedAt),
     finished: isFinished(run),
-    replay: run.replay === true,
+    imported: run.replay === true,
     watched: run.watched === true,
     resent: readResent(run.resent),
     sources: listOf(run.sources).filter(isObject).flatMap(readSource),

@@ -49,7 +49,7 @@ export interface CallNames {
   tool: string;
 }
 
-/** A call, its verdict, and all that a replay needs to reach that verdict again. */
+/** A call, its verdict, and all that it takes to reach that verdict again. */
 export interface Entry {
   call: ToolCall & Pick<FoundCall, "asLogged" | "rejection" | "masked">;
   model: string;
@@ -58,7 +58,7 @@ export interface Entry {
   /** The tools on offer, for a call to none of them. */
   toolNames: readonly string[] | undefined;
   settings: Settings;
-  /** For a replayed call: where it was found. */
+  /** For an imported call: where it was found. */
   origin?: string;
   /** When it was made, in milliseconds. Default: now. */
   time?: number;
@@ -85,7 +85,7 @@ export class RunWriter {
     private readonly options: {
       runId?: string;
       capture: boolean;
-      replay?: boolean;
+      imported?: boolean;
       watched?: boolean;
       /** Its owner goes on counting in it, and calls `markBehind`. */
       resent?: Resent;
@@ -98,7 +98,7 @@ export class RunWriter {
     this.head = {
       formatVersion: FORMAT_VERSION,
       runId,
-      replay: options.replay,
+      replay: options.imported,
       watched: options.watched || undefined,
       resent: options.resent,
       cwd: process.cwd(),
@@ -152,7 +152,7 @@ export class RunWriter {
     if (prepared.outcome === "valid") return { ...names, eventId: undefined };
 
     if (entry.tool) this.define([entry.tool]);
-    this.tryToSaveWhatReplays();
+    this.tryToSaveToolsAndSettings();
     const detail = detailOf(call.name, model, prepared);
     const captured = this.options.capture ? this.capture(entry, settings) : undefined;
     const event = {
@@ -180,10 +180,10 @@ export class RunWriter {
   /** `next` is the model's next call where that was valid, and so has no event of its own. */
   addFollowUp(worker: WorkerCounters, followUp: FollowUp, next?: Entry): void {
     if (next?.tool) this.define([next.tool]);
-    if (next) this.tryToSaveWhatReplays();
+    if (next) this.tryToSaveToolsAndSettings();
     const captured = next && this.options.capture && this.capture(next, inFull(next.settings));
     const line = {
-      ts: this.options.replay ? undefined : new Date().toISOString(),
+      ts: this.options.imported ? undefined : new Date().toISOString(),
       type: FOLLOW_UP_TYPE,
       step: worker.step,
       agentId: worker.agentId,
@@ -220,7 +220,7 @@ export class RunWriter {
     if (finished !== this.finished) this.files.run.change();
     this.finished = finished;
     try {
-      this.saveWhatReplays(when);
+      this.saveToolsAndSettings(when);
     } finally {
       this.files.run.write(when);
     }
@@ -239,7 +239,7 @@ export class RunWriter {
     this.torn = false;
   }
 
-  private saveWhatReplays(when: Parameters<SummaryFile["write"]>[0]): void {
+  private saveToolsAndSettings(when: Parameters<SummaryFile["write"]>[0]): void {
     try {
       this.files.settings.write(when);
     } finally {
@@ -248,9 +248,9 @@ export class RunWriter {
     }
   }
 
-  private tryToSaveWhatReplays(): void {
+  private tryToSaveToolsAndSettings(): void {
     try {
-      this.saveWhatReplays("if-paid-for");
+      this.saveToolsAndSettings("if-paid-for");
     } catch {
       // The event then carries what those files lack, and the next `save` reports the cause.
     }
@@ -300,7 +300,7 @@ export class RunWriter {
       masked: call.masked || undefined,
       // Null says that the call was checked against no definition, whatever tools.json gains later.
       schemaId: schema?.schemaId ?? null,
-      // So that it replays even if the process is killed before tools.json is written.
+      // So that it can be judged again even if the process is killed before tools.json is written.
       inputSchema: tool && this.tools.isUnsaved(tool) ? schema?.inputSchema : undefined,
       description:
         tool && this.tools.isUnsaved(tool) && saysItReplaces(tool.description)

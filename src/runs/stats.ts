@@ -20,6 +20,7 @@ export interface Stats {
   runs: {
     runId: string;
     path: string;
+    /** It is an import. */
     replay: boolean;
     resent?: Resent;
     workers: { step: string; agentId: string; toolInputStats: StatsRow[] }[];
@@ -46,7 +47,7 @@ export function statsOf(runs: readonly Run[]): Stats {
   const listed = counted.runs.map((run) => ({
     runId: run.id,
     path: run.path,
-    replay: run.file?.replay === true,
+    replay: run.file?.imported === true,
     resent: run.file?.resent,
     workers: run.workers
       .filter(({ agentId }) => counted.includes(run, agentId))

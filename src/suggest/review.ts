@@ -25,14 +25,14 @@ export type Review = { config: string } & (
       edit: FileChange;
       runs: number;
       trial: Trial;
-      unknown: Unreplayed;
+      unknown: Untried;
     }
 );
 
 export type ReadyReview = Extract<Review, { is: "ready" }>;
 
 /** The calls of which a trial says nothing. */
-export interface Unreplayed {
+export interface Untried {
   /** Undefined where some run does not count them. */
   valid: number | undefined;
   /** Their events lack the arguments, or their schema is gone. */

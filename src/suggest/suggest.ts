@@ -4,7 +4,7 @@ import type { Project } from "../project/project";
 import { countOnce } from "../runs/countOnce";
 import type { Run } from "../runs/run";
 import { type RunGroup, sizeOf } from "./eventSet";
-import { stillRefused } from "./replay";
+import { stillRefused } from "./rejudge";
 import { proposeAliases } from "./rules/aliases";
 import { proposeForCutOffs } from "./rules/cutOffs";
 import { proposeForPlaceholders } from "./rules/placeholders";

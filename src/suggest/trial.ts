@@ -1,11 +1,11 @@
 import { equalJson, plural } from "../core/json";
 import type { Settings } from "../core/types";
-import { type Replayed, replay, replayAsIs, wouldRun } from "./replay";
+import { type Rejudged, rejudge, rejudgeAsIs, wouldRun } from "./rejudge";
 import type { CapturedCall } from "./sample";
 
 /** What a change does to the captured calls. Those that it leaves alone are only counted. */
 export interface Trial {
-  replayed: number;
+  tried: number;
   /** Refused now, and would run. */
   rescued: Difference[];
   /** Run now, and would not. */
@@ -16,8 +16,8 @@ export interface Trial {
 
 export interface Difference {
   call: CapturedCall;
-  before: Replayed;
-  after: Replayed;
+  before: Rejudged;
+  after: Rejudged;
 }
 
 export function tryChange(
@@ -25,9 +25,9 @@ export function tryChange(
   project: Settings,
   change: Settings,
 ): Trial {
-  const trial: Trial = { replayed: calls.length, rescued: [], stopped: [], altered: [] };
+  const trial: Trial = { tried: calls.length, rescued: [], stopped: [], altered: [] };
   for (const call of calls) {
-    const [before, after] = [replayAsIs(call, project), replay(call, project, change)];
+    const [before, after] = [rejudgeAsIs(call, project), rejudge(call, project, change)];
     if (wouldRun(before) !== wouldRun(after)) {
       trial[wouldRun(after) ? "rescued" : "stopped"].push({ call, before, after });
     } else if (wouldRun(after) && !equalJson(whatRuns(before), whatRuns(after))) {
@@ -38,7 +38,7 @@ export function tryChange(
 }
 
 export interface TrialCounts {
-  replayed: number;
+  tried: number;
   rescued: number;
   stopped: number;
   altered: number;
@@ -47,9 +47,9 @@ export interface TrialCounts {
   sameAsRetry: number;
 }
 
-export function countsOf({ replayed, rescued, stopped, altered }: Trial): TrialCounts {
+export function countsOf({ tried, rescued, stopped, altered }: Trial): TrialCounts {
   return {
-    replayed,
+    tried,
     rescued: rescued.length,
     stopped: stopped.length,
     altered: altered.length,
@@ -73,9 +73,9 @@ export function describeRetries({ retried, sameAsRetry }: TrialCounts): string |
     : `${corrected}: ${sameAsRetry} to the same input, and ${retried - sameAsRetry} to another.`;
 }
 
-/** `Of 50 replayed calls, it rescues 41 and alters no other.` */
-export function describeTrial({ replayed, rescued, stopped, altered }: TrialCounts): string {
-  if (replayed === 0) return "No call was captured with its schema, so none could be replayed.";
+/** `Of 50 captured calls, it rescues 41 and alters no other.` */
+export function describeTrial({ tried, rescued, stopped, altered }: TrialCounts): string {
+  if (tried === 0) return "No call was captured with its schema, so none could be tried.";
   const effects = [
     rescued > 0 && `rescues ${rescued}`,
     stopped > 0 && `stops ${stopped} that would run now`,
@@ -83,9 +83,9 @@ export function describeTrial({ replayed, rescued, stopped, altered }: TrialCoun
   ].filter((effect) => effect !== false);
   const rest = effects.length > 0 ? "alters no other" : "alters none";
   const all = stopped + altered > 0 ? effects : [...effects, rest];
-  return `Of ${plural(replayed, "replayed call")}, it ${new Intl.ListFormat("en").format(all)}.`;
+  return `Of ${plural(tried, "captured call")}, it ${new Intl.ListFormat("en").format(all)}.`;
 }
 
-function whatRuns(replayed: Replayed): unknown {
-  return replayed.map(({ call, verdict }) => [call.name, "input" in verdict && verdict.input]);
+function whatRuns(rejudged: Rejudged): unknown {
+  return rejudged.map(({ call, verdict }) => [call.name, "input" in verdict && verdict.input]);
 }

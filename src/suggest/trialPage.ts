@@ -7,8 +7,8 @@ import { DEFAULT } from "../core/repairs/profiles";
 import type { Settings } from "../core/types";
 import { html, type Markup, type Part, section, table } from "../runs/report/markup";
 import { actionButton as button } from "./actions";
-import type { Replayed } from "./replay";
-import type { ReadyReview, Review, Unreplayed } from "./review";
+import type { Rejudged } from "./rejudge";
+import type { ReadyReview, Review, Untried } from "./review";
 import type { Proposal } from "./suggestion";
 import { countsOf, type Difference, describeRetries, describeTrial, isSameAsRetry } from "./trial";
 
@@ -87,9 +87,9 @@ function retry(difference: Difference): Part {
     : html`<small>The model's next call differed: <code>${shown(input)}</code></small>`;
 }
 
-function outcome(replayed: Replayed): Part {
-  if (replayed.length === 0) return "stays in the text";
-  return replayed.map(({ verdict }) =>
+function outcome(rejudged: Rejudged): Part {
+  if (rejudged.length === 0) return "stays in the text";
+  return rejudged.map(({ verdict }) =>
     verdict.outcome === "invalid"
       ? html`${describeVerdict(verdict)}<small>${cut(verdict.issues[0]?.problem ?? "", MAX_SHOWN)}</small>`
       : html`<code>${shown(verdict.input)}</code><small>${describeVerdict(verdict)}</small>`,
@@ -124,16 +124,16 @@ function advisoriesOn({ trial }: ReadyReview): string[] {
     .map(([message, { length }]) => `In ${plural(length, "rescued call")}: ${message}`);
 }
 
-function limits({ valid, uncaptured, beyondSample }: Unreplayed, change: Settings): string[] {
+function limits({ valid, uncaptured, beyondSample }: Untried, change: Settings): string[] {
   const ofValid = change.aliases
     ? "One that sends such a key where its field is optional would have it renamed too."
     : "This change alters none of them.";
   return [
-    `Valid calls${valid === undefined ? "" : `, of which there were ${valid},`} have no events, and are not replayed. ${ofValid}`,
+    `Valid calls${valid === undefined ? "" : `, of which there were ${valid},`} have no events, and are not tried. ${ofValid}`,
     uncaptured > 0 &&
-      `Not replayed, for want of the arguments or the schema: ${plural(uncaptured, "call")}.`,
+      `Not tried, for want of the arguments or the schema: ${plural(uncaptured, "call")}.`,
     beyondSample > 0 &&
-      `Not replayed, since the trial takes a sample: ${plural(beyondSample, "call")}.`,
+      `Not tried, since the trial takes a sample: ${plural(beyondSample, "call")}.`,
     "That a call fits its schema does not prove that it is what the model meant.",
   ].filter((line) => line !== false);
 }

@@ -87,7 +87,7 @@ test("the trajectory's 11 calls are unchecked, and each stream has one whole cal
   });
 });
 
-test("the whole folder imports into a run that replays to the same verdicts", () => {
+test("the whole folder imports into a run that checks to the same verdicts", () => {
   const folder = scratch();
   const imported = folder.json("import", CONVERSATIONS);
   const failing = (calls) =>

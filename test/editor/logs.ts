@@ -138,7 +138,7 @@ describe("a log", () => {
     await eventually(() => assert.equal(status.text, ""));
   });
 
-  it("is imported as a replayed run", async () => {
+  it("is imported as a run", async () => {
     const { runs } = await internals();
     await command("toolmend.importLog", vscode.Uri.file(join(AGENT, "requests.jsonl")));
     await eventually(async () => {

@@ -129,7 +129,7 @@ describe("suggestions", () => {
 
   it("write nothing on a cancel, and then go into the run's own project, once", async () => {
     const cancelled = await tryAlias(first);
-    assert.match(cancelled.body, /Of 3 replayed calls, it rescues 3 and alters no other/);
+    assert.match(cancelled.body, /Of 3 captured calls, it rescues 3 and alters no other/);
     await cancelled.receive({ is: "cancel" });
     await cancelled.receive({ is: "apply" });
     assert.ok(!existsSync(CONFIG));

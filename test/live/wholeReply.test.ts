@@ -334,7 +334,7 @@ test("a turn holds only arguments that parse, and what else the API wants back",
   ]);
 });
 
-test("a recorded run and an import replay each whole-reply verdict as it was live", async () => {
+test("a recorded run and an import give each whole-reply verdict as it was live", async () => {
   const replies = [
     chatText(CALL),
     chatText(`So:\n${CALL}`),

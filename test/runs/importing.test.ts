@@ -60,10 +60,10 @@ test("a link to a run or a copy of it is not another run", () => {
   expect(summaryOf(folder, "runs", "backup")).toBe(summaryOf(folder, "runs"));
 });
 
-test("unchecked calls are not said to be replayed", () => {
+test("unchecked calls are not said to be checked", () => {
   const folder = scratch({ "a.jsonl": lines(chatReply("{}", "stop", "other")) + refusals(1) });
   expect(folder.toolmend("import", "a.jsonl").stdout).toContain(
-    "Replayed 1 call: 0 valid, 0 would be repaired, 1 would be refused.\n1 call could not be checked.",
+    "Checked 1 call: 0 valid, 0 would be repaired, 1 would be refused.\n1 call could not be checked.",
   );
 });
 

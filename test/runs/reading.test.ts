@@ -277,7 +277,7 @@ describe("import", () => {
     exchange("{"),
   );
 
-  test("replays a log into a run, keeps history out of rates, and says what it saves", () => {
+  test("turns a log into a run, keeps history out of rates, and says what it saves", () => {
     const folder = scratch({ "my log.jsonl": log });
     const { status, stdout } = folder.toolmend("import", "my log.jsonl");
     expect(status).toBe(0);

@@ -14,7 +14,7 @@ import { runNames, scratch } from "../support/scratch";
 
 const tools = TOOLS.map((tool) => ({ ...tool, run: () => "ok" }));
 
-test("a recorded run agrees with itself, answers grep, and replays", async () => {
+test("a recorded run agrees with itself, answers grep, and checks to the same verdicts", async () => {
   const folder = scratch();
   const run = createRecorder({ runsFolder: folder.root, runId: "a" });
   const changed = [{ name: "run_bash", inputSchema: { required: ["cmd"] }, run: () => "ok" }];
@@ -45,8 +45,8 @@ test("a recorded run agrees with itself, answers grep, and replays", async () =>
   expect(events.flatMap(({ message }) => message ?? [])).toEqual(
     results.filter(({ isError }) => isError).map(({ content }) => content),
   );
-  const replayed = folder.json("check", "a/events.jsonl").calls;
-  expect(replayed.map(({ outcome, message }) => [`worker:tool-input-${outcome}`, message])).toEqual(
+  const checked = folder.json("check", "a/events.jsonl").calls;
+  expect(checked.map(({ outcome, message }) => [`worker:tool-input-${outcome}`, message])).toEqual(
     events.map(({ type, message }) => [type, message]),
   );
 
@@ -192,7 +192,7 @@ test.each([
   expect(bytes(1500) / bytes(300)).toBeLessThan(7);
 });
 
-test("an event replays after a kill, though tools.json had yet to get its schema", () => {
+test("an event can be checked after a kill, though tools.json had yet to get its schema", () => {
   const { json, read } = recording(`const worker = run.worker({ agentId: "a" });
     for (let at = 0; at < 500; at++) send(worker, toolAt(at));
     process.kill(process.pid, "SIGKILL");`);

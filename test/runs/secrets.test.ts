@@ -41,7 +41,7 @@ function record(runsFolder, calls, tool = RUN_BASH) {
 
 describe("a recorded call", () => {
   test.for(Object.entries(SECRETS))(
-    "keeps no part of %s, and replays as it was recorded",
+    "keeps no part of %s, and checks as it was recorded",
     ([, secret]) => {
       const { text } = secret;
       const folder = scratch();

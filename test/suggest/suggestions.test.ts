@@ -86,7 +86,7 @@ describe("an alias", () => {
       },
     ]);
     expect(folder.toolmend("stats", "--html", "r.html").stdout).toContain(
-      `What to change\n  ${message}.\n    Add the alias. Merge into toolmend.json: ${JSON.stringify(ALIAS)}\n    Of 4 replayed calls, it rescues 3 and alters no other.\n`,
+      `What to change\n  ${message}.\n    Add the alias. Merge into toolmend.json: ${JSON.stringify(ALIAS)}\n    Of 4 captured calls, it rescues 3 and alters no other.\n`,
     );
     expect(folder.read("r.html")).toMatch(/What to change.*was sent to write 3 times/);
     expect(folder.read("r.html")).not.toContain("data-action=");
@@ -387,10 +387,10 @@ test("a trial shows what else changes, what is left over, and what it cannot tel
   expect(review.after).toMatch(/\/\/ ours.*"file_path": "path"/s);
   const page = trialBody({ ...suggestion, change }, review, { file: "toolmend.json", notes: [] });
   for (const part of [
-    "Of 2 replayed calls, it rescues 1 and changes the input of 1.",
+    "Of 2 captured calls, it rescues 1 and changes the input of 1.",
     "Would run with other input: 1 call",
     "In 1 rescued call: &#34;mode&#34; is not in the schema",
-    "have no events, and are not replayed",
+    "have no events, and are not tried",
     "for want of the arguments or the schema: 1 call",
   ]) {
     expect(page).toContain(part);

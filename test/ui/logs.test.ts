@@ -28,7 +28,7 @@ test("spans and bodies in strings are marked at the field, and a packed log is i
   const ui = await openWorkbench({ folder: folder.root });
 
   await ui.menu("older.jsonl.1.gz", "Import Log as Run");
-  await ui.toast("Replayed 2 calls").waitFor();
+  await ui.toast("Checked 2 calls").waitFor();
   expect(await ui.row("import-older").innerText()).not.toContain("jsonl");
   await ui.screenshot("log-packed");
 

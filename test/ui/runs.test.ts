@@ -101,7 +101,7 @@ test("an import can be cancelled, tells its result, counts once, and can be dele
   for (const writing of [false, true]) {
     await startImport("long.json");
     if (writing) await poll(() => existsSync(folder.path(".local"))).toBe(true);
-    await ui.toast("Replaying").getByRole("button", { name: "Cancel" }).click();
+    await ui.toast("Importing").getByRole("button", { name: "Cancel" }).click();
     await ui.toast("left nothing behind").waitFor();
     expect(existsSync(folder.path(".local"))).toBe(false);
   }
@@ -109,7 +109,7 @@ test("an import can be cancelled, tells its result, counts once, and can be dele
 
   await startImport("short.jsonl");
   await ui
-    .toast("Replayed 1 call: 0 valid, 0 would be repaired, 1 would be refused. 1 call could not")
+    .toast("Checked 1 call: 0 valid, 0 would be repaired, 1 would be refused. 1 call could not")
     .waitFor();
   await startImport("short.jsonl");
   await ui.row("counted in import-short-2").waitFor();

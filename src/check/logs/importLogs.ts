@@ -36,7 +36,7 @@ interface ImportOptions {
   onDraft?(draft: DraftRun): void;
 }
 
-interface ReplayedLog {
+interface ImportedLog {
   name: string;
   run: ImportedRun;
   /** Of its latest call that had one. */
@@ -48,7 +48,7 @@ interface ReplayedLog {
 /** A document's calls all come at once, and Ctrl-C is seen only between turns of the event loop. */
 const CALLS_A_TURN = 500;
 
-/** Replays logs into new run folders, each of which appears whole. If it throws, nothing stays. */
+/** Turns logs into new run folders, each of which appears whole. If it throws, nothing stays. */
 export async function importLogs(
   project: Project,
   sources: readonly Source[],
@@ -56,13 +56,13 @@ export async function importLogs(
 ): Promise<Imported> {
   const draft = new DraftRun(options.runsFolder);
   try {
-    return await replay(project, sources, draft, options);
+    return await importInto(project, sources, draft, options);
   } finally {
     draft.discard();
   }
 }
 
-async function replay(
+async function importInto(
   project: Project,
   sources: readonly Source[],
   draft: DraftRun,
@@ -83,15 +83,15 @@ async function replay(
       return [{ ...source, stream: digest.read(source) }, digest];
     }),
   );
-  const replayed = new Map<Source, ReplayedLog>();
-  const logOf = (source: Source, time: number | undefined): ReplayedLog => {
+  const logs = new Map<Source, ImportedLog>();
+  const logOf = (source: Source, time: number | undefined): ImportedLog => {
     if (runs.isEmpty) onDraft?.(draft);
-    const log: ReplayedLog = replayed.get(source) ?? {
+    const log: ImportedLog = logs.get(source) ?? {
       run: runs.runFor(time),
-      name: freeName(basename(source.path), replayed.values()),
+      name: freeName(basename(source.path), logs.values()),
       workers: new Map(),
     };
-    replayed.set(source, log);
+    logs.set(source, log);
     log.time = time ?? log.time;
     log.run.include(time);
     return log;
@@ -131,7 +131,7 @@ async function replay(
   await writeHeld();
 
   const importedBefore: string[] = [];
-  for (const [source, { name, run }] of replayed) {
+  for (const [source, { name, run }] of logs) {
     const log = digests.get(source)?.finish(name);
     if (!log) continue;
     run.logs.push(log);
@@ -152,7 +152,7 @@ async function replay(
   };
 }
 
-function workerOf({ run, name, time, workers }: ReplayedLog, history: boolean): WorkerCounters {
+function workerOf({ run, name, time, workers }: ImportedLog, history: boolean): WorkerCounters {
   const names = {
     step: history ? "history" : "replay",
     agentId: name,
@@ -164,7 +164,7 @@ function workerOf({ run, name, time, workers }: ReplayedLog, history: boolean): 
 }
 
 /** A log's name is what ties it to its worker runs, and logs of two folders may share one. */
-function freeName(wanted: string, logs: Iterable<ReplayedLog>): string {
+function freeName(wanted: string, logs: Iterable<ImportedLog>): string {
   const taken = new Set(Array.from(logs, ({ name }) => name));
   let name = wanted;
   for (let times = 2; taken.has(name); times++) name = `${wanted} (${times})`;

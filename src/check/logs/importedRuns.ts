@@ -45,7 +45,7 @@ export class ImportedRuns {
     const day = this.agent === undefined ? "" : dayOf(time);
     const run =
       this.byDay.get(day) ??
-      new ImportedRun(new RunWriter(this.draft.folder, { capture: true, replay: true }));
+      new ImportedRun(new RunWriter(this.draft.folder, { capture: true, imported: true }));
     this.byDay.set(day, run);
     return run;
   }

@@ -38,7 +38,7 @@ export async function runImport(services: Services, job: ImportJob, agent?: stri
   const imported = await vscode.window.withProgress(
     {
       location: vscode.ProgressLocation.Notification,
-      title: agent ? `Replaying the sessions of ${agent}` : "Replaying the log",
+      title: agent ? `Importing the sessions of ${agent}` : "Importing the log",
       cancellable: true,
     },
     (_progress, token) => importInProcess(cli, job, token),

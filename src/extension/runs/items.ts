@@ -138,7 +138,7 @@ function runLook({ run, slices, mark }: Extract<Node, { is: "run" }>): Look {
   const unread = run.isBehind && !run.hasEvents && !hasFailures(counts) && !counts.rate;
   const summary = unread ? "events not read yet" : describeTally(counts);
   const marks = [
-    file?.replay && "imported",
+    file?.imported && "imported",
     ...(file?.resent ? describeGaps(file.resent) : []),
     file?.finished === false && "unfinished",
     problems.length > 0 && plural(problems.length, "problem"),
@@ -161,7 +161,7 @@ function runLook({ run, slices, mark }: Extract<Node, { is: "run" }>): Look {
     icon:
       problems.length > 0
         ? WARNING
-        : new vscode.ThemeIcon(file?.replay ? "history" : finished ? "play-circle" : "pulse"),
+        : new vscode.ThemeIcon(file?.imported ? "history" : finished ? "play-circle" : "pulse"),
   };
 }
 

@@ -38,7 +38,7 @@ export interface StepCall {
   detail: Detail | undefined;
   /** Where an import found it. */
   origin: string | undefined;
-  /** Its arguments as text, and a line that replays it. Undefined if they were not captured. */
+  /** Its arguments as text, and a line from which it can be judged again. Undefined if they were not captured. */
   captured: { text: string; line: number; asEvent: string } | undefined;
 }
 

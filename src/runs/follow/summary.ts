@@ -98,7 +98,7 @@ export function toolResultsOf({ runs, includes }: Counted): ResultRow[] {
 
 /** A log or a watched run, whose verdicts say what Toolmend would have done. */
 export function isOnlyObserved({ file }: Run): boolean {
-  return file !== undefined && (file.replay || file.watched);
+  return file !== undefined && (file.imported || file.watched);
 }
 
 const KEYS = {

@@ -15,7 +15,7 @@ export interface StepAction {
   line: number;
 }
 
-/** The arguments of the episode's repaired call, before and after. Only a replay knows them. */
+/** The arguments of the episode's repaired call, before and after. They are known only by judging it again. */
 export type Repair = { sent: string; repaired: string } | undefined;
 
 interface Look {

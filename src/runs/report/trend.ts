@@ -20,7 +20,7 @@ export function trend(runs: readonly Run[]): Markup {
   const rows = points.map(({ run, tally }) => {
     const [refused, repaired] = lengths(tally);
     const name = hasFailures(tally) ? eventsButton({ run: run.path }, run.id) : run.id;
-    return html`<tr><th scope="row">${name}${run.file?.replay && html`<small>imported</small>`}</th><td class="count note">${formatTime(run.time)}</td><td class="wide">${bar(refused / longest, repaired / longest)}</td><td>${describeTally(tally, describeRate)}</td></tr>`;
+    return html`<tr><th scope="row">${name}${run.file?.imported && html`<small>imported</small>`}</th><td class="count note">${formatTime(run.time)}</td><td class="wide">${bar(refused / longest, repaired / longest)}</td><td>${describeTally(tally, describeRate)}</td></tr>`;
   });
   const note = [
     byRate

@@ -16,7 +16,7 @@ import { childSchemas, type Schema, schemaOf, schemasUnder } from "../../core/sc
 import type { Settings } from "../../core/types";
 import { mergeSettings } from "../../project/settings";
 import { partsOf } from "../eventSet";
-import { replay, replayAsIs, wouldRun } from "../replay";
+import { rejudge, rejudgeAsIs, wouldRun } from "../rejudge";
 import { type CapturedCall, inputOf } from "../sample";
 import { countOf, type Evidence, type Proposal } from "../suggestion";
 
@@ -43,7 +43,7 @@ export function proposeAliases({ sample, refused, context: { settings } }: Evide
   const found = paired.flatMap(({ call, tool, pairs }) => {
     const table = Object.fromEntries(pairs.map(({ alias, field }) => [alias, field]));
     const change = { aliases: { fields: { [tool]: table } } };
-    const rescues = pairs.length > 0 && wouldRun(replay(call, settings, change));
+    const rescues = pairs.length > 0 && wouldRun(rejudge(call, settings, change));
     return rescues ? [{ call, tool, pairs, change }] : [];
   });
   const uses = groupBy(found, ({ tool, pairs }) =>
@@ -137,7 +137,7 @@ function isContradicted(
 }
 
 function pairsIn(call: CapturedCall, project: Settings): Pair[] {
-  const [judged] = replayAsIs(call, project);
+  const [judged] = rejudgeAsIs(call, project);
   if (!judged?.tool || judged.verdict.outcome !== "invalid") return [];
   const { name: toolName, inputSchema } = judged.tool;
   const { aliases, stateReplacing } = mergeSettings(call.settings, project);

@@ -3,7 +3,7 @@ import { plural } from "../../core/json";
 import { textCall } from "../../core/repairs/textCall";
 import { kindsOf } from "../../runs/detailLine";
 import { sizeOf, wholeGroups } from "../eventSet";
-import { replay, wouldRun } from "../replay";
+import { rejudge, wouldRun } from "../rejudge";
 import type { Evidence, Proposal } from "../suggestion";
 
 const TRAILING = { textCalls: "trailing" } as const;
@@ -19,7 +19,7 @@ export function proposeForTextCalls({ groups, refused, context }: Evidence): Pro
       detail.reason === "call-in-text" || kindsOf(detail).includes(textCall.kind),
   );
   const rescued = refused.filter(
-    (call) => call.sent.inText && wouldRun(replay(call, context.settings, TRAILING)),
+    (call) => call.sent.inText && wouldRun(rejudge(call, context.settings, TRAILING)),
   );
   return [...groupBy(inText, ({ group }) => group.detail.model)].flatMap(([model, own]) => {
     const events = wholeGroups(own);

@@ -7,29 +7,29 @@ import { mergeSettings } from "../project/settings";
 import type { CapturedCall } from "./sample";
 
 /** A text may hold several calls. It gives none under a profile that does not read text. */
-export type Replayed = Judged<Definition>[];
+export type Rejudged = Judged<Definition>[];
 
 /** What would happen to the call today: under its run's settings, and the project's over those. */
-export function replay(call: CapturedCall, project: Settings, change: Settings): Replayed {
+export function rejudge(call: CapturedCall, project: Settings, change: Settings): Rejudged {
   const settings = mergeSettings(mergeSettings(call.settings, project), change);
   return callsIn(call, settings).map((sent) =>
     judgeCall(sent, call.tools, { ...settings, keepsText: true }),
   );
 }
 
-const unchanged = new WeakMap<CapturedCall, { project: Settings; replayed: Replayed }>();
+const unchanged = new WeakMap<CapturedCall, { project: Settings; rejudged: Rejudged }>();
 
-/** The replay with no change, which each rule and each trial starts from. */
-export function replayAsIs(call: CapturedCall, project: Settings): Replayed {
+/** The verdicts with no change, which each rule and each trial starts from. */
+export function rejudgeAsIs(call: CapturedCall, project: Settings): Rejudged {
   const known = unchanged.get(call);
-  if (known?.project === project) return known.replayed;
-  const replayed = replay(call, project, {});
-  unchanged.set(call, { project, replayed });
-  return replayed;
+  if (known?.project === project) return known.rejudged;
+  const rejudged = rejudge(call, project, {});
+  unchanged.set(call, { project, rejudged });
+  return rejudged;
 }
 
-export function wouldRun(replayed: Replayed): boolean {
-  return replayed.length > 0 && replayed.every(({ verdict }) => verdict.outcome !== "invalid");
+export function wouldRun(rejudged: Rejudged): boolean {
+  return rejudged.length > 0 && rejudged.every(({ verdict }) => verdict.outcome !== "invalid");
 }
 
 /** The calls that were refused in their run, and still would be. One that its agent ran all the same needs no saving. */
@@ -38,7 +38,7 @@ export function stillRefused(calls: readonly CapturedCall[], project: Settings):
     (call) =>
       call.event.group.detail.outcome === "invalid" &&
       call.event.place.sequel?.result?.is !== "succeeded" &&
-      !wouldRun(replayAsIs(call, project)),
+      !wouldRun(rejudgeAsIs(call, project)),
   );
 }
 
