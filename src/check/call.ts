@@ -20,7 +20,7 @@ import { MASK_DECIDES, maskDecides } from "./masked";
 import { lacksArguments, refusalOf, withoutTool } from "./rejection";
 
 /** A call in a file, and what would happen to it. */
-export interface CheckedCall extends ToolCall, Place {
+export interface CheckedCall extends ToolCall, CallPlace {
   record: JsonRecord;
   nameAt: Path;
   /** Undefined where the arguments are not written in one piece. */
@@ -42,7 +42,7 @@ export interface CheckedCall extends ToolCall, Place {
 }
 
 /** What a call's file says of it. */
-export interface Place {
+export interface CallPlace {
   /** In its record. In a fixture, that of the case. */
   path: Path;
   history: boolean;
@@ -102,7 +102,7 @@ export interface ToolFinder {
 
 export function checkCall(
   found: FoundCall,
-  place: Place,
+  place: CallPlace,
   known: ToolFinder,
   settings: Settings,
 ): CheckedCall {

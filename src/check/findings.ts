@@ -32,7 +32,7 @@ export function findingsOf(call: CheckedCall): CallFinding[] {
   return findings;
 }
 
-interface Places {
+interface CallRanges {
   name(): Range;
   field(path: Path, position?: number): () => Range;
 }
@@ -44,7 +44,7 @@ function placesIn({
   path: callPath,
   arguments: sent,
   options,
-}: CheckedCall): Places {
+}: CheckedCall): CallRanges {
   // The standard profile names a field only in text that has parsed.
   const parsedAsSent =
     options.profile === "standard" && typeof sent === "string" && !isBlank(sent) ? sent : undefined;
@@ -62,7 +62,7 @@ function placesIn({
 function placesInText(
   { record, arguments: sent }: CheckedCall,
   written: NonNullable<CheckedCall["written"]>,
-): Places {
+): CallRanges {
   const { at, span, nameSpan = span, argumentsSpan, fieldSpans } = written;
   const spanOf = (path: Path, position: number | undefined): Span => {
     if (!argumentsSpan) return fieldSpans?.get(String(path[0])) ?? span;
@@ -77,7 +77,7 @@ function placesInText(
   };
 }
 
-function verdictFindings(call: CheckedCall, places: Places): CallFinding[] {
+function verdictFindings(call: CheckedCall, places: CallRanges): CallFinding[] {
   const { verdict, result } = call;
   const said = result && IN_AGENT[result];
   // That a refused call failed goes without saying.

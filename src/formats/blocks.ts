@@ -34,7 +34,7 @@ export function textOfBlocks(
   blocksAt: Path | undefined,
   ending: Ending,
 ): ReplyText {
-  const pieces = { answer: [] as Piece[], reasoning: [] as Piece[] };
+  const pieces = { answer: [] as TextPiece[], reasoning: [] as TextPiece[] };
   let hasCalls = false;
   const read = (block: unknown, at: Path, thinks: boolean): void => {
     if (!isObject(block)) return;
@@ -68,7 +68,7 @@ export function textOfBlocks(
   };
 }
 
-interface Piece {
+interface TextPiece {
   text: string;
   at: Path | undefined;
 }
@@ -86,7 +86,7 @@ function isCallBlock({ type, toolUse, functionCall, function_call }: JsonObject)
   );
 }
 
-function joined(pieces: readonly Piece[]): Piece {
+function joined(pieces: readonly TextPiece[]): TextPiece {
   return {
     text: pieces.map(({ text }) => text).join(""),
     at: pieces.length === 1 ? pieces[0]?.at : undefined,

@@ -16,7 +16,7 @@ import { dropCopies, dropRepeats } from "./repeats";
 import { type Closed, Streams } from "./streams";
 
 /** What the objects around a value say about it. */
-interface Context {
+interface ScanContext {
   exchange: Exchange;
   inResponse: boolean;
   message: number | undefined;
@@ -79,7 +79,7 @@ export class Scanner {
     return context.exchange;
   }
 
-  private visit(value: unknown, key: string, context: Context): void {
+  private visit(value: unknown, key: string, context: ScanContext): void {
     if (this.path.length > MAX_PATH) return;
     if (Array.isArray(value)) {
       this.visitList(value, key, context);
@@ -88,7 +88,7 @@ export class Scanner {
     }
   }
 
-  private visitList(list: unknown[], key: string, context: Context): void {
+  private visitList(list: unknown[], key: string, context: ScanContext): void {
     const { exchange } = context;
     const outside = isOutside(context);
     const conversation = outside && isConversation(key, list);
@@ -115,7 +115,7 @@ export class Scanner {
     if (REPLY_LISTS.has(key)) dropRepeats(exchange.calls, before);
   }
 
-  private visitObject(node: JsonObject, key: string, around: Context): void {
+  private visitObject(node: JsonObject, key: string, around: ScanContext): void {
     const match = this.formats.match(node, key);
     let context = around;
     if (isOutside(context))
@@ -178,7 +178,7 @@ export class Scanner {
     }
   }
 
-  private visitParts(match: PartsMatch, around: Context): void {
+  private visitParts(match: PartsMatch, around: ScanContext): void {
     const { model, ending, conversation, tokens } = match;
     let context = around;
     if (match.is === "exchange") {
@@ -200,7 +200,7 @@ export class Scanner {
     dropCopies(exchange.calls);
   }
 
-  private visitPart(part: Part, around: Context): void {
+  private visitPart(part: Part, around: ScanContext): void {
     const { at, message, inResponse, rebuilt } = part;
     let context = inResponse ? respond(around) : around;
     if (message !== undefined) context = { ...context, message, inMessage: true };
@@ -223,7 +223,7 @@ function exchangeOf({ requestId, joined }: Closed): Exchange {
   return exchange;
 }
 
-function contextOf(exchange: Exchange, model: string | undefined): Context {
+function contextOf(exchange: Exchange, model: string | undefined): ScanContext {
   return {
     exchange,
     inResponse: false,
@@ -236,7 +236,12 @@ function contextOf(exchange: Exchange, model: string | undefined): Context {
   };
 }
 
-function contextOfItem(context: Context, key: string, list: unknown[], index: number): Context {
+function contextOfItem(
+  context: ScanContext,
+  key: string,
+  list: unknown[],
+  index: number,
+): ScanContext {
   // In a streamed chunk, a later candidate may stand first.
   if (
     (key === "choices" || key === "candidates") &&
@@ -247,18 +252,18 @@ function contextOfItem(context: Context, key: string, list: unknown[], index: nu
   return context;
 }
 
-function isOutside({ inResponse, message }: Context): boolean {
+function isOutside({ inResponse, message }: ScanContext): boolean {
   return !inResponse && message === undefined;
 }
 
 /** A reply quoted in a conversation is still part of the request. */
-function respond(context: Context): Context {
+function respond(context: ScanContext): ScanContext {
   if (!isOutside(context)) return context;
   context.exchange.hasResponse = true;
   return { ...context, inResponse: true };
 }
 
-function keepJoined(joined: Joined[], context: Context): void {
+function keepJoined(joined: Joined[], context: ScanContext): void {
   const { calls } = context.exchange;
   const before = calls.length;
   for (const { match, site } of joined) if (match) keep(match, site, context);
@@ -270,7 +275,7 @@ function saysSomething({ answer, reasoning, hasCalls, announcesCall }: ReplyText
   return answer !== "" || reasoning !== "" || (!hasCalls && announcesCall !== undefined);
 }
 
-function keep(match: Match, site: Site, context: Context): void {
+function keep(match: Match, site: Site, context: ScanContext): void {
   const { exchange, inResponse, message } = context;
   if (match.is === "definition") {
     match.definition.namespace ??= context.namespace;

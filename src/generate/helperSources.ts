@@ -1,11 +1,11 @@
 /** The language of a project's tests. */
-interface Dialect {
+interface TestLanguage {
   load(names: string, from: string): string;
   typed: boolean;
   commonJs: boolean;
 }
 
-export function adapterSource(dialect: Dialect): string {
+export function adapterSource(dialect: TestLanguage): string {
   const { load, type, types, exported, exports, pathImport, fromHere } = phrasesOf(dialect);
   return `// The tests in this folder reach the repair layer only through this file, which Toolmend writes
 // once. To test a layer of your own, make \`prepare\` call it and return its result in this form.
@@ -39,7 +39,7 @@ ${exports("prepare, readTool")}`;
 }
 
 /** Apart from the adapter, since that is the user's to edit and is never written again. */
-export function projectSource(dialect: Dialect): string {
+export function projectSource(dialect: TestLanguage): string {
   const { load, type, types, exported, exports, pathImport, fromHere } = phrasesOf(dialect);
   return `// What the tests need besides the adapter. Toolmend writes this file once.
 ${pathImport}${types("PrepareOptions, ToolDefinition")}${types("ToolCall", "toolmend/loop")}${load("{ createDispatcher, openaiChat, readConfig }", "toolmend/loop")}
@@ -86,7 +86,7 @@ ${exported}function readCalls(message${type("object")}, tools${type("ToolDefinit
 ${exports("dispatch, readCalls, readOptions")}`;
 }
 
-function phrasesOf({ load, typed, commonJs }: Dialect) {
+function phrasesOf({ load, typed, commonJs }: TestLanguage) {
   return {
     load,
     type: (annotation: string) => (typed ? `: ${annotation}` : ""),

@@ -13,7 +13,7 @@ export interface TestScope {
 }
 
 /** A setting's texts, by its key. */
-type Settings = (key: string) => string[];
+type RunnerSettings = (key: string) => string[];
 
 const USUAL_NAMES = "**/*.{test,spec}.?(c|m)[jt]s";
 const EXTENSIONS = ["ts", "mts", "cts", "js", "mjs", "cjs", "json"];
@@ -43,7 +43,7 @@ export function testScopeOf(workspace: Workspace, { root, framework }: TestProje
   }
 }
 
-function vitestScope(settings: Settings, script: string): TestScope {
+function vitestScope(settings: RunnerSettings, script: string): TestScope {
   const folder =
     /--(?:dir|root)[= ](\S+)/.exec(script)?.[1] ?? settings("dir")[0] ?? settings("root")[0] ?? "";
   return globScope(
@@ -51,7 +51,7 @@ function vitestScope(settings: Settings, script: string): TestScope {
   );
 }
 
-function jestScope(settings: Settings): TestScope {
+function jestScope(settings: RunnerSettings): TestScope {
   const inRoot = (path: string): string =>
     posix.join(settings("rootDir")[0] ?? "", path.replace("<rootDir>", "."));
   const roots = globScope(orElse(settings("roots"), ".").map((root) => inRoot(`${root}/**`)));
@@ -90,7 +90,7 @@ function orElse(texts: string[], fallback: string): string[] {
 const TOKEN = /\/\/.*|\/\*[\s\S]*?\*\/|(["'`])(?:\\.|(?!\1)[^\\])*\1|[\w$]+|\S/g;
 
 /** The strings and lists of strings in JavaScript or JSON, in objects under the key `parent`. */
-function settingsIn(source: string, parent: string | undefined): Settings {
+function settingsIn(source: string, parent: string | undefined): RunnerSettings {
   const tokens = (source.match(TOKEN) ?? []).filter((token) => !/^\/[/*]/.test(token));
   const found = new Map<string, string[]>();
   const open: { bracket: string; key: string | undefined }[] = [];

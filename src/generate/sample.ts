@@ -7,7 +7,7 @@ import type { Schema } from "../core/schema/schema";
 const MAX_VALUES = 1000;
 const MAX_LEVELS = 64;
 
-interface Walk {
+interface SampleWalk {
   /** The schemas of the values around this one. */
   within: Set<Schema>;
   valuesLeft: number;
@@ -30,7 +30,7 @@ export function mainBranch(schema: Schema): Branch | undefined {
   return nullLast(schema)[0];
 }
 
-function newWalk(): Walk {
+function newWalk(): SampleWalk {
   return { within: new Set(), valuesLeft: MAX_VALUES };
 }
 
@@ -40,7 +40,7 @@ function nullLast({ branches }: Schema): Branch[] {
 }
 
 /** Undefined where the value would have to hold itself, so that a list or a union can end there. */
-function fitSchema(schema: Schema | undefined, name: string, walk: Walk): unknown {
+function fitSchema(schema: Schema | undefined, name: string, walk: SampleWalk): unknown {
   const { within } = walk;
   if (walk.valuesLeft-- <= 0 || within.size >= MAX_LEVELS) return undefined;
   if (!schema) return "example";
@@ -54,7 +54,7 @@ function fitSchema(schema: Schema | undefined, name: string, walk: Walk): unknow
   return value;
 }
 
-function fitBranch(schema: Schema, branch: Branch, name: string, walk: Walk): unknown {
+function fitBranch(schema: Schema, branch: Branch, name: string, walk: SampleWalk): unknown {
   const { members, typeList, properties, items, prefixItems, minItems } = branch;
   if (members) return members.find((member) => member !== null) ?? null;
   // With no `type`, the other keywords say what is meant.
@@ -80,7 +80,7 @@ function fitBranch(schema: Schema, branch: Branch, name: string, walk: Walk): un
   return list.length >= minItems ? list : orNull;
 }
 
-function fitFields({ properties }: Branch, walk: Walk): [string, unknown][] {
+function fitFields({ properties }: Branch, walk: SampleWalk): [string, unknown][] {
   return properties
     .filter(({ required }) => required)
     .map(({ name, schema }) => [name, fitSchema(schema, name, walk)]);

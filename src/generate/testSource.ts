@@ -170,14 +170,14 @@ ${call.masked ? "  // A secret in this call was masked with x's.\n" : ""}${setUp
 `;
 }
 
-type Result = Record<string, unknown>;
+type ExpectedResult = Record<string, unknown>;
 
-function resultOf(verdict: Verdict): Result {
+function resultOf(verdict: Verdict): ExpectedResult {
   if (verdict.outcome !== "invalid") return toPrepared(verdict);
   return { outcome: "invalid", reason: verdict.reason, message: verdict.message };
 }
 
-function pinnedResult({ outcome, reason, repairs, input, message }: Pin): Result {
+function pinnedResult({ outcome, reason, repairs, input, message }: Pin): ExpectedResult {
   const applied = repairs?.map((label) => {
     const [kind, ...field] = label.split("@");
     return { kind, field: field.join("@") };
@@ -192,7 +192,7 @@ function pinnedResult({ outcome, reason, repairs, input, message }: Pin): Result
   return Object.fromEntries(Object.entries(result).filter(([, value]) => value !== undefined));
 }
 
-function expectedText({ message, ...rest }: Result): string {
+function expectedText({ message, ...rest }: ExpectedResult): string {
   if (typeof message !== "string") return literal(rest, "  ");
   const fields = Object.entries(rest).map(
     ([key, value]) => `    ${key}: ${literal(value, "    ")},\n`,

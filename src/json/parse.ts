@@ -4,7 +4,7 @@ import { LONE_RETURNS } from "../io/text";
 import { nestsTooDeep, TOO_DEEP } from "./nesting";
 import { JsonRecord, lineRange, type Range } from "./record";
 
-export interface Parsed {
+export interface ParsedRecord {
   /** After an error, as much as could be read. */
   record: JsonRecord | undefined;
   error: TextError | undefined;
@@ -17,7 +17,7 @@ export interface TextError {
 }
 
 /** Parses JSON that may have comments and trailing commas. */
-export function parseRecord(text: string, firstLine = 0): Parsed {
+export function parseRecord(text: string, firstLine = 0): ParsedRecord {
   if (nestsTooDeep(text)) {
     return { record: undefined, error: { range: lineRange(firstLine), cause: TOO_DEEP } };
   }
@@ -29,14 +29,18 @@ export function parseRecord(text: string, firstLine = 0): Parsed {
 }
 
 /** Parses the value that `text` starts with, whatever follows it. */
-export function parseLeadingValue(text: string, firstLine: number): Parsed {
+export function parseLeadingValue(text: string, firstLine: number): ParsedRecord {
   return parseLeniently(text, firstLine, "leading");
 }
 
 /** Recovery builds a tree, which takes twenty times the text in memory. */
 const MAX_LENIENT_LENGTH = 32 * 2 ** 20;
 
-function parseLeniently(text: string, firstLine: number, extent: "whole" | "leading"): Parsed {
+function parseLeniently(
+  text: string,
+  firstLine: number,
+  extent: "whole" | "leading",
+): ParsedRecord {
   if (text.length > MAX_LENIENT_LENGTH) {
     return {
       record: undefined,

@@ -1,10 +1,10 @@
 import { plainName } from "../io/logName";
 import { MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, overLimit } from "../io/text";
-import { type Parsed, parseRecord } from "./parse";
+import { type ParsedRecord, parseRecord } from "./parse";
 import { lineRange } from "./record";
 
 /** A file's text as records: JSON Lines, a saved event stream, or one or more JSON documents. */
-export function* splitRecords(path: string, text: string): Generator<Parsed> {
+export function* splitRecords(path: string, text: string): Generator<ParsedRecord> {
   if (isLineFormat(path, text)) {
     let line = 0;
     for (let start = 0; start < text.length; line++) {
@@ -67,7 +67,7 @@ function isLineFormat(path: string, head: string): boolean {
 }
 
 /** Undefined for a line that holds no record: blank, a comment, a stream's framing, or a logger's prose. */
-export function parseLine(text: string, line: number, path = ".jsonl"): Parsed | undefined {
+export function parseLine(text: string, line: number, path = ".jsonl"): ParsedRecord | undefined {
   if (isOver(text, MAX_LINE_BYTES)) return tooLarge(line, MAX_LINE_BYTES);
   if (text.startsWith("{")) return parseRecord(text, line);
   // Spaces in place of the prefix keep the columns true.
@@ -92,7 +92,7 @@ function isOver(text: string, limit: number): boolean {
   return text.length > limit / 3 && Buffer.byteLength(text) > limit;
 }
 
-function tooLarge(line: number, limit: number): Parsed {
+function tooLarge(line: number, limit: number): ParsedRecord {
   return { record: undefined, error: { range: lineRange(line), cause: overLimit(limit) } };
 }
 

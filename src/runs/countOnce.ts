@@ -5,7 +5,7 @@ import type { Run } from "./run";
 import { type Slice, slicesOf } from "./tally";
 
 /** Runs as figures across them take them: with no call twice. */
-export interface Counted {
+export interface CountedRuns {
   /** Those of which something counts, in the order given. */
   runs: Run[];
   repeats: Repeat[];
@@ -22,7 +22,7 @@ export interface Repeat {
 }
 
 /** Of a log that was imported more than once, the longest and then the newest import counts. */
-export function countOnce(all: readonly Run[]): Counted {
+export function countOnce(all: readonly Run[]): CountedRuns {
   const runs = withoutResent(all);
   const repeats: Repeat[] = [];
   const holders = new Map<string, Run>();
@@ -61,11 +61,11 @@ function withoutResent(runs: readonly Run[]): readonly Run[] {
   return real.length > 0 && real.length < runs.length ? real : runs;
 }
 
-export function countedSlices({ runs, includes }: Counted): Slice[] {
+export function countedSlices({ runs, includes }: CountedRuns): Slice[] {
   return runs.flatMap(slicesOf).filter(({ run, worker }) => includes(run, worker.agentId));
 }
 
-export function countedGroups({ runs, includes }: Counted): EventGroup[] {
+export function countedGroups({ runs, includes }: CountedRuns): EventGroup[] {
   return runs.flatMap((run) => run.log.groups.filter(({ agentId }) => includes(run, agentId)));
 }
 

@@ -7,7 +7,7 @@ import { BOOLEAN, NULL } from "../core/schema/jsonTypes";
 import { childOf, type JsonRecord, type Position } from "../json/record";
 import { splitRecords } from "../json/split";
 import { isFixture } from "../project/fixtureName";
-import { type Cursor, cursorIn, schemasAt } from "./cursor";
+import { type ArgumentsCursor, cursorIn, schemasAt } from "./cursor";
 import { type CheckedDocument, callAt } from "./file";
 
 /** Reads the case under the cursor itself, since a half-typed one is not among the file's calls. */
@@ -67,7 +67,7 @@ function toolItems(
 
 function argumentItems(
   record: JsonRecord,
-  cursor: Cursor,
+  cursor: ArgumentsCursor,
   inputSchema: object | undefined,
   snippets: boolean,
 ): CompletionItem[] {

@@ -7,7 +7,7 @@ import { nestsTooDeep } from "../json/nesting";
 import { parseRecord } from "../json/parse";
 
 /** A place inside a call's arguments, which may be half typed. */
-export interface Cursor {
+export interface ArgumentsCursor {
   /** At a key, the last step is that key as far as it is typed. */
   path: Path;
   atKey: boolean;
@@ -24,7 +24,11 @@ export interface Cursor {
   otherKeys(): string[];
 }
 
-export function cursorIn(text: string, argumentsNode: Node, offset: number): Cursor | undefined {
+export function cursorIn(
+  text: string,
+  argumentsNode: Node,
+  offset: number,
+): ArgumentsCursor | undefined {
   const { offset: base, length, type, value } = argumentsNode;
   if (offset <= base || offset >= base + length) return undefined;
   const escaped = type === "string";

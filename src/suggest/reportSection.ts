@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { IndexedEvent } from "../runs/eventGroup";
-import { html, type Markup, type Part, section } from "../runs/report/markup";
+import { html, type Markup, type MarkupPart, section } from "../runs/report/markup";
 import type { ReportOptions } from "../runs/report/page";
 import { isSelected } from "../runs/report/selection";
 import { actionButton } from "./actions";
@@ -28,7 +28,7 @@ export function forReport(suggested: Suggested, shownIn: ShownIn): ReportOptions
 }
 
 /** Those that concern an episode's events. A sample may have passed over these very calls. */
-export function forEpisode({ suggestions }: Suggested, chain: readonly IndexedEvent[]): Part {
+export function forEpisode({ suggestions }: Suggested, chain: readonly IndexedEvent[]): MarkupPart {
   const own = new Set(chain.flatMap(({ group, place }) => [group, place]));
   const found = suggestions.filter(({ events, sampled }) =>
     events.some(
@@ -52,7 +52,7 @@ function list(suggestions: readonly Suggestion[], shownIn: ShownIn): Markup {
   return html`<ul class="suggestions">${items}</ul>`;
 }
 
-function actionOf(suggestion: Suggestion, shownIn: ShownIn): Part {
+function actionOf(suggestion: Suggestion, shownIn: ShownIn): MarkupPart {
   const { action, change } = suggestion;
   return change && shownIn === "editor"
     ? actionButton({ is: "try", key: keyOf(suggestion) }, `${action}…`)

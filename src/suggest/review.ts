@@ -14,7 +14,7 @@ import { groupsOnce, mayConcern } from "./suggest";
 import { type Trial, tryChange } from "./trial";
 
 /** A change to a project's toolmend.json, as that file is now. */
-export type Review = { config: string } & (
+export type ChangeReview = { config: string } & (
   | { is: "broken"; cause: string }
   | { is: "in-force" }
   | {
@@ -29,7 +29,7 @@ export type Review = { config: string } & (
     }
 );
 
-export type ReadyReview = Extract<Review, { is: "ready" }>;
+export type ReadyReview = Extract<ChangeReview, { is: "ready" }>;
 
 /** The calls of which a trial says nothing. */
 export interface Untried {
@@ -52,7 +52,7 @@ export async function reviewChange(
   { folder, tool, change }: WantedChange,
   runs: readonly Run[],
   project: Project,
-): Promise<Review> {
+): Promise<ChangeReview> {
   const groups = groupsOnce(runs).filter((group) => mayConcern(tool, group));
   const { calls, leftOut } = await readSample(groups, project);
 

@@ -5,10 +5,10 @@ import { groupBy } from "../core/collections";
 import { cut, isShallow, parseJson, plural, writeJson } from "../core/json";
 import { DEFAULT } from "../core/repairs/profiles";
 import type { Settings } from "../core/types";
-import { html, type Markup, type Part, section, table } from "../runs/report/markup";
+import { html, type Markup, type MarkupPart, section, table } from "../runs/report/markup";
 import { actionButton as button } from "./actions";
 import type { Rejudged } from "./rejudge";
-import type { ReadyReview, Review, Untried } from "./review";
+import type { ChangeReview, ReadyReview, Untried } from "./review";
 import type { Proposal } from "./suggestion";
 import { countsOf, type Difference, describeRetries, describeTrial, isSameAsRetry } from "./trial";
 
@@ -27,7 +27,7 @@ const MAX_STRING = 120;
 /** The page on which a change is confirmed or cancelled. What could go wrong comes before what is gained. */
 export function trialBody(
   { action, message, advice, change }: Proposal,
-  review: Review,
+  review: ChangeReview,
   { file, notes }: TrialPageOptions,
 ): string {
   const remarks = (lines: readonly string[]): Markup[] =>
@@ -79,7 +79,7 @@ function differences(title: string, all: readonly Difference[]): Markup | false 
   );
 }
 
-function retry(difference: Difference): Part {
+function retry(difference: Difference): MarkupPart {
   const { retry: input } = difference.call;
   if (input === undefined) return false;
   return isSameAsRetry(difference)
@@ -87,7 +87,7 @@ function retry(difference: Difference): Part {
     : html`<small>The model's next call differed: <code>${shown(input)}</code></small>`;
 }
 
-function outcome(rejudged: Rejudged): Part {
+function outcome(rejudged: Rejudged): MarkupPart {
   if (rejudged.length === 0) return "stays in the text";
   return rejudged.map(({ verdict }) =>
     verdict.outcome === "invalid"

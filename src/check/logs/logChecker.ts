@@ -6,7 +6,7 @@ import { internSchema } from "../../core/schema/intern";
 import type { ToolCall } from "../../core/types";
 import type { Exchange, FoundDefinition, FoundText } from "../../formats/exchange";
 import type { FoundCall, Site } from "../../formats/format";
-import { Session } from "../../formats/logs/session";
+import { SessionLog } from "../../formats/logs/session";
 import type { CallsInText, Offer } from "../../formats/replyText";
 import { callsInText, offerOf } from "../../formats/replyText";
 import { Scanner } from "../../formats/scanner";
@@ -40,7 +40,7 @@ const THIS_FILE = [[sourceOf("this file", [])]];
 /** Checks the records of one log, in order. */
 export class LogChecker implements Log {
   private readonly scanner = new Scanner(KNOWN_FORMATS);
-  private readonly session = new Session(SESSION_READERS);
+  private readonly session = new SessionLog(SESSION_READERS);
   /** The last few definitions of each name, since a stream may end after later requests. */
   private readonly earlierTools = new Map<string, FoundDefinition[]>();
   /** Of the latest request. */

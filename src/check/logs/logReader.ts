@@ -1,6 +1,6 @@
 import { listOf } from "../../core/json";
 import { plainName } from "../../io/logName";
-import type { Parsed } from "../../json/parse";
+import type { ParsedRecord } from "../../json/parse";
 import { JsonRecord, lineRange, type Position } from "../../json/record";
 import type { FileContext } from "../../project/fileContext";
 import { surelyHoldsCalls } from "../../project/knownFormats";
@@ -39,7 +39,7 @@ export class LogReader {
   }
 
   /** `source` is the text that the record was cut from. */
-  add({ record, error }: Parsed, source: string): void {
+  add({ record, error }: ParsedRecord, source: string): void {
     if (this.records++ < SNIFFED_RECORDS && record && PIN.test(record.text)) this.holdsPins = true;
     if (!error) {
       if (record) this.checker.read(record, this.batch);

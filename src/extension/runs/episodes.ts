@@ -2,7 +2,11 @@ import * as vscode from "vscode";
 import { causeOf } from "../../io/problem";
 import { CallRequest, type CallsRef } from "../../protocol";
 import { type Episode, readEpisode, type StepCall } from "../../runs/follow/episode";
-import { episodeBody, type Repair, type StepAction } from "../../runs/report/episodePage";
+import {
+  episodeBody,
+  type RepairedArguments,
+  type StepAction,
+} from "../../runs/report/episodePage";
 import { html } from "../../runs/report/markup";
 import { reportPage } from "../../runs/report/page";
 import type { SuggestionAction } from "../../suggest/actions";
@@ -121,7 +125,7 @@ export class Episodes implements vscode.Disposable {
     return { episode, body: episodeBody(episode, await this.repairIn(episode), suggestions) };
   }
 
-  private async repairIn(episode: Episode): Promise<Repair> {
+  private async repairIn(episode: Episode): Promise<RepairedArguments> {
     const ref = refTo(episode, episode.steps.find(({ is }) => is === "repaired")?.call);
     const preview = ref && (await this.server.request(CallRequest, ref))?.preview;
     return preview?.shows === "diff" ? preview : undefined;

@@ -5,7 +5,7 @@ import { inBatches } from "../../io/batches";
 import { causeOf, isMissing, UserError } from "../../io/problem";
 import { MIB } from "../../io/text";
 import { isInside } from "../../project/workspace";
-import { type Counted, countOnce } from "../../runs/countOnce";
+import { type CountedRuns, countOnce } from "../../runs/countOnce";
 import { EVENTS_FILE } from "../../runs/eventLog";
 import { findRuns, newestFirst, RUNS_FOLDER, withoutAliases } from "../../runs/findRuns";
 import { RUN_FILE, type Run } from "../../runs/run";
@@ -37,7 +37,7 @@ export class RunStore implements vscode.Disposable {
   /** Without the sample's, unless there are no others. */
   ownRuns: readonly Run[] = [];
   /** What figures across runs take of `ownRuns`. */
-  counted: Counted = countOnce([]);
+  counted: CountedRuns = countOnce([]);
   /** Resolves once the first list is there. */
   readonly ready: Promise<void>;
   private readonly changed = new vscode.EventEmitter<void>();

@@ -1,5 +1,5 @@
 import { groupBy } from "../../core/collections";
-import type { Counted } from "../../runs/countOnce";
+import type { CountedRuns } from "../../runs/countOnce";
 import type { EventGroup } from "../../runs/eventGroup";
 import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
 import type { Run } from "../../runs/run";
@@ -17,7 +17,7 @@ const LEVELS: Record<Grouping, readonly Level[]> = {
 
 interface Listed {
   runs: readonly Run[];
-  counted: Counted;
+  counted: CountedRuns;
   markOf(run: Run): string | undefined;
 }
 

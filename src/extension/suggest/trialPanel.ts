@@ -5,7 +5,7 @@ import { readAllEvents } from "../../runs/findRuns";
 import { reportPage } from "../../runs/report/page";
 import type { Run } from "../../runs/run";
 import type { TrialAction } from "../../suggest/actions";
-import { type Review, reviewChange, type WantedChange } from "../../suggest/review";
+import { type ChangeReview, reviewChange, type WantedChange } from "../../suggest/review";
 import { configPathOf, contextOf, projectFolderOf } from "../../suggest/runProject";
 import type { Suggestion } from "../../suggest/suggest";
 import { trialBody } from "../../suggest/trialPage";
@@ -26,7 +26,7 @@ export class TrialPanel {
   readonly panel: vscode.WebviewPanel;
   /** What the page shows. */
   body = "";
-  private readonly first: Review;
+  private readonly first: ChangeReview;
   private timer: NodeJS.Timeout | undefined;
   private work: Promise<unknown> = Promise.resolve();
   isClosed = false;
@@ -44,7 +44,7 @@ export class TrialPanel {
     private readonly change: Change,
     private readonly store: RunStore,
     private readonly onApplied: (config: string) => void,
-    private shown: Review,
+    private shown: ChangeReview,
   ) {
     this.first = shown;
     this.body = this.bodyOf(shown);
@@ -93,7 +93,7 @@ export class TrialPanel {
   }
 
   /** Only the change that was on the page is ever written. */
-  private async apply(confirmed: Review): Promise<void> {
+  private async apply(confirmed: ChangeReview): Promise<void> {
     const now = await review(this.change, this.store);
     if (now.is !== "ready" || !isSameFile(now, confirmed)) {
       await this.show(now);
@@ -122,7 +122,7 @@ export class TrialPanel {
     return done;
   }
 
-  private async show(now: Review): Promise<void> {
+  private async show(now: ChangeReview): Promise<void> {
     const body = this.bodyOf(now);
     this.shown = now;
     if (body === this.body || this.isClosed) return;
@@ -130,7 +130,7 @@ export class TrialPanel {
     await this.panel.webview.postMessage({ body });
   }
 
-  private bodyOf(now: Review): string {
+  private bodyOf(now: ChangeReview): string {
     const file = vscode.workspace.asRelativePath(now.config);
     const isReady = now.is === "ready";
     const notes = [
@@ -146,12 +146,12 @@ export class TrialPanel {
   }
 }
 
-function isSameFile(now: Review, earlier: Review): boolean {
-  const textOf = (one: Review): unknown => (one.is === "ready" ? one.before : one.is);
+function isSameFile(now: ChangeReview, earlier: ChangeReview): boolean {
+  const textOf = (one: ChangeReview): unknown => (one.is === "ready" ? one.before : one.is);
   return now.config === earlier.config && textOf(now) === textOf(earlier);
 }
 
-async function review(change: Change, store: RunStore): Promise<Review> {
+async function review(change: Change, store: RunStore): Promise<ChangeReview> {
   const runs = runsFor(change, store);
   await readAllEvents(runs);
   return reviewChange(change, runs, new Project(buffers));

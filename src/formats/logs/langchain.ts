@@ -55,12 +55,12 @@ function readMessage(message: JsonObject): Match | undefined {
 
 const REASON_KEYS = ["finish_reason", "stop_reason", "stopReason", "done_reason", "status"];
 
-interface Item {
+interface PlacedItem {
   item: JsonObject;
   at: Path;
 }
 
-function itemsAt(message: JsonObject, path: Path): Item[] {
+function itemsAt(message: JsonObject, path: Path): PlacedItem[] {
   return listOf(valueAt(message, path)).flatMap((item, index) =>
     isObject(item) ? [{ item, at: [...path, index] }] : [],
   );
@@ -68,7 +68,7 @@ function itemsAt(message: JsonObject, path: Path): Item[] {
 
 /** A call with its arguments as the model sent them. */
 function copyOf(
-  { item, at }: Item,
+  { item, at }: PlacedItem,
   inner: Path,
   key: string,
 ): { id: unknown; name: unknown; at: Path; match: Match | undefined } {

@@ -26,12 +26,15 @@ export const langfuseLog: Format = {
   ],
 };
 
-interface Field {
+interface PlacedValue {
   value: unknown;
   at: Path;
 }
 
-export function partsOfGeneration(input: Field | undefined, output: Field | undefined): Part[] {
+export function partsOfGeneration(
+  input: PlacedValue | undefined,
+  output: PlacedValue | undefined,
+): Part[] {
   const parts: Part[] = [];
   if (input) {
     const value = decoded(input.value);

@@ -13,7 +13,7 @@ import type { Exchange } from "../exchange";
 import { below, type Format, type FoundCall, type Site } from "../format";
 import { tokensOf } from "../usage";
 import { deferredTools } from "./qwenDeferred";
-import { resultOfError, type Session, type SessionReader } from "./session";
+import { resultOfError, type SessionLog, type SessionReader } from "./session";
 
 const AS_LOGGED =
   "Qwen Code mends broken JSON, and closes what was cut off, before it logs a call.";
@@ -57,7 +57,7 @@ export const qwenSession: SessionReader = (record, found, session, site) => {
   session.hold(found);
 };
 
-function readResults(record: JsonObject, found: Exchange, session: Session, site: Site): void {
+function readResults(record: JsonObject, found: Exchange, session: SessionLog, site: Site): void {
   session.endReply();
   const errorType = valueAt(record, ["toolCallResult", "errorType"]);
   // It says this of each edit in a reply that was cut off, whole or not.

@@ -8,7 +8,7 @@ import { Branches } from "./branches";
 export type SessionReader = (
   record: JsonObject,
   found: Exchange,
-  session: Session,
+  session: SessionLog,
   site: Site,
 ) => void;
 
@@ -19,7 +19,7 @@ const MAX_WAITING = 256;
  * An agent may say only with a call's result, some records later, that the call was cut off or that
  * it has no such tool. So a session's calls wait here for their results.
  */
-export class Session {
+export class SessionLog {
   private waiting: FoundCall[] = [];
   /** The model's latest reply. */
   turn: LoggedTurn | undefined;

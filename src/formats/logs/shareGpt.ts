@@ -2,7 +2,7 @@ import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from 
 import { UNNAMED } from "../../core/names";
 import { decoded } from "../envelope";
 import type { Format, Match, Part, ReadCall } from "../format";
-import { Cursor } from "../templates/cursor";
+import { TextCursor } from "../templates/cursor";
 import { skipJson } from "../templates/jsonArguments";
 import type { OfferedTools, Span } from "../templates/template";
 import { readTextCalls } from "../templates/textCalls";
@@ -106,7 +106,7 @@ function blocksOf(text: string, isAllCall: boolean): Span[] {
 
 /** In a call that is whole JSON, a tag can only be a part of some string. */
 function endOfJsonBlock(text: string, start: number): number | undefined {
-  const cursor = new Cursor(text, start + "<tool_call>".length);
+  const cursor = new TextCursor(text, start + "<tool_call>".length);
   const span = skipJson(cursor);
   const isWhole = span && cursor.take(/<\/tool_call>/y) && parseJson(text.slice(...span));
   return isWhole ? cursor.at : undefined;

@@ -30,10 +30,10 @@ function readSpan(span: JsonObject): Match | undefined {
 }
 
 /** Undefined where the span has no reply in this convention, which another may then supply. */
-type Reader = (attributes: Attributes, span: JsonObject) => PartsMatch | undefined;
+type SpanReader = (attributes: Attributes, span: JsonObject) => PartsMatch | undefined;
 
 /** The attribute that says what a span is, and what it says of a model's request. */
-const CONVENTIONS: readonly [string, RegExp, Reader][] = [
+const CONVENTIONS: readonly [string, RegExp, SpanReader][] = [
   ["ai.operationId", /\.do(Generate|Stream)$/, readAiSdk],
   ["openinference.span.kind", /^LLM$/, readOpenInference],
   ["gen_ai.operation.name", /^(chat|generate_content|text_completion)$/, readGenAi],

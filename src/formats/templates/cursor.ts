@@ -5,7 +5,7 @@ const LONGEST_TOKEN = 640;
 const SPACE = /\s*/y;
 
 /** A place in a text, which remembers whether more text could have changed what was read. */
-export class Cursor {
+export class TextCursor {
   private lastMiss = -1;
 
   constructor(
@@ -89,13 +89,13 @@ export function token(source: string): RegExp {
   return new RegExp(source, "dy");
 }
 
-export interface Written {
+export interface TextSlice {
   text: string;
   span: Span;
 }
 
 /** The first group that took part in a match of a `token`. */
-export function captured(match: RegExpExecArray): Written {
+export function captured(match: RegExpExecArray): TextSlice {
   const group = match.findIndex((text, index) => index > 0 && text !== undefined);
   return { text: match[group] ?? "", span: match.indices?.[group] ?? [match.index, match.index] };
 }

@@ -1,10 +1,10 @@
-import type { Written } from "./cursor";
+import type { TextSlice } from "./cursor";
 import type { Span, TextCall } from "./template";
 
 /** An object's fields, in the order written. */
 export type Fields = Map<string, { json: string; span: Span }>;
 
-export function callOfFields(name: Written, fields: Fields, span: Span): TextCall {
+export function callOfFields(name: TextSlice, fields: Fields, span: Span): TextCall {
   return {
     name: name.text,
     arguments: objectJson(fields),

@@ -1,5 +1,5 @@
 import { parseJson } from "../../core/json";
-import { type Cursor, captured, token } from "./cursor";
+import { captured, type TextCursor, token } from "./cursor";
 import { callOfFields } from "./fields";
 import { skipString } from "./jsonArguments";
 import { type Notation, readFields } from "./literal";
@@ -26,7 +26,7 @@ export const gemma: Template = {
   },
 };
 
-function readString(cursor: Cursor): string | undefined {
+function readString(cursor: TextCursor): string | undefined {
   if (cursor.take(/<\|"\|>/y)) {
     const start = cursor.at;
     const end = cursor.find(/<\|"\|>/g);

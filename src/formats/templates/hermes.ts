@@ -1,13 +1,13 @@
-import { type Cursor, captured, token, type Written } from "./cursor";
+import { captured, type TextCursor, type TextSlice, token } from "./cursor";
 import { jsonCall, skipJson } from "./jsonArguments";
 import {
   AT_START,
-  type Context,
   failed,
   NAME,
-  type Reading,
   type Span,
   type Template,
+  type TemplateContext,
+  type TemplateMatch,
   type TextCall,
 } from "./template";
 
@@ -46,13 +46,13 @@ const QUOTED_NAME = token(`["'](${NAME})["']`);
 const LABEL = /"[\w.:-]{0,128}"|'[\w.:-]{0,128}'|\d{1,20}(?=\D)|null/y;
 const DAMAGED_KEY = /["']?(?:arguments|parameters)/y;
 
-function readObject(cursor: Cursor, { opened }: Context): Reading {
+function readObject(cursor: TextCursor, { opened }: TemplateContext): TemplateMatch {
   const start = cursor.take(/\{/y)?.index;
   if (start === undefined) return failed();
-  let name: Written | undefined;
+  let name: TextSlice | undefined;
   let json: Span | undefined;
   // Without an opener, only a name and arguments together tell a call from any other JSON.
-  const giveUp = (hasArguments: boolean): Reading =>
+  const giveUp = (hasArguments: boolean): TemplateMatch =>
     opened || (name && hasArguments) ? failed(name?.text) : { is: "prose" };
 
   do {

@@ -1,5 +1,5 @@
-import { type Cursor, captured, type Written } from "./cursor";
-import { failed, type Reading, type Span, type TextCall } from "./template";
+import { captured, type TextCursor, type TextSlice } from "./cursor";
+import { failed, type Span, type TemplateMatch, type TextCall } from "./template";
 
 const OPENS = /[{["']/y;
 const STRUCTURE = /[{}[\]"'<]/g;
@@ -8,11 +8,11 @@ const SPARE_CLOSER = /[}\]]/y;
 
 /** Reads the JSON that follows a call's `header`, then the tag that must end the call, if any. */
 export function readJsonArguments(
-  cursor: Cursor,
+  cursor: TextCursor,
   header: RegExpExecArray,
   end?: RegExp,
-  name: Written = captured(header),
-): Reading {
+  name: TextSlice = captured(header),
+): TemplateMatch {
   const span = skipJson(cursor);
   if (!span) return failed(name.text);
   cursor.takeAll(SPARE_CLOSER);
@@ -21,7 +21,7 @@ export function readJsonArguments(
   return { is: "calls", calls: [jsonCall(cursor, header.index, name, span)] };
 }
 
-export function jsonCall(cursor: Cursor, start: number, name: Written, json: Span): TextCall {
+export function jsonCall(cursor: TextCursor, start: number, name: TextSlice, json: Span): TextCall {
   return {
     name: name.text,
     arguments: cursor.text.slice(...json),
@@ -35,7 +35,7 @@ export function jsonCall(cursor: Cursor, start: number, name: Written, json: Spa
  * Moves past one object, list or string. It only pairs brackets and quotes, since whether the
  * inside is JSON, or can be repaired, is the judge's to say.
  */
-export function skipJson(cursor: Cursor): Span | undefined {
+export function skipJson(cursor: TextCursor): Span | undefined {
   if (!cursor.sees(OPENS)) return undefined;
   const start = cursor.next();
   let depth = 0;
@@ -57,7 +57,7 @@ export function skipJson(cursor: Cursor): Span | undefined {
 }
 
 /** From just after the opening quote to just after the closing one. */
-export function skipString(cursor: Cursor, quote: '"' | "'"): boolean {
+export function skipString(cursor: TextCursor, quote: '"' | "'"): boolean {
   for (;;) {
     const mark = cursor.find(IN_STRING[quote]);
     if (!mark || mark[0] === quote) return mark !== undefined;

@@ -1,13 +1,13 @@
 import { MAX_DEPTH } from "../../core/limits";
 import { PYTHON_WORDS } from "../../core/repairs/textRepairs";
-import type { Cursor } from "./cursor";
+import type { TextCursor } from "./cursor";
 import { type Fields, objectJson } from "./fields";
 
 /** A notation that is JSON but for its strings and keys. */
 export interface Notation {
-  readString(cursor: Cursor): string | undefined;
+  readString(cursor: TextCursor): string | undefined;
   /** Reads a key and the sign after it. */
-  readKey(cursor: Cursor): string | undefined;
+  readKey(cursor: TextCursor): string | undefined;
 }
 
 const SCALAR =
@@ -15,7 +15,7 @@ const SCALAR =
 
 /** Reads `key: value` pairs up to and including `end`. */
 export function readFields(
-  cursor: Cursor,
+  cursor: TextCursor,
   notation: Notation,
   end: RegExp,
   readKey = notation.readKey,
@@ -34,7 +34,7 @@ export function readFields(
   return fields;
 }
 
-function readLiteral(cursor: Cursor, notation: Notation, depth: number): string | undefined {
+function readLiteral(cursor: TextCursor, notation: Notation, depth: number): string | undefined {
   if (depth >= MAX_DEPTH) return undefined;
   if (cursor.take(/\{/y)) {
     const fields = readFields(cursor, notation, /\}/y, notation.readKey, depth + 1);
@@ -47,7 +47,7 @@ function readLiteral(cursor: Cursor, notation: Notation, depth: number): string 
   return text === undefined ? undefined : JSON.stringify(text);
 }
 
-function readList(cursor: Cursor, notation: Notation, depth: number): string | undefined {
+function readList(cursor: TextCursor, notation: Notation, depth: number): string | undefined {
   const items: string[] = [];
   while (!cursor.take(/]/y)) {
     const item = readLiteral(cursor, notation, depth);

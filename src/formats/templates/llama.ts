@@ -1,4 +1,4 @@
-import { type Cursor, captured, token } from "./cursor";
+import { captured, type TextCursor, token } from "./cursor";
 import { callOfFields } from "./fields";
 import { skipString } from "./jsonArguments";
 import { type Notation, readFields } from "./literal";
@@ -37,7 +37,7 @@ export const llama: Template = {
   },
 };
 
-function readCalls(cursor: Cursor): TextCall[] | undefined {
+function readCalls(cursor: TextCursor): TextCall[] | undefined {
   const calls: TextCall[] = [];
   do {
     const header = cursor.take(HEADER);
@@ -52,7 +52,7 @@ const ESCAPES = new Map(
   Object.entries({ n: "\n", r: "\r", t: "\t", b: "\b", f: "\f", "\\": "\\", "'": "'", '"': '"' }),
 );
 
-function readString(cursor: Cursor): string | undefined {
+function readString(cursor: TextCursor): string | undefined {
   const quote = cursor.take(/["']/y)?.[0];
   const start = cursor.at;
   if ((quote !== '"' && quote !== "'") || !skipString(cursor, quote)) return undefined;

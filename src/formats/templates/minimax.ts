@@ -1,7 +1,7 @@
 import { MAX_DEPTH } from "../../core/limits";
 import { itemSchema } from "../../core/schema/branch";
 import { ARRAY, OBJECT, STRING } from "../../core/schema/jsonTypes";
-import { type Cursor, captured, token } from "./cursor";
+import { captured, type TextCursor, token } from "./cursor";
 import { callOfFields, type Fields, objectJson } from "./fields";
 import { invokeHeader } from "./invoke";
 import { failed, type Span, type Template } from "./template";
@@ -42,7 +42,7 @@ interface Element {
   children: Element[];
 }
 
-function readChildren(cursor: Cursor, parent: string, depth: number): Element[] | undefined {
+function readChildren(cursor: TextCursor, parent: string, depth: number): Element[] | undefined {
   const children: Element[] = [];
   for (let tag = cursor.take(OPEN); tag; tag = cursor.take(OPEN)) {
     const child = depth < MAX_DEPTH ? readElement(cursor, captured(tag).text, depth) : undefined;
@@ -52,7 +52,7 @@ function readChildren(cursor: Cursor, parent: string, depth: number): Element[] 
   return cursor.take(CLOSE)?.[1] === parent ? children : undefined;
 }
 
-function readElement(cursor: Cursor, key: string, depth: number): Element | undefined {
+function readElement(cursor: TextCursor, key: string, depth: number): Element | undefined {
   const start = cursor.at;
   if (cursor.sees(OPEN)) {
     const children = readChildren(cursor, key, depth + 1);

@@ -1,4 +1,4 @@
-import { Cursor } from "./cursor";
+import { TextCursor } from "./cursor";
 import { skipString } from "./jsonArguments";
 import { isOffered, type OfferedTools } from "./template";
 import { expectedInput } from "./typedValue";
@@ -61,7 +61,7 @@ const FUNCTION =
   /(?:^[ \t]{0,8}(?:\[?(?:[a-z_]{1,12} )?(?:tool|call|func|action)[\w ]{0,16}:? ?|\[|print\(|await )?|\bcall:|\bfunctions\.|[:.] )(?:\w{1,20}[.:])??([\w-]{1,128})(?::\d{1,4})?(?:\.call)?(?:\]|:| with \w{1,12}:?)?\s?(?=\(\s{0,16}(?:\w{1,64} ?[=:]|[{"')])|\{)/gim;
 
 function functionEnding(text: string, tools: OfferedTools): OtherCall | undefined {
-  const cursor = new Cursor(text, 0);
+  const cursor = new TextCursor(text, 0);
   for (let match = cursor.find(FUNCTION); match; match = cursor.find(FUNCTION)) {
     const name = match[1] ?? "";
     if (!isOffered(name, tools) || !skipBrackets(cursor)) continue;
@@ -76,7 +76,7 @@ const ARGUMENTS_KEY = /["'](?:\w{1,12}_)?(?:arg(?:ument)?s|param(?:eter)?s|input
 
 /** JSON with keys of its own, such as `{"tool": …, "args": …}` or a whole API message. */
 function objectEnding(text: string, tools: OfferedTools): OtherCall | undefined {
-  const cursor = new Cursor(text, 0);
+  const cursor = new TextCursor(text, 0);
   const begins = /(?=[{[]\s{0,16}["'{])/g;
   for (let match = cursor.find(begins); match; match = cursor.find(begins)) {
     if (skipBrackets(cursor)) cursor.take(/[}\];]{1,4}/y);
@@ -113,14 +113,14 @@ function labelsEnding(text: string, tools: OfferedTools): OtherCall | undefined 
 }
 
 function offeredName(text: string, pattern: RegExp, tools: OfferedTools): OtherCall | undefined {
-  const cursor = new Cursor(text, 0);
+  const cursor = new TextCursor(text, 0);
   for (let match = cursor.find(pattern); match; match = cursor.find(pattern)) {
     if (match[1] && isOffered(match[1], tools)) return { name: match[1], start: match.index };
   }
   return undefined;
 }
 
-function skipBrackets(cursor: Cursor): boolean {
+function skipBrackets(cursor: TextCursor): boolean {
   let depth = 0;
   do {
     const mark = cursor.find(/[()[\]{}"']/g)?.[0];

@@ -1,6 +1,6 @@
-import { type Cursor, captured, token } from "./cursor";
+import { captured, type TextCursor, token } from "./cursor";
 import { callOfFields, type Fields } from "./fields";
-import { failed, type OfferedTools, type Reading, type Span } from "./template";
+import { failed, type OfferedTools, type Span, type TemplateMatch } from "./template";
 import { type Expected, expectedField, expectedInput, markedJson, typedJson } from "./typedValue";
 
 /** The tags of a template that writes each field between two of them, with nothing escaped. */
@@ -47,7 +47,7 @@ export class TaggedFields {
   }
 
   /** Reads from the end of `header`, which captured the name, to the end of the call. */
-  read(cursor: Cursor, header: RegExpExecArray, tools: OfferedTools): Reading {
+  read(cursor: TextCursor, header: RegExpExecArray, tools: OfferedTools): TemplateMatch {
     const name = captured(header);
     const input = expectedInput(name.text, tools);
     const fields: Fields = new Map();
@@ -73,7 +73,7 @@ export class TaggedFields {
 
   /** A value may hold the template's own tags, so a tag ends it only where the call can go on. */
   private readValue(
-    cursor: Cursor,
+    cursor: TextCursor,
     input: Expected,
     isSent: (key: string) => boolean,
   ): Span | undefined {
@@ -109,7 +109,7 @@ export class TaggedFields {
     return undefined;
   }
 
-  private closesValue(cursor: Cursor, holdsTags: boolean): boolean {
+  private closesValue(cursor: TextCursor, holdsTags: boolean): boolean {
     const { at } = cursor;
     if (!holdsTags) cursor.take(this.fieldClose);
     if (cursor.sees(this.fieldOpen) || cursor.sees(this.callClose)) return true;
@@ -118,14 +118,14 @@ export class TaggedFields {
   }
 
   /** Whether the call's closing tag comes next, and then the end or another call. */
-  private endsCall(cursor: Cursor): boolean {
+  private endsCall(cursor: TextCursor): boolean {
     if (!cursor.take(this.callClose)) return false;
     if (cursor.take(SECTION_CLOSE)) cursor.take(SECTION_CLOSE);
     return cursor.atEnd() || cursor.sees(SECTION_OPEN) || cursor.sees(this.callOpen);
   }
 
   /** With no closing tag, white space at the end could be the value's or the layout's. */
-  private unclosed(cursor: Cursor, value: Span): Span | undefined {
+  private unclosed(cursor: TextCursor, value: Span): Span | undefined {
     cursor.at = value[1];
     const last = cursor.text.charAt(value[1] - 1);
     return (this.tags.wrapsInLines ? last === "\n" : /\S/.test(last)) ? value : undefined;
@@ -136,7 +136,7 @@ export class TaggedFields {
     return this.tags.decodeKey?.(text) ?? text;
   }
 
-  private peekFrom<T>(cursor: Cursor, tag: RegExpExecArray, read: () => T): T {
+  private peekFrom<T>(cursor: TextCursor, tag: RegExpExecArray, read: () => T): T {
     return cursor.peek(() => {
       cursor.at = tag.index;
       return read();
@@ -145,7 +145,7 @@ export class TaggedFields {
 }
 
 /** A doubled tag is neither a second call nor the start of a value. */
-function skipRepeat(cursor: Cursor, pattern: RegExp, tag: string): void {
+function skipRepeat(cursor: TextCursor, pattern: RegExp, tag: string): void {
   if (!tag.endsWith("/>") && cursor.peek(() => cursor.take(pattern)?.[0]) === tag) {
     cursor.take(pattern);
   }

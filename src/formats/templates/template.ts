@@ -1,4 +1,4 @@
-import type { Cursor } from "./cursor";
+import type { TextCursor } from "./cursor";
 
 /** UTF-16 offsets in the text. */
 export type Span = [start: number, end: number];
@@ -30,17 +30,17 @@ export interface Template {
   opener?: string;
   closer?: string;
   /** Undefined if the text at the cursor is not this template's. */
-  read(cursor: Cursor, context: Context): Reading | undefined;
+  read(cursor: TextCursor, context: TemplateContext): TemplateMatch | undefined;
 }
 
-export interface Context {
+export interface TemplateContext {
   tools: OfferedTools;
   /** An opener comes just before, so what follows was meant as a call. */
   opened: boolean;
 }
 
 /** What stands between the cursor's old place and its new one. */
-export type Reading =
+export type TemplateMatch =
   { is: "calls"; calls: TextCall[] } | { is: "failed"; name: string | undefined } | { is: "prose" };
 
 export const NAME = String.raw`[\w.:/-]{1,128}`;
@@ -48,7 +48,7 @@ export const NAME = String.raw`[\w.:/-]{1,128}`;
 /** A line's start or a tag's end. Only there is text with no markup of its own taken for a call. */
 export const AT_START = String.raw`(?<=(?:^|[\n>\]])[ \t]{0,8})`;
 
-export function failed(name?: string): Reading {
+export function failed(name?: string): TemplateMatch {
   return { is: "failed", name };
 }
 

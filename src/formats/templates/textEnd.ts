@@ -1,5 +1,5 @@
 import type { OfferedTools, Span, TextCall } from "./template";
-import { placeAfter, START, type Token, tokenAt } from "./tokens";
+import { placeAfter, START, type TemplateToken, tokenAt } from "./tokens";
 
 /** Calls and their markup, with no prose between them. */
 export interface Stretch {
@@ -71,7 +71,12 @@ export function endOfText(text: string, tools: OfferedTools): TextEnd {
   return { answer, thought };
 }
 
-const THINKING_MARKS = new Set<Token["is"]>(["think", "think-end", "message-end", "filler"]);
+const THINKING_MARKS = new Set<TemplateToken["is"]>([
+  "think",
+  "think-end",
+  "message-end",
+  "filler",
+]);
 
 function passageAt(start: number): Passage {
   return {
@@ -85,7 +90,7 @@ function passageAt(start: number): Passage {
   };
 }
 
-function add(passage: Passage, token: Token): void {
+function add(passage: Passage, token: TemplateToken): void {
   const [start, end] = token.span;
   if (token.is === "code" || token.is === "fence-end") {
     if (passage.fence && token.is === "code") passage.fence.inside[1] = end;

@@ -1,4 +1,4 @@
-import { Cursor, token } from "./cursor";
+import { TextCursor, token } from "./cursor";
 import { deepseek, dsml } from "./deepseek";
 import { gemma } from "./gemma";
 import { glm } from "./glm";
@@ -14,27 +14,30 @@ import {
   AT_START,
   failed,
   type OfferedTools,
-  type Reading,
   type Span,
   type Template,
+  type TemplateMatch,
 } from "./template";
 
 type Mark = "opener" | "closer" | "think" | "think-end" | "message-end" | "final" | "filler";
 
 type Meaning =
-  Reading | { is: Mark | "space" | "code" } | { is: "fence"; label: string } | { is: "fence-end" };
+  | TemplateMatch
+  | { is: Mark | "space" | "code" }
+  | { is: "fence"; label: string }
+  | { is: "fence-end" };
 
-export type Token = Meaning & { span: Span };
+export type TemplateToken = Meaning & { span: Span };
 
 /** What the text so far leaves open. It is all that the next token depends on. */
-export interface Place {
+export interface TokenState {
   /** The backticks or tildes of the open fence. */
   fence: string | undefined;
   thinking: boolean;
   opened: boolean;
 }
 
-export const START: Place = { fence: undefined, thinking: false, opened: false };
+export const START: TokenState = { fence: undefined, thinking: false, opened: false };
 
 /** Characters before a token that a pattern may look back at. */
 export const LOOKBEHIND = 16;
@@ -46,11 +49,11 @@ export const LOOKBEHIND = 16;
 export function tokenAt(
   text: string,
   at: number,
-  place: Place,
+  place: TokenState,
   tools: OfferedTools,
   limit?: number,
-): Token | undefined {
-  const cursor = new Cursor(text, at);
+): TemplateToken | undefined {
+  const cursor = new TextCursor(text, at);
   const end = limit ?? text.length;
   if (at >= end) return undefined;
   const pattern = place.fence === undefined ? NOTABLE : NOTABLE_IN_FENCE;
@@ -69,7 +72,11 @@ export function tokenAt(
     : undefined;
 }
 
-export function placeAfter(place: Place, { is, span }: Token, text: string): Place {
+export function placeAfter(
+  place: TokenState,
+  { is, span }: TemplateToken,
+  text: string,
+): TokenState {
   if (is === "space" || is === "code") return place;
   const ends = is === "think-end" || is === "message-end";
   return {
@@ -152,7 +159,7 @@ const FENCE = token(String.raw`${AT_START}(?:\x60{3,64}|~{3,64})([^\x60\n]{0,128
 const FENCE_END = /(`{3,64}|~{3,64})[ \t\r]{0,16}(?=\n|<\/|$)/y;
 const INLINE_CODE = /(`{1,8})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)/y;
 
-function read(cursor: Cursor, { opened }: Place, tools: OfferedTools): Meaning {
+function read(cursor: TextCursor, { opened }: TokenState, tools: OfferedTools): Meaning {
   const { at } = cursor;
   if (/[`~]/.test(cursor.text.charAt(at))) return readCode(cursor);
   const mark = cursor.take(ANY_MARK)?.findIndex((text, group) => group > 0 && text !== undefined);
@@ -168,7 +175,7 @@ function read(cursor: Cursor, { opened }: Place, tools: OfferedTools): Meaning {
   return { is: "prose" };
 }
 
-function readCode(cursor: Cursor): Meaning {
+function readCode(cursor: TextCursor): Meaning {
   if (cursor.take(/(?=`{1,2}[^`])/y) === undefined) {
     const label = cursor.take(FENCE)?.[1];
     if (label !== undefined) return { is: "fence", label: label.trim() };
@@ -178,7 +185,7 @@ function readCode(cursor: Cursor): Meaning {
   return { is: "prose" };
 }
 
-function readInFence(cursor: Cursor, fence: string, { thinking }: Place): Meaning {
+function readInFence(cursor: TextCursor, fence: string, { thinking }: TokenState): Meaning {
   if (cursor.text[cursor.at] !== fence[0] && cursor.take(THINK_END_TOKEN)) {
     // A fence that was left open while thinking does not swallow the answer.
     return { is: thinking ? "think-end" : "code" };

@@ -7,12 +7,12 @@ import type { ReplyText } from "../../formats/format";
 import type { OfferedTools } from "../../formats/templates/template";
 import { tokensOf } from "../../formats/usage";
 import { HeldText } from "./heldText";
-import type { CallPart, FinishReason, ModelRequest, StreamPart } from "./types";
+import type { CallPart, FinishReason, SdkRequest, StreamPart } from "./types";
 
 /** What the middleware asks of the tool path. */
 export interface ReplyHandler {
   /** Starts a reply. Gives its tools, if calls are to be looked for in its text. */
-  begin(request: ModelRequest): OfferedTools | undefined;
+  begin(request: SdkRequest): OfferedTools | undefined;
   /** Gives the calls that the SDK is to get, and what is left of the answer if some came from there. */
   pass(
     parts: CallPart[],

@@ -1,11 +1,11 @@
 import type { ToolSet } from "ai";
 
-type Report = (succeeded: boolean) => void;
+type ReportResult = (succeeded: boolean) => void;
 
 /** The same tools, each of which reports whether it succeeded. One that is aborted reports nothing. */
 export function withResults(
   tools: ToolSet,
-  reportFor: (id: string) => Report | undefined,
+  reportFor: (id: string) => ReportResult | undefined,
 ): ToolSet {
   const observe = (tool: ToolSet[string]): ToolSet[string] => {
     if (!tool.execute) return tool;
@@ -24,7 +24,7 @@ export function withResults(
   return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, observe(tool)]));
 }
 
-function observed(run: () => unknown, report: Report): unknown {
+function observed(run: () => unknown, report: ReportResult): unknown {
   try {
     const output = run();
     if (Symbol.asyncIterator in Object(output)) {
@@ -42,7 +42,10 @@ function observed(run: () => unknown, report: Report): unknown {
   }
 }
 
-async function* observedStream(outputs: AsyncIterable<unknown>, report: Report): AsyncGenerator {
+async function* observedStream(
+  outputs: AsyncIterable<unknown>,
+  report: ReportResult,
+): AsyncGenerator {
   try {
     yield* outputs;
   } catch (error) {

@@ -23,7 +23,7 @@ import { guardApprovals, rememberAdmitted } from "./approvals";
 import type { ReplyHandler } from "./middleware";
 import { callMiddleware } from "./middleware";
 import { withResults } from "./results";
-import type { CallPart, LoopSettings, ModelRequest, RepairHook } from "./types";
+import type { CallPart, LoopSettings, RepairHook, SdkRequest } from "./types";
 
 /** A call that the SDK may not run as it is. */
 type Withheld = { sent: CallPart } & (
@@ -44,7 +44,7 @@ export class ToolPath implements ReplyHandler {
   private readonly resultRecorders = new Map<string, (succeeded: boolean) => void>();
   private readonly ownHook: RepairHook | undefined;
   /** Undefined until the model has replied. */
-  private request: ModelRequest | undefined;
+  private request: SdkRequest | undefined;
 
   constructor(
     private readonly options: ToolPathOptions,
@@ -72,7 +72,7 @@ export class ToolPath implements ReplyHandler {
     };
   }
 
-  begin(request: ModelRequest): OfferedTools | undefined {
+  begin(request: SdkRequest): OfferedTools | undefined {
     this.request = request;
     const tools = this.offered();
     const readsText = profileOf(this.options).readsText && tools.length > 0;
@@ -250,7 +250,7 @@ function textOf(input: object, sent: string): string | undefined {
   return finite ? text : undefined;
 }
 
-function resolveModel(model: LanguageModel, usual: LanguageModel): ModelRequest["model"] {
+function resolveModel(model: LanguageModel, usual: LanguageModel): SdkRequest["model"] {
   const resolved =
     typeof model === "string"
       ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(model)
@@ -263,5 +263,5 @@ function resolveModel(model: LanguageModel, usual: LanguageModel): ModelRequest[
   ) {
     throw new TypeError("withToolmend needs prepareStep to return a model made for AI SDK 6.");
   }
-  return resolved as ModelRequest["model"];
+  return resolved as SdkRequest["model"];
 }

@@ -19,7 +19,7 @@ export interface LoopSettings {
 export type RepairHook = ToolCallRepairFunction<ToolSet>;
 
 type WrapStream = NonNullable<LanguageModelMiddleware["wrapStream"]>;
-export type ModelRequest = Pick<Parameters<WrapStream>[0], "params" | "model">;
+export type SdkRequest = Pick<Parameters<WrapStream>[0], "params" | "model">;
 export type StreamPart =
   Awaited<ReturnType<WrapStream>>["stream"] extends ReadableStream<infer Part> ? Part : never;
 export type CallPart = Extract<StreamPart, { type: "tool-call" }>;

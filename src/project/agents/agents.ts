@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 
-interface Agent {
+interface SessionAgent {
   title: string;
   /** The folders under which it keeps sessions. Absent for one that keeps them in a database. */
   folders?(): string[];
@@ -12,7 +12,7 @@ interface Agent {
 export type AgentName = "claude" | "codex" | "opencode" | "pi" | "qwen";
 
 /** By the name of its command. */
-export const AGENTS: Readonly<Record<AgentName, Agent>> = {
+export const AGENTS: Readonly<Record<AgentName, SessionAgent>> = {
   claude: {
     title: "Claude Code",
     folders: () => [join(variable("CLAUDE_CONFIG_DIR") ?? inHome(".claude"), "projects")],

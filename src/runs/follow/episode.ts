@@ -15,10 +15,10 @@ export interface Episode {
   chain: IndexedEvent[];
   /** How many of the chain come before the first step, and after the last. */
   leftOut: [before: number, after: number];
-  steps: Step[];
+  steps: EpisodeStep[];
 }
 
-export type Step = { at: LinePlace; call: StepCall } & (
+export type EpisodeStep = { at: LinePlace; call: StepCall } & (
   | { is: "sent"; previous: StepCall | undefined; after: Cost | undefined }
   | {
       is: "told";
@@ -56,7 +56,7 @@ export async function readEpisode(run: Run, event: IndexedEvent): Promise<Episod
     return isObject(line) ? line : {};
   };
 
-  const steps: Step[] = [];
+  const steps: EpisodeStep[] = [];
   let previous: StepCall | undefined;
   let cost: Cost | undefined;
   for (const { group, place: at } of shown) {

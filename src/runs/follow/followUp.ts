@@ -10,7 +10,7 @@ export const FOLLOW_UP_TYPE = "worker:bad-input-follow-up";
 export const ENDINGS = ["recovered", "refused-again", "abandoned", "unknown"] as const;
 
 /** How a refusal ended. */
-export type Ending = (typeof ENDINGS)[number];
+export type RefusalEnding = (typeof ENDINGS)[number];
 
 /** What the model spent from a refusal up to its next call, as far as the source says. */
 export interface Cost {
@@ -32,7 +32,7 @@ export type EventId = number | string;
 export interface FollowUp extends Cost {
   /** The event's `eventId`. */
   follows: EventId;
-  ending?: Ending;
+  ending?: RefusalEnding;
   /** The number of parallel refusals that had this same cost, if several did. */
   sharedBy?: number;
   /** The `eventId` of the next call, if it has an event of its own. */

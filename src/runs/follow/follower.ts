@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections";
 import type { ToolCall } from "../../core/types";
 import type { Result } from "../../formats/results";
 import type { CallNames, Entry, RunWriter, WorkerCounters } from "../runWriter";
-import type { Cost, Ending, Retry } from "./followUp";
+import type { Cost, RefusalEnding, Retry } from "./followUp";
 import { pairRetries, type RefusedSketch, type Sketch, sketchOf, toolOf } from "./retries";
 
 /** One reply of a model. Its calls share this very object, and are not each other's retries. */
@@ -27,7 +27,7 @@ export interface FollowedCall extends CallNames {
   eventId: number | undefined;
   result?: Result;
   /** The refusals whose next call it is, if it has no event of its own. */
-  retryOf?: Refusal[];
+  retryOf?: OpenRefusal[];
 }
 
 /** Sums over a conversation so far. The gaps count the turns of which that figure is not known. */
@@ -39,7 +39,7 @@ interface Spent {
   at: number | undefined;
 }
 
-interface Refusal extends RefusedSketch {
+interface OpenRefusal extends RefusedSketch {
   worker: WorkerCounters;
   eventId: number;
   since: Spent;
@@ -47,7 +47,7 @@ interface Refusal extends RefusedSketch {
 }
 
 /** A call of the current turn. One that was not checked has no verdict to show. */
-interface Candidate extends Sketch {
+interface PossibleRetry extends Sketch {
   checked: { entry: Entry; followed: FollowedCall } | undefined;
 }
 
@@ -63,8 +63,8 @@ export class Follower {
   private turn: SeenTurn | undefined;
   private callsInTurn = 0;
   private spent: Spent = { turns: 0, turnGaps: 0, tokens: 0, tokenGaps: 0, at: undefined };
-  private open: Refusal[] = [];
-  private candidates: Candidate[] = [];
+  private open: OpenRefusal[] = [];
+  private candidates: PossibleRetry[] = [];
   private readonly awaited = new Map<string, FollowedCall>();
 
   constructor(private readonly writer: RunWriter) {}
@@ -182,8 +182,8 @@ export class Follower {
     }
   }
 
-  private consider(call: ToolCall, checked: Candidate["checked"]): void {
-    const mayAnswer = ({ since, isMisnamed, tool }: Refusal): boolean =>
+  private consider(call: ToolCall, checked: PossibleRetry["checked"]): void {
+    const mayAnswer = ({ since, isMisnamed, tool }: OpenRefusal): boolean =>
       since !== this.spent && (isMisnamed || tool === toolOf(call));
     if (this.open.some(mayAnswer)) this.candidates.push({ ...sketchOf(call), checked });
     if (++this.callsInTurn === this.turn?.calls || this.candidates.length >= MAX_CANDIDATES) {
@@ -191,7 +191,7 @@ export class Follower {
     }
   }
 
-  private close(refusal: Refusal, next: Candidate["checked"], parallel: number): void {
+  private close(refusal: OpenRefusal, next: PossibleRetry["checked"], parallel: number): void {
     const { worker, eventId: follows, since, isAbandoned } = refusal;
     if (!next) {
       this.writer.addFollowUp(worker, { follows, ending: "unknown" });
@@ -199,7 +199,7 @@ export class Follower {
     }
     const { entry, followed } = next;
     const { outcome, eventId: nextEvent, result: nextResult } = followed;
-    const ending: Ending = outcome === "invalid" ? "refused-again" : "recovered";
+    const ending: RefusalEnding = outcome === "invalid" ? "refused-again" : "recovered";
     const cost = isAbandoned ? {} : costBetween(since, this.spent);
     const sharedBy = parallel > 1 ? parallel : undefined;
     const followUp = { follows, ending, ...cost, sharedBy };

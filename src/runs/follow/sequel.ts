@@ -1,11 +1,11 @@
 import type { Result } from "../../formats/results";
 import type { EventPlace, IndexedEvent, LinePlace } from "../eventGroup";
-import type { Cost, Ending, FollowUp, Retry } from "./followUp";
+import type { Cost, FollowUp, RefusalEnding, Retry } from "./followUp";
 
 /** What followed an event, put together from its follow-ups. Each part has the line that says it. */
 export interface Sequel {
   end?: Cost & {
-    ending: Ending;
+    ending: RefusalEnding;
     sharedBy: number;
     /** The next call, if it has an event of its own. Otherwise it is in the line. */
     next: IndexedEvent | undefined;
@@ -55,7 +55,7 @@ function sequelOf({ place }: IndexedEvent): Sequel {
   return place.sequel;
 }
 
-export function endingOf({ sequel }: EventPlace): Ending {
+export function endingOf({ sequel }: EventPlace): RefusalEnding {
   return sequel?.end?.ending ?? "unknown";
 }
 

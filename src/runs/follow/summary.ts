@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/collections";
 import type { Result } from "../../formats/results";
-import { type Counted, countedGroups, countedSlices } from "../countOnce";
+import { type CountedRuns, countedGroups, countedSlices } from "../countOnce";
 import { fieldsOf } from "../detailLine";
 import type { EventGroup } from "../eventGroup";
 import type { Run } from "../run";
@@ -41,7 +41,7 @@ export interface ResultRow extends Record<Result, number> {
 }
 
 /** How the refusals of each model and tool ended. Those that only run.json counts are unknown. */
-export function followUpsOf(counted: Counted): FollowUpRow[] {
+export function followUpsOf(counted: CountedRuns): FollowUpRow[] {
   const groups = groupBy(countedGroups(counted), ({ detail }) => cellKey(detail));
   return [...groupBy(countedSlices(counted), cellKey)]
     .flatMap(([key, slices]) => {
@@ -81,7 +81,7 @@ export function costliestCauses(groups: readonly EventGroup[]): CostlyCause[] {
     .map(({ cause }) => cause);
 }
 
-export function toolResultsOf({ runs, includes }: Counted): ResultRow[] {
+export function toolResultsOf({ runs, includes }: CountedRuns): ResultRow[] {
   const rows = new Map<string, ResultRow>();
   for (const run of runs) {
     const asSent = isOnlyObserved(run);

@@ -11,20 +11,20 @@ import {
   type Measure,
   shareOf,
 } from "./compare";
-import { eventsButton, html, type Markup, type Part, section, table } from "./markup";
+import { eventsButton, html, type Markup, type MarkupPart, section, table } from "./markup";
 import type { Selection } from "./selection";
 
 const MAX_ROWS = 50;
 const MAX_NAMED = 10;
 
-interface Side {
+interface ComparedSide {
   name: string;
   selection: Selection;
 }
 
 export function runChanges(earlier: Run, later: Run): Markup {
   const compared = compareRuns(earlier, later);
-  const side = (run: Run): Side => ({ name: run.id, selection: { run: run.path } });
+  const side = (run: Run): ComparedSide => ({ name: run.id, selection: { run: run.path } });
   const note = `From ${earlier.id} to ${later.id}. A change is marked only where luck is unlikely to explain it.`;
   return section(
     "What changed",
@@ -38,7 +38,7 @@ export function runChanges(earlier: Run, later: Run): Markup {
 export function modelChanges(slices: readonly Slice[], models: readonly [string, string]): Markup {
   const [first, second] = models;
   const { shared, unshared } = compareModels(slices, models);
-  const side = (model: string): Side => ({ name: model, selection: { model } });
+  const side = (model: string): ComparedSide => ({ name: model, selection: { model } });
   const count = (change: Comparison["change"]): number =>
     shared.filter((cell) => cell.change === change).length;
   const named = [...unshared.slice(0, MAX_NAMED), ...(unshared.length > MAX_NAMED ? ["…"] : [])];
@@ -74,7 +74,7 @@ export function modelsToCompare(slices: readonly Slice[]): [string, string] | un
 
 function changeTable(
   compared: readonly Comparison[],
-  sides: readonly [Side, Side],
+  sides: readonly [ComparedSide, ComparedSide],
   of: "runs" | "models",
 ): Markup {
   const rows = compared.slice(0, MAX_ROWS).map((row) => {
@@ -98,14 +98,14 @@ function changeTable(
   return html`${table([of === "runs" ? "Change" : sides[1].name, "Tool", ...headings], rows)}${rest}`;
 }
 
-function changeText({ change, shifts }: Comparison, of: "runs" | "models"): Part {
+function changeText({ change, shifts }: Comparison, of: "runs" | "models"): MarkupPart {
   if (change === "no clear change" && of === "models") return "no clear difference";
   if (shifts.length === 0) return change;
   const why = shifts.map(({ measure, by }) => `${by > 0 ? "more" : "fewer"} ${measure}`);
   return html`<strong>${change === "worse" ? "▲" : "▼"} ${change}</strong><small>${why.join(", ")}</small>`;
 }
 
-function rateText(counts: Tally | undefined, measure: Measure, selection: Selection): Part {
+function rateText(counts: Tally | undefined, measure: Measure, selection: Selection): MarkupPart {
   if (!counts) return html`<span class="note" aria-label="nothing recorded">–</span>`;
   const share = shareOf(counts, measure);
   const failed = measure === "refused" ? counts.refused : counts.repairs;

@@ -15,9 +15,9 @@ const CHANGES = [
   "no rate",
   "not called",
 ] as const;
-type Change = (typeof CHANGES)[number];
+type ChangeLabel = (typeof CHANGES)[number];
 
-interface Pair {
+interface CellPair {
   model: string;
   tool: string;
   /** Undefined where that side shows nothing of this model and tool. */
@@ -25,8 +25,8 @@ interface Pair {
   after: Tally | undefined;
 }
 
-export interface Comparison extends Pair {
-  change: Change;
+export interface Comparison extends CellPair {
+  change: ChangeLabel;
   /** The rates that differ by more than luck explains, and by how much. The first decides. */
   shifts: { measure: Measure; by: number }[];
 }
@@ -50,7 +50,7 @@ export function compareModels(
 ): { shared: Comparison[]; unshared: string[] } {
   const of = (name: string): Slice[] => slices.filter(({ model }) => model === name);
   const pairs = pairUp(of(first), of(second), ({ tool }) => tool);
-  const isShared = ({ before, after }: Pair): boolean => Boolean(before && after);
+  const isShared = ({ before, after }: CellPair): boolean => Boolean(before && after);
   return {
     shared: judge(pairs.filter(isShared), () => "no rate"),
     unshared: pairs.filter((pair) => !isShared(pair)).map(({ tool }) => tool),
@@ -67,7 +67,7 @@ function pairUp(
   before: readonly Slice[],
   after: readonly Slice[],
   keyOf: (slice: Slice) => string,
-): Pair[] {
+): CellPair[] {
   const sides = [before, after].map((side) => groupBy(side, keyOf));
   const names = new Map([...before, ...after].map((slice) => [keyOf(slice), slice]));
   return [...names].map(([key, { model, tool }]) => {
@@ -76,7 +76,10 @@ function pairUp(
   });
 }
 
-function judge(pairs: readonly Pair[], withoutRates: (pair: Pair) => Change): Comparison[] {
+function judge(
+  pairs: readonly CellPair[],
+  withoutRates: (pair: CellPair) => ChangeLabel,
+): Comparison[] {
   const shifted = MEASURES.map((measure) => ({ measure, of: shiftsIn(pairs, measure) }));
   return pairs
     .map((pair): Comparison => {
@@ -99,8 +102,8 @@ function judge(pairs: readonly Pair[], withoutRates: (pair: Pair) => Change): Co
     );
 }
 
-function shiftsIn(pairs: readonly Pair[], measure: Measure): Map<Pair, number> {
-  const chances = new Map<[Pair, number], number>();
+function shiftsIn(pairs: readonly CellPair[], measure: Measure): Map<CellPair, number> {
+  const chances = new Map<[CellPair, number], number>();
   for (const pair of pairs) {
     const [before, after] = [shareOf(pair.before, measure), shareOf(pair.after, measure)];
     if (!before || !after || before.count + after.count === 0) continue;

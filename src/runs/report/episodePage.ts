@@ -2,11 +2,11 @@ import { plural } from "../../core/json";
 import type { Result } from "../../formats/results";
 import { describeDetail } from "../detailLine";
 import type { Action } from "../eventFormat";
-import type { Episode, Step, StepCall } from "../follow/episode";
+import type { Episode, EpisodeStep, StepCall } from "../follow/episode";
 import { loopOf } from "../follow/sequel";
 import { isOnlyObserved } from "../follow/summary";
 import { describeCost, describeEnd } from "../follow/words";
-import { html, type Markup, type Part } from "./markup";
+import { html, type Markup, type MarkupPart } from "./markup";
 import { diffBlock, laidOut, textBlock } from "./textBlocks";
 
 /** What a step's buttons ask of the editor. Both name a line of the events file. */
@@ -16,16 +16,20 @@ export interface StepAction {
 }
 
 /** The arguments of the episode's repaired call, before and after. They are known only by judging it again. */
-export type Repair = { sent: string; repaired: string } | undefined;
+export type RepairedArguments = { sent: string; repaired: string } | undefined;
 
-interface Look {
-  title: Part;
+interface StepLook {
+  title: MarkupPart;
   tone: "bad" | "good" | "mended" | "plain";
-  body?: Part;
+  body?: MarkupPart;
 }
 
 /** The content of an episode's page. `suggestions` come before the steps, which may be many. */
-export function episodeBody(episode: Episode, repair: Repair, suggestions?: Part): string {
+export function episodeBody(
+  episode: Episode,
+  repair: RepairedArguments,
+  suggestions?: MarkupPart,
+): string {
   const { run, event, chain, leftOut, steps } = episode;
   const observed = isOnlyObserved(run);
   const { detail, agentId } = event.group;
@@ -55,7 +59,7 @@ export function titleOf({ run, event, chain }: Episode): string {
 }
 
 /** A sum is shown only where each of its parts is known. */
-function totalOf({ chain }: Episode): Part {
+function totalOf({ chain }: Episode): MarkupPart {
   const ends = chain.flatMap(({ place: { sequel } }) =>
     sequel?.end?.next || sequel?.end?.ending === "recovered" ? sequel.end : [],
   );
@@ -68,7 +72,7 @@ function totalOf({ chain }: Episode): Part {
   return cost !== "" && html`<p class="total">It cost ${cost}.</p>`;
 }
 
-function links({ at, call: { captured } }: Step): Markup {
+function links({ at, call: { captured } }: EpisodeStep): Markup {
   const button = (action: StepAction, label: string): Markup =>
     html`<button type="button" data-action="${JSON.stringify(action)}">${label}</button>`;
   const fixture =
@@ -76,7 +80,7 @@ function links({ at, call: { captured } }: Step): Markup {
   return html`${button({ is: "step-line", line: at.line }, `Line ${at.line}`)}${fixture && html` · ${fixture}`}`;
 }
 
-function lookOf(step: Step, observed: boolean, repair: Repair): Look {
+function lookOf(step: EpisodeStep, observed: boolean, repair: RepairedArguments): StepLook {
   switch (step.is) {
     case "sent":
       return sentLook(step, observed);
@@ -118,9 +122,9 @@ const RESULTS: Record<Result, [throughToolmend: string, asSent: string]> = {
 };
 
 function sentLook(
-  { call, previous, after }: Extract<Step, { is: "sent" }>,
+  { call, previous, after }: Extract<EpisodeStep, { is: "sent" }>,
   observed: boolean,
-): Look {
+): StepLook {
   const { tool, detail, origin } = call;
   const outcome = detail?.outcome === "invalid" ? "refused" : "repaired";
   const verdict = detail
@@ -150,9 +154,9 @@ const NOT_TOLD = new Map<unknown, string>([
 ] satisfies [Action, string][]);
 
 function toldLook(
-  { message, isRepeated, action, isAgentsOwn }: Extract<Step, { is: "told" }>,
+  { message, isRepeated, action, isAgentsOwn }: Extract<EpisodeStep, { is: "told" }>,
   observed: boolean,
-): Look {
+): StepLook {
   const told = observed ? "Toolmend would have told the model" : "The model was told";
   return {
     title: isAgentsOwn ? "The agent told the model" : (NOT_TOLD.get(action) ?? told),

@@ -12,7 +12,7 @@ import {
   tally,
   worstFirst,
 } from "../tally";
-import { eventsButton, html, type Markup, type Part, section, table } from "./markup";
+import { eventsButton, html, type Markup, type MarkupPart, section, table } from "./markup";
 import type { Selection } from "./selection";
 
 const MAX_MODELS = 12;
@@ -86,7 +86,7 @@ function shadeOf({ counts, heat }: Cell): number {
   return counts.refused === 0 ? 0 : 1 + SHADES.filter((least) => heat >= least).length;
 }
 
-function nameOf(selection: Selection, name: string, counts: Tally): Part {
+function nameOf(selection: Selection, name: string, counts: Tally): MarkupPart {
   return hasFailures(counts) ? eventsButton(selection, name) : name;
 }
 

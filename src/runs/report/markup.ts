@@ -6,15 +6,15 @@ export class Markup {
   constructor(readonly source: string) {}
 }
 
-export type Part = Markup | string | number | false | undefined | readonly Part[];
+export type MarkupPart = Markup | string | number | false | undefined | readonly MarkupPart[];
 
-export function html(literals: TemplateStringsArray, ...parts: Part[]): Markup {
+export function html(literals: TemplateStringsArray, ...parts: MarkupPart[]): Markup {
   return new Markup(
     literals.reduce((source, literal, index) => source + render(parts[index - 1]) + literal),
   );
 }
 
-function render(part: Part): string {
+function render(part: MarkupPart): string {
   if (part instanceof Markup) return part.source;
   if (part === false || part === undefined) return "";
   if (typeof part === "object") return part.map(render).join("");
@@ -25,16 +25,16 @@ function render(part: Part): string {
 }
 
 /** A button that leads to the selected events. */
-export function eventsButton(selection: Selection, content: Part, label?: string): Markup {
+export function eventsButton(selection: Selection, content: MarkupPart, label?: string): Markup {
   const named = label !== undefined && html` aria-label="${label}"`;
   return html`<button type="button" data-select="${JSON.stringify(selection)}"${named}>${content}</button>`;
 }
 
-export function section(title: string, note: Part, body: Part): Markup {
+export function section(title: string, note: MarkupPart, body: MarkupPart): Markup {
   return html`<section><h2>${title}</h2><p class="note">${note}</p>${body}</section>`;
 }
 
-export function table(headings: readonly Part[], rows: readonly Markup[]): Markup {
+export function table(headings: readonly MarkupPart[], rows: readonly Markup[]): Markup {
   const head = headings.map((heading) => html`<th scope="col">${heading}</th>`);
   return html`<div class="scroll"><table><thead><tr>${head}</tr></thead><tbody>${rows}</tbody></table></div>`;
 }

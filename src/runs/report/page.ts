@@ -20,7 +20,7 @@ import { modelChanges, modelsToCompare, runChanges } from "./changes";
 import { eventTable } from "./eventTable";
 import { costliest, toolResults } from "./followUps";
 import { heatMap } from "./heatMap";
-import { html, Markup, type Part, section } from "./markup";
+import { html, Markup, type MarkupPart, section } from "./markup";
 import { answerOtherRequests, resentSection, triesOtherModel } from "./resent";
 import type { Selection } from "./selection";
 import { trend } from "./trend";
@@ -32,7 +32,7 @@ export interface ReportOptions {
   /** What else the reader should know of the runs that are not here. */
   notes?: readonly string[];
   /** What to change, which takes the project to work out. */
-  suggestions?: { section: Part; remediesFor(cause: Selection): Markup[] };
+  suggestions?: { section: MarkupPart; remediesFor(cause: Selection): Markup[] };
 }
 
 const MAX_LISTED = 20;

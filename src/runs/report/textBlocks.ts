@@ -2,7 +2,7 @@ import { type Change, diffLines, diffWordsWithSpace } from "diff";
 import { applyEdits, format } from "jsonc-parser";
 import { cut, parseJson } from "../../core/json";
 import { nestsTooDeep } from "../../json/nesting";
-import { html, type Markup, type Part } from "./markup";
+import { html, type Markup, type MarkupPart } from "./markup";
 
 const MAX_CHARACTERS = 20_000;
 /** Texts that differ by more lines or words are shown whole, one under the other. */
@@ -40,7 +40,7 @@ export function diffBlock(before: string, after: string): Markup {
   return html`<pre class="diff">${parts}</pre>${cutNote(before, after)}`;
 }
 
-function unchanged(lines: string[]): Part {
+function unchanged(lines: string[]): MarkupPart {
   const row = (line: string): Markup => html`<span>${line}</span>`;
   const hidden = lines.length - 2 * CONTEXT_LINES;
   if (hidden < 2) return lines.map(row);
@@ -51,9 +51,9 @@ function unchanged(lines: string[]): Part {
   ];
 }
 
-function changed({ value, added: isNew }: Change, words: Change[] | undefined): Part {
+function changed({ value, added: isNew }: Change, words: Change[] | undefined): MarkupPart {
   const own = words?.filter(({ added, removed }) => !(isNew ? removed : added));
-  const lines: Part[][] = [[]];
+  const lines: MarkupPart[][] = [[]];
   for (const word of own ?? [{ value, added: false, removed: false }]) {
     for (const [at, piece] of word.value.split("\n").entries()) {
       if (at > 0) lines.push([]);
@@ -70,7 +70,7 @@ function linesOf(text: string): string[] {
   return text.replace(/\n$/, "").split("\n");
 }
 
-function cutNote(...texts: string[]): Part {
+function cutNote(...texts: string[]): MarkupPart {
   return (
     texts.some((text) => cut(text, MAX_CHARACTERS) !== text) &&
     html`<p class="note">Only the first ${MAX_CHARACTERS.toLocaleString("en")} characters are here. The line has them all.</p>`

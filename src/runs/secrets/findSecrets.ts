@@ -1,10 +1,10 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import patterns from "./openRedaction.json";
 
-export type Span = readonly [start: number, end: number];
+export type SecretSpan = readonly [start: number, end: number];
 
 /** Where `text` holds a secret, by the rules of secretlint and OpenRedaction. Spans may overlap. */
-export function findSecrets(text: string): Span[] {
+export function findSecrets(text: string): SecretSpan[] {
   return [...bySecretlint(text), ...byOpenRedaction(text), ...unfinishedKeys(text)].filter(
     ([start, end]) => !IS_SYNTAX.test(text.slice(start, end)),
   );
@@ -13,21 +13,21 @@ export function findSecrets(text: string): Span[] {
 /** What follows `"secret":` in JSON need not be a string, and must then stay as it is. */
 const IS_SYNTAX = /^(?:[[\]{},:]|(?:true|false|null|-?\d[\d.eE+-]*)(?:[,\]}]|$))/;
 
-interface Report {
+interface SecretlintReport {
   message: { id: string; found: unknown };
-  range: Span;
+  range: SecretSpan;
 }
 
 type RuleContext = Parameters<(typeof rules)[number]["create"]>[0];
 
-const reports: Report[] = [];
+const reports: SecretlintReport[] = [];
 
 /** secretlint's own runner is asynchronous and its rules are not, so they get the little that they use of it. */
 const context = {
   createTranslator:
     () =>
     (id: string, data: object = {}) => ({ id, found: Object.values(data)[0] }),
-  report: (report: Report) => reports.push(report),
+  report: (report: SecretlintReport) => reports.push(report),
 } as unknown as RuleContext;
 
 const handlers = rules
@@ -35,12 +35,13 @@ const handlers = rules
   .filter(({ meta }) => !meta.id.endsWith("filter-comments"))
   .map((rule) => rule.create(context, { enableIDScanRule: true }));
 
-type Source = Parameters<NonNullable<(typeof handlers)[number]["file"]>>[0];
+type SecretlintSource = Parameters<NonNullable<(typeof handlers)[number]["file"]>>[0];
 
-function bySecretlint(content: string): Span[] {
+function bySecretlint(content: string): SecretSpan[] {
   reports.length = 0;
-  for (const handler of handlers) void handler.file?.({ content, filePath: "call" } as Source);
-  return reports.splice(0).flatMap(({ message: { id, found }, range: [from] }): Span[] => {
+  for (const handler of handlers)
+    void handler.file?.({ content, filePath: "call" } as SecretlintSource);
+  return reports.splice(0).flatMap(({ message: { id, found }, range: [from] }): SecretSpan[] => {
     if (id === "AWSAccountID" || typeof found !== "string") return [];
     // A rule's range may begin at the name before the secret.
     const at = content.indexOf(found, from);
@@ -50,17 +51,17 @@ function bySecretlint(content: string): Span[] {
 }
 
 /** The rule knows a private key by its last line, which one in a cut-off call lacks. */
-function unfinishedKeys(text: string): Span[] {
+function unfinishedKeys(text: string): SecretSpan[] {
   return [...text.matchAll(/-----BEGIN[ A-Z]{1,30}-----[\w+/=\s]{1,10000}/g)].flatMap(
     ({ 0: key, index }) =>
       bySecretlint(`${key}-----END PRIVATE KEY-----`).map(
-        ([start, end]): Span => [index + start, index + Math.min(end, key.length)],
+        ([start, end]): SecretSpan => [index + start, index + Math.min(end, key.length)],
       ),
   );
 }
 
 /** Of an address it is the password, and of a key what lies between its first line and its last. */
-function secretPartOf(found: string, at: number): Span {
+function secretPartOf(found: string, at: number): SecretSpan {
   const part = /^[\w:+]+:\/\/[^:/]+:([^@]+)@|^-----BEGIN[^-]*-----([^-]+)/d.exec(found)?.indices;
   const [start, end] = part?.[1] ?? part?.[2] ?? [0, found.length];
   return [at + start, at + end];
@@ -68,7 +69,7 @@ function secretPartOf(found: string, at: number): Span {
 
 const PATTERNS = patterns.map(({ source, flags }) => new RegExp(source, `${flags}d`));
 
-function byOpenRedaction(text: string): Span[] {
+function byOpenRedaction(text: string): SecretSpan[] {
   return (
     PATTERNS.flatMap((pattern) => [...text.matchAll(pattern)])
       .map(({ 0: found, index, indices }) => indices?.[1] ?? secretPartOf(found, index))

@@ -1,6 +1,6 @@
 import { writeJson } from "../../core/json";
 import { MASK } from "../eventFormat";
-import { findSecrets, type Span } from "./findSecrets";
+import { findSecrets, type SecretSpan } from "./findSecrets";
 
 /** What may give a text its structure, as JSON or in a template. */
 const KEPT = /[\s\\'`<>{}[\],]/;
@@ -63,7 +63,7 @@ function unescaped(text: string): { plain: string; escapes: { at: number; writte
 }
 
 /** A message quotes a secret cut short, or without the name by which a rule knows it. */
-function hideEchoes(plain: string, secrets: readonly Span[], hidden: Uint8Array): void {
+function hideEchoes(plain: string, secrets: readonly SecretSpan[], hidden: Uint8Array): void {
   /** Each stretch that ends in a secret, and how much of it is only what stood before that. */
   const stretches = new Map<string, { before: number; isLast: boolean }>();
   for (const [start, end] of secrets) {

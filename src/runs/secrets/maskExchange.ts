@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from "../../core/json";
 import { maskSecrets } from "./mask";
 
 /** One string of one event of a stream. */
-interface Piece {
+interface StreamedString {
   holder: JsonObject;
   key: string;
 }
@@ -13,7 +13,7 @@ export function maskedExchange(exchange: object): string {
   const text = JSON.stringify(exchange);
   const copy: JsonObject = JSON.parse(text);
   // A stream brings a secret a few characters at a time.
-  const streams = new Map<string, Piece[]>();
+  const streams = new Map<string, StreamedString[]>();
   if (Array.isArray(copy.response)) collectPieces(copy.response, "", streams);
   const joined = [...streams.values()].map((pieces) =>
     pieces.map(({ holder, key }) => holder[key]).join(""),
@@ -28,7 +28,7 @@ export function maskedExchange(exchange: object): string {
     key === "logprobs" && typeof value === "object" ? null : value,
   );
   const originals = [...streams.keys()];
-  const targets = new Map<string, Piece[]>();
+  const targets = new Map<string, StreamedString[]>();
   if (Array.isArray(result.response)) collectPieces(result.response, "", targets);
   for (const [index, stream] of originals.entries()) {
     let from = 0;
@@ -42,7 +42,11 @@ export function maskedExchange(exchange: object): string {
 }
 
 /** Strings continue each other if they stand under the same keys, in the same call or block. */
-function collectPieces(value: unknown, place: string, streams: Map<string, Piece[]>): void {
+function collectPieces(
+  value: unknown,
+  place: string,
+  streams: Map<string, StreamedString[]>,
+): void {
   if (Array.isArray(value)) for (const item of value) collectPieces(item, place, streams);
   if (!isObject(value)) return;
   const part = [value.index, value.output_index, value.content_index].filter(Number.isInteger);

@@ -21,7 +21,7 @@ import { type CapturedCall, inputOf } from "../sample";
 import { countOf, type Evidence, type Proposal } from "../suggestion";
 
 /** A key that the schema does not declare, and the field that it seems to stand for. */
-interface Pair {
+interface AliasPair {
   alias: string;
   field: string;
   /** The names have nothing in common. */
@@ -77,7 +77,7 @@ export function proposeAliases({ sample, refused, context: { settings } }: Evide
 }
 
 /** Like names show nothing: `exclude_paths` is not `paths`. Most of the model's own corrections must. */
-function isBorneOut({ alias, field }: Pair, seen: readonly Pair[]): boolean {
+function isBorneOut({ alias, field }: AliasPair, seen: readonly AliasPair[]): boolean {
   const telling = seen.filter(
     (use) => use.alias === alias && use.field === field && use.hasMoved !== undefined,
   );
@@ -85,7 +85,11 @@ function isBorneOut({ alias, field }: Pair, seen: readonly Pair[]): boolean {
 }
 
 /** `next` is the object at the same place in the model's next call. */
-function hasMoved({ alias, field }: Pair, sent: JsonObject, next: unknown): boolean | undefined {
+function hasMoved(
+  { alias, field }: AliasPair,
+  sent: JsonObject,
+  next: unknown,
+): boolean | undefined {
   if (!isObject(next) || !Object.hasOwn(next, field)) return undefined;
   const value = sent[alias];
   // A model that renames a key may also mend its type: `"a"` to `["a"]`, or `"5"` to `5`.
@@ -106,7 +110,7 @@ function isCommonplace(value: unknown): boolean {
   );
 }
 
-function doubtsAbout(pair: Pair): string[] {
+function doubtsAbout(pair: AliasPair): string[] {
   const [alias, field] = [quote(pair.alias), quote(pair.field)];
   return [
     pair.isGuess &&
@@ -118,8 +122,8 @@ function doubtsAbout(pair: Pair): string[] {
 
 /** A key means something else if it stands for two fields, or is sent beside its field with another value. */
 function isContradicted(
-  { alias, field }: Pair,
-  others: readonly Pair[],
+  { alias, field }: AliasPair,
+  others: readonly AliasPair[],
   calls: readonly CapturedCall[],
 ): boolean {
   const hasBoth = (value: unknown): boolean =>
@@ -136,7 +140,7 @@ function isContradicted(
   );
 }
 
-function pairsIn(call: CapturedCall, project: Settings): Pair[] {
+function pairsIn(call: CapturedCall, project: Settings): AliasPair[] {
   const [judged] = rejudgeAsIs(call, project);
   if (!judged?.tool || judged.verdict.outcome !== "invalid") return [];
   const { name: toolName, inputSchema } = judged.tool;
@@ -179,14 +183,14 @@ function pairUp(
   schemas: readonly Schema[],
   required: readonly string[],
   isTaken: (key: string) => boolean,
-): Pair[] {
+): AliasPair[] {
   const branches = schemas.flatMap((schema) => schema.branches);
   const declared = new Set(branches.flatMap(({ byName }) => [...byName.keys()]));
   const stray = new Set(Object.keys(object).filter((key) => !declared.has(key) && !isTaken(key)));
   // A key that holds markup shows that the server cut the call in the wrong places.
   if (stray.size > MAX_STRAY_KEYS || [...stray].some((key) => !PLAIN_NAME.test(key))) return [];
   const absent = new Set([...declared].filter((name) => !Object.hasOwn(object, name)));
-  const pairs: Pair[] = [];
+  const pairs: AliasPair[] = [];
   const match = (likeness: (alias: string, field: string) => number, isGuess = false): void => {
     const all = [...stray]
       .flatMap((alias) =>

@@ -8,7 +8,7 @@ import type { Entry, RunWriter, WorkerCounters } from "../../../runs/runWriter";
 import type { CheckedCall } from "../../call";
 import { addSavings, type Savings } from "../savings";
 import { tokensNear } from "./callTokens";
-import type { Step } from "./timeline";
+import type { TimelineStep } from "./timeline";
 
 /** All that a run needs of a call. It keeps nothing of its record, which may be a hundred times as long. */
 export interface HeldCall extends Destination {
@@ -75,7 +75,7 @@ export function toHeld(
 
 /** Writes one conversation's calls, and what followed each. It pauses after each call. */
 export function* writeConversation(
-  steps: readonly Step<HeldCall>[],
+  steps: readonly TimelineStep<HeldCall>[],
   savings: Savings,
 ): Generator<void> {
   const writer = steps.find(({ calls }) => calls.length > 0)?.calls[0]?.writer;

@@ -7,14 +7,14 @@ import { threadsOf } from "./threads";
 type Call = Pick<FoundCall, "id" | "result">;
 
 /** A reply, with those of its calls that count. */
-export interface Step<Held> {
+export interface TimelineStep<Held> {
   turn: LoggedTurn;
   calls: Held[];
   /** Before this reply, the model had stopped and a user had it go on. */
   isResumed: boolean;
 }
 
-interface Noted<Held> extends Step<Held> {
+interface Noted<Held> extends TimelineStep<Held> {
   file: string;
   /** How many calls were held before its first. */
   order?: number;
@@ -57,7 +57,7 @@ export class Timeline<Held extends Call> {
   }
 
   /** All that is held, the conversation that was met first at the front. */
-  take(): Step<Held>[][] {
+  take(): TimelineStep<Held>[][] {
     const { steps } = this;
     this.steps = new Map();
     this.length = 0;
