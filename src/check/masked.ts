@@ -32,7 +32,7 @@ export function maskDecides(tool: JudgedTool, sent: unknown, options: PrepareOpt
     const inputSchema = JSON.parse(written, (_key, part) =>
       isObject(part) ? assuming(part, passes) : part,
     );
-    return essenceOf(judge({ ...tool, inputSchema }, sent, { ...options, keepsText: true }));
+    return comparablePartOf(judge({ ...tool, inputSchema }, sent, { ...options, keepsText: true }));
   });
   return !equalJson(passing, failing);
 }
@@ -48,6 +48,6 @@ function assuming(schema: Record<string, unknown>, passes: boolean): object {
   return assumed;
 }
 
-function essenceOf(verdict: Verdict): unknown {
+function comparablePartOf(verdict: Verdict): unknown {
   return verdict.outcome === "invalid" ? verdict.issues.map(({ field }) => field) : verdict.input;
 }

@@ -30,7 +30,7 @@ const ENCODED_KEYS = new Set([
 ]);
 
 /** What to scan for the value of `key`, where no format says otherwise. */
-export function unwrapUsually(key: string, value: unknown): unknown {
+export function defaultUnwrap(key: string, value: unknown): unknown {
   if (SKIPPED_KEYS.has(key)) return undefined;
   return typeof value === "string" && ENCODED_KEYS.has(key) ? decodeBody(value) : value;
 }

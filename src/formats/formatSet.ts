@@ -1,6 +1,6 @@
 import { addTo } from "../core/collections";
 import type { JsonObject } from "../core/json";
-import { unwrapUsually, usualModelOf } from "./envelope";
+import { defaultUnwrap, usualModelOf } from "./envelope";
 import type { Format, Match, ObjectReader, Unwrap } from "./format";
 
 /** Several formats as one, indexed so that a log costs one look-up a key however many there are. */
@@ -35,7 +35,7 @@ export class FormatSet {
     { inResponse, inMessage }: { inResponse: boolean; inMessage: boolean },
   ): object | undefined {
     const unwrap = this.unwraps.get(key);
-    const child = unwrap ? unwrap(node[key], node, inResponse) : unwrapUsually(key, node[key]);
+    const child = unwrap ? unwrap(node[key], node, inResponse) : defaultUnwrap(key, node[key]);
     if (typeof child === "string")
       return inMessage ? undefined : this.unwrapText?.(child, key, node);
     return typeof child === "object" && child !== null ? child : undefined;

@@ -121,14 +121,14 @@ export class Scanner {
     if (isOutside(context))
       context.exchange.requestId = requestIdOf(node) ?? context.exchange.requestId;
     if (match?.is === "reply") {
-      context = { ...respond(context), inMessage: true };
+      context = { ...enterResponse(context), inMessage: true };
     } else if (match?.is === "parts" || match?.is === "exchange") {
       this.visitParts(match, context);
       return;
     } else if (match?.is === "namespace") {
       context = { ...context, namespace: match.name };
     } else if (match?.is === "event") {
-      context = respond(context);
+      context = enterResponse(context);
       const joiner = this.streams.joinerFor(match.join, context.exchange.requestId);
       keepJoined(joiner.push(node, this.site), context);
       if (!match.holdsDefinitions) return;
@@ -164,7 +164,7 @@ export class Scanner {
       if (isOutside(context) && isExchange(child)) {
         this.scanExchange(child, name, context.model);
       } else {
-        this.visit(child, name, RESPONSE_KEYS.has(name) ? respond(context) : context);
+        this.visit(child, name, RESPONSE_KEYS.has(name) ? enterResponse(context) : context);
       }
       this.path.pop();
     }
@@ -202,14 +202,14 @@ export class Scanner {
 
   private visitPart(part: Part, around: ScanContext): void {
     const { at, message, inResponse, rebuilt } = part;
-    let context = inResponse ? respond(around) : around;
+    let context = inResponse ? enterResponse(around) : around;
     if (message !== undefined) context = { ...context, message, inMessage: true };
     const { calls } = context.exchange;
     const before = calls.length;
     this.path.push(...at);
     if (!("match" in part)) this.visit(part.value, part.key, context);
     else if (part.match)
-      keep(part.match, this.site(), part.match.is === "text" ? respond(context) : context);
+      keep(part.match, this.site(), part.match.is === "text" ? enterResponse(context) : context);
     this.path.length -= at.length;
     if (rebuilt) for (const call of calls.slice(before)) call.argumentsAt = undefined;
   }
@@ -257,7 +257,7 @@ function isOutside({ inResponse, message }: ScanContext): boolean {
 }
 
 /** A reply quoted in a conversation is still part of the request. */
-function respond(context: ScanContext): ScanContext {
+function enterResponse(context: ScanContext): ScanContext {
   if (!isOutside(context)) return context;
   context.exchange.hasResponse = true;
   return { ...context, inResponse: true };

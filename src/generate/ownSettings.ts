@@ -20,18 +20,18 @@ export function settingsOfCase({ record, path }: CheckedCall): Settings {
 /** What a call was checked with that `config` does not give. */
 export function settingsBeyond(config: Settings, { options }: CheckedCall): Settings {
   const given = { ...config, profile: profileOf(config).name };
-  return beyond(settingsOf(options), given) ?? {};
+  return additionsTo(settingsOf(options), given) ?? {};
 }
 
 /** Tables and lists add up across levels, so only their additions are kept. Undefined if there are none. */
-function beyond(value: unknown, given: unknown): unknown {
+function additionsTo(value: unknown, given: unknown): unknown {
   if (Array.isArray(value)) {
     const more = value.filter((item) => !listOf(given).includes(item));
     return more.length > 0 ? more : undefined;
   }
   if (!isObject(value)) return value === given ? undefined : value;
   const more = Object.entries(value)
-    .map(([key, child]) => [key, beyond(child, valueAt(given, [key]))])
+    .map(([key, child]) => [key, additionsTo(child, valueAt(given, [key]))])
     .filter(([, child]) => child !== undefined);
   return more.length > 0 ? Object.fromEntries(more) : undefined;
 }

@@ -27,14 +27,14 @@ export function sampleObject(branch: Branch): JsonObject {
 
 /** Of a nullable union, the branch that is not null. */
 export function mainBranch(schema: Schema): Branch | undefined {
-  return nullLast(schema)[0];
+  return branchesWithNullLast(schema)[0];
 }
 
 function newWalk(): SampleWalk {
   return { within: new Set(), valuesLeft: MAX_VALUES };
 }
 
-function nullLast({ branches }: Schema): Branch[] {
+function branchesWithNullLast({ branches }: Schema): Branch[] {
   const rank = ({ types }: Branch): number => (types === 0 ? 2 : types === NULL ? 1 : 0);
   return branches.toSorted((a, b) => rank(a) - rank(b));
 }
@@ -47,7 +47,7 @@ function fitSchema(schema: Schema | undefined, name: string, walk: SampleWalk): 
   if (within.has(schema)) return undefined;
   within.add(schema);
   let value: unknown;
-  for (const branch of nullLast(schema)) {
+  for (const branch of branchesWithNullLast(schema)) {
     if (value === undefined) value = fitBranch(schema, branch, name, walk);
   }
   within.delete(schema);

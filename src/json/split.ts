@@ -15,7 +15,7 @@ export function* splitRecords(path: string, text: string): Generator<ParsedRecor
     }
     return;
   }
-  if (isOver(text, MAX_DOCUMENT_BYTES)) return yield tooLarge(0, MAX_DOCUMENT_BYTES);
+  if (exceedsBytes(text, MAX_DOCUMENT_BYTES)) return yield tooLarge(0, MAX_DOCUMENT_BYTES);
   const whole = parseRecord(text);
   // `jq .` prints JSON Lines as indented documents, one after another.
   const documents = whole.error ? text.split(/(?<=\n[}\]]\r?\n)(?=\s*[{[]\r?\n)/) : [];
@@ -68,7 +68,7 @@ function isLineFormat(path: string, head: string): boolean {
 
 /** Undefined for a line that holds no record: blank, a comment, a stream's framing, or a logger's prose. */
 export function parseLine(text: string, line: number, path = ".jsonl"): ParsedRecord | undefined {
-  if (isOver(text, MAX_LINE_BYTES)) return tooLarge(line, MAX_LINE_BYTES);
+  if (exceedsBytes(text, MAX_LINE_BYTES)) return tooLarge(line, MAX_LINE_BYTES);
   if (text.startsWith("{")) return parseRecord(text, line);
   // Spaces in place of the prefix keep the columns true.
   const data = text.replace(STREAM_DATA, "     ");
@@ -88,7 +88,7 @@ function withoutPrefix(line: string): string {
 }
 
 /** An editor's buffer has not come through a reader that counts its bytes. */
-function isOver(text: string, limit: number): boolean {
+function exceedsBytes(text: string, limit: number): boolean {
   return text.length > limit / 3 && Buffer.byteLength(text) > limit;
 }
 

@@ -100,7 +100,7 @@ export function createRecorder(options: RecorderOptions = {}): Recorder {
       return {
         record(call, prepared, { turn: given = call.reply, ...checkedWith }) {
           if (!given || given !== current?.given) {
-            current = { given, turn: { ...(given ?? ALONE), at: Date.now() } };
+            current = { given, turn: { ...(given ?? LONE_CALL_TURN), at: Date.now() } };
           }
           const { turn } = current;
           recorded.set(call, worker.record(call, prepared, checkedWith, { conversation, turn }));
@@ -117,7 +117,7 @@ export function createRecorder(options: RecorderOptions = {}): Recorder {
 }
 
 /** A call that comes with no word of its reply. */
-const ALONE: SeenTurn = { calls: 1, isGuess: true };
+const LONE_CALL_TURN: SeenTurn = { calls: 1, isGuess: true };
 
 export function startRecorder(
   { runsFolder, runId, capture = true }: RecorderOptions,
@@ -173,7 +173,7 @@ export function startRecorder(
   }
 
   function saveSoon(): void {
-    attempt(() => writer?.save(finished, "if-paid-for"));
+    attempt(() => writer?.save(finished, "throttled"));
     saveLater();
   }
 

@@ -24,7 +24,7 @@ import { RUN_FILE } from "./run";
 import { type CallCount, FORMAT_VERSION, type ResultCount, type StatsRow } from "./runFile";
 import { RunTools } from "./runTools";
 import { withSecretsMasked } from "./secrets/mask";
-import { PRIVATE, SummaryFile } from "./summaryFile";
+import { PRIVATE, SummaryFile, type WriteMode } from "./summaryFile";
 
 interface WorkerNames {
   step: string;
@@ -78,7 +78,7 @@ export class RunWriter {
   private finished = false;
   private events = 0;
   /** An append has failed, and may have left half a line. */
-  private torn = false;
+  private mayHaveHalfLine = false;
 
   constructor(
     runsFolder: string,
@@ -112,7 +112,7 @@ export class RunWriter {
       tools: file("tools.json", () => ({ tools: this.tools.all })),
       settings: file("toolmend.json", () => ({
         tools: ["./tools.json"],
-        ...(this.settings ?? inFull({})),
+        ...(this.settings ?? withDefaults({})),
       })),
     };
     for (const summary of Object.values(this.files)) summary.change();
@@ -141,7 +141,7 @@ export class RunWriter {
   /** Counts a call and, unless it was valid, appends its event. `save` writes the counters. */
   add(worker: WorkerCounters, entry: Entry): CallNames & { eventId: number | undefined } {
     const { call, model, prepared } = entry;
-    const settings = inFull(entry.settings);
+    const settings = withDefaults(entry.settings);
     if (!this.settings) this.files.settings.change();
     this.settings ??= settings;
     this.files.run.change();
@@ -181,7 +181,8 @@ export class RunWriter {
   addFollowUp(worker: WorkerCounters, followUp: FollowUp, next?: Entry): void {
     if (next?.tool) this.define([next.tool]);
     if (next) this.tryToSaveToolsAndSettings();
-    const captured = next && this.options.capture && this.capture(next, inFull(next.settings));
+    const captured =
+      next && this.options.capture && this.capture(next, withDefaults(next.settings));
     const line = {
       ts: this.options.imported ? undefined : new Date().toISOString(),
       type: FOLLOW_UP_TYPE,
@@ -216,13 +217,13 @@ export class RunWriter {
   }
 
   /** Writes all that is behind. Each file is tried, whatever becomes of the others. */
-  save(finished: boolean, when: Parameters<SummaryFile["write"]>[0] = "if-behind"): void {
+  save(finished: boolean, mode: WriteMode = "now"): void {
     if (finished !== this.finished) this.files.run.change();
     this.finished = finished;
     try {
-      this.saveToolsAndSettings(when);
+      this.saveToolsAndSettings(mode);
     } finally {
-      this.files.run.write(when);
+      this.files.run.write(mode);
     }
   }
 
@@ -233,24 +234,24 @@ export class RunWriter {
   }
 
   private append(text: string): void {
-    const line = `${this.torn ? "\n" : ""}${text}\n`;
-    this.torn = true;
+    const line = `${this.mayHaveHalfLine ? "\n" : ""}${text}\n`;
+    this.mayHaveHalfLine = true;
     appendFileSync(join(this.folder, EVENTS_FILE), line, { mode: PRIVATE });
-    this.torn = false;
+    this.mayHaveHalfLine = false;
   }
 
-  private saveToolsAndSettings(when: Parameters<SummaryFile["write"]>[0]): void {
+  private saveToolsAndSettings(mode: WriteMode): void {
     try {
-      this.files.settings.write(when);
+      this.files.settings.write(mode);
     } finally {
-      this.files.tools.write(when);
+      this.files.tools.write(mode);
       if (!this.files.tools.isBehind) this.tools.markSaved();
     }
   }
 
   private tryToSaveToolsAndSettings(): void {
     try {
-      this.saveToolsAndSettings("if-paid-for");
+      this.saveToolsAndSettings("throttled");
     } catch {
       // The event then carries what those files lack, and the next `save` reports the cause.
     }
@@ -323,7 +324,7 @@ function maskedLine(line: JsonObject, callKey: "call" | "next"): JsonObject {
   return masked;
 }
 
-function inFull(settings: Settings): Settings {
+function withDefaults(settings: Settings): Settings {
   const { stateReplacing = {} } = settings;
   return { ...settingsOf(settings), profile: profileOf(settings).name, stateReplacing };
 }

@@ -1,12 +1,14 @@
 import { replaceFile } from "../io/replaceFile";
 import { prettyJson } from "../json/print";
 
-/** A change pays for this many bytes of rewriting, so a small file is always current. */
+/** A throttled write waits for one change to each this many bytes, so a small file is always current. */
 const BYTES_PER_CHANGE = 4096;
 
+export type WriteMode = "now" | "throttled";
+
 /**
- * A JSON file that is replaced whole. It is written only as often as the changes pay for, so all the
- * bytes written stay in proportion to the changes, however large the file grows.
+ * A JSON file that is replaced whole. Throttled, a larger file is written less often, so all the
+ * bytes written stay in proportion to the changes.
  */
 export class SummaryFile {
   private changes = 0;
@@ -30,9 +32,9 @@ export class SummaryFile {
     this.changes++;
   }
 
-  /** Throws if the disk does, and stays behind. A failed try has still used up what was paid. */
-  write(when: "if-paid-for" | "if-behind"): void {
-    if (!this.isBehind || (when === "if-paid-for" && this.changes * BYTES_PER_CHANGE < this.size))
+  /** Throws if the disk does, and stays behind. A failed try counts towards the throttle. */
+  write(mode: WriteMode): void {
+    if (!this.isBehind || (mode === "throttled" && this.changes * BYTES_PER_CHANGE < this.size))
       return;
     const text = prettyJson(this.content());
     [this.changes, this.size] = [1, text.length];

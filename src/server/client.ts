@@ -18,7 +18,7 @@ import { uriOf } from "./uris";
 
 // What a command asks of the editor.
 
-export function tell(
+export function showMessage(
   { connection, client }: Session,
   level: "Info" | "Warning" | "Error",
   text: string,
@@ -54,7 +54,7 @@ export async function ask<Answer extends string>(
 
 export function tellFailure(session: Session, error: unknown): void {
   const path = error instanceof Error && "path" in error ? `Cannot write ${error.path}: ` : "";
-  tell(session, "Error", `${path}${causeOf(error)}`);
+  showMessage(session, "Error", `${path}${causeOf(error)}`);
 }
 
 /** The editor goes by its buffers, but a test and CI read the disk. */
@@ -66,7 +66,7 @@ export function warnOfUnsaved(
     .filter((path) => session.buffers.isUnsaved(path))
     .map((path) => basename(path));
   if (unsaved.length > 0) {
-    tell(
+    showMessage(
       session,
       "Warning",
       `This relies on unsaved changes to ${unsaved.join(" and ")}, and will fail until they are saved.`,
@@ -76,7 +76,7 @@ export function warnOfUnsaved(
 
 export async function show(session: Session, path: string, line = 0): Promise<void> {
   if (!session.client.capabilities.window?.showDocument?.support) {
-    return tell(session, "Info", `Wrote ${path}`);
+    return showMessage(session, "Info", `Wrote ${path}`);
   }
   await session.connection.window.showDocument({
     uri: uriOf(path),

@@ -9,7 +9,7 @@ import { ProjectTools } from "../generate/projectTools";
 import { UserError } from "../io/problem";
 import type { Definition } from "../project/definition";
 import type { ServerCommands, ToolRef } from "../protocol";
-import { applyEdits, show, tell, tellFailure, warnOfUnsaved } from "./client";
+import { applyEdits, show, showMessage, tellFailure, warnOfUnsaved } from "./client";
 import { markStateReplacing, startToolsFile, useToolsFile } from "./configCommands";
 import { createTests } from "./createTests";
 import { settleTools, warnOfOtherOutcome } from "./followTools";
@@ -74,13 +74,13 @@ async function pin(session: Session, ref: ServerCommands["toolmend.server.pin"])
     warnOfUnsaved(session, file);
   }
   if (unchecked > 0) {
-    tell(
+    showMessage(
       session,
       "Warning",
       `${plural(unchecked, "call")} could not be checked, and so not be pinned.`,
     );
   } else if (edits.length === 0) {
-    tell(session, "Info", "There is no pin to write.");
+    showMessage(session, "Info", "There is no pin to write.");
   }
 }
 

@@ -10,7 +10,7 @@ import { CONFIG_FILE } from "../project/settings";
 import { isInside, pathFrom, resolveFrom } from "../project/workspace";
 import type { ServerCommands } from "../protocol";
 import { EVENTS_FILE } from "../runs/eventLog";
-import { applyAndSave, show, tell } from "./client";
+import { applyAndSave, show, showMessage } from "./client";
 import type { CheckedDocument } from "./file";
 import { resolveCalls } from "./resolve";
 import type { Session } from "./session";
@@ -54,13 +54,13 @@ export async function useToolsFile(
   }
   await addToolsFile(session, file.path, picked, "first");
   if (outranked.length > 0) {
-    tell(
+    showMessage(
       session,
       "Warning",
       `For ${plural(outranked.length, "call")}, the tools that ${basename(file.path)} itself gives still come first.`,
     );
   } else if (calls.length > 0 && served.length === 0) {
-    tell(session, "Warning", `${basename(picked)} defines no tool that this file calls.`);
+    showMessage(session, "Warning", `${basename(picked)} defines no tool that this file calls.`);
   }
 }
 
@@ -72,8 +72,8 @@ function hasOwnTools(
 ): boolean {
   if (!definition) return toolNames !== undefined;
   // A run's tools are its own events', and only a tools file like any other to a log elsewhere.
-  const isRuns = definition.schemaId !== undefined && basename(context.path) === EVENTS_FILE;
-  if (!definition.file || isRuns) return true;
+  const isFromOwnRun = definition.schemaId !== undefined && basename(context.path) === EVENTS_FILE;
+  if (!definition.file || isFromOwnRun) return true;
   const named = [[], path].flatMap((at) => valueAt(record.value, [...at, "tools"]));
   return (
     definition.file !== picked &&
@@ -135,5 +135,5 @@ async function configure(
   const change = changeConfig(session.project.workspace, path, key, value);
   if (!change) throw new UserError(`Cannot change ${path}, since it cannot be read.`);
   await applyAndSave(session, change);
-  tell(session, "Info", `Set "${key}" in ${path}.`);
+  showMessage(session, "Info", `Set "${key}" in ${path}.`);
 }

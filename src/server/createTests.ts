@@ -18,7 +18,7 @@ import type { TestContext } from "../generate/testSource";
 import { UserError } from "../io/problem";
 import { isFixture } from "../project/fixtureName";
 import { type CallsRef, RunNotification } from "../protocol";
-import { applyAndSave, ask, show, tell, tellFailure, warnOfUnsaved } from "./client";
+import { applyAndSave, ask, show, showMessage, tellFailure, warnOfUnsaved } from "./client";
 import { settleTools, warnOfOtherOutcome } from "./followTools";
 import { requireCalls } from "./resolve";
 import type { Session } from "./session";
@@ -55,7 +55,7 @@ export async function createTests(session: Session, ref: CallsRef): Promise<void
     !written.isIncluded &&
       `The project's test settings seem to leave out ${relative(project.root, written.path)}. Add it to them, or it will not run with the other tests.`,
   ];
-  for (const warning of warnings) if (warning) tell(session, "Warning", warning);
+  for (const warning of warnings) if (warning) showMessage(session, "Warning", warning);
   const news =
     written.added > 0
       ? `Added ${plural(written.added, "test")} to ${name}.`
@@ -111,7 +111,7 @@ async function offerToRun(
   const { hasExtension } = session.client;
   const howToRun = `Run with: ${command}`;
   if (hasLibrary(project)) {
-    if (!hasExtension) return tell(session, "Info", `${news} ${howToRun}`);
+    if (!hasExtension) return showMessage(session, "Info", `${news} ${howToRun}`);
     if (!(await ask(session, "Info", `${news} ${howToRun}`, ["Run"]))) return;
   } else {
     const answer = await ask(
@@ -135,8 +135,8 @@ async function install(session: Session, project: TestProject): Promise<void> {
     ? `Added the library. Commit ${basename(tarball)} too.`
     : "Copied the library into node_modules.";
   if (relock) {
-    tell(session, "Warning", `${added} Run \`${relock}\` once, to update the lock file.`);
+    showMessage(session, "Warning", `${added} Run \`${relock}\` once, to update the lock file.`);
   } else {
-    tell(session, "Info", added);
+    showMessage(session, "Info", added);
   }
 }

@@ -57,7 +57,7 @@ function callsIn(file: CheckedDocument | undefined, range: Range): CheckedCall[]
 }
 
 /** Of several calls, the one that someone would want to look at. */
-export function mostTelling(calls: readonly CheckedCall[]): CheckedCall | undefined {
+export function mostInteresting(calls: readonly CheckedCall[]): CheckedCall | undefined {
   const withOutcome = (outcome: string): CheckedCall | undefined =>
     calls.find(({ verdict }) => verdict.outcome === outcome);
   return withOutcome("invalid") ?? withOutcome("repaired") ?? calls[0];

@@ -4,7 +4,7 @@ import { cut, plural } from "../core/json";
 import { addTools, after } from "../generate/addTools";
 import { type DraftFixture, toolsLacking } from "../generate/fixtures";
 import { ProjectTools } from "../generate/projectTools";
-import { applyAndSave, ask, tell } from "./client";
+import { applyAndSave, ask, showMessage } from "./client";
 import type { Session } from "./session";
 
 /**
@@ -38,7 +38,7 @@ export async function settleTools(
   const changes = addTools(tools, lacking);
   const changed = after(tools, changes);
   for (const next of changes) await applyAndSave(session, next);
-  tell(
+  showMessage(
     session,
     "Info",
     `Wrote ${plural(lacking.length, "tool")} to ${basename(changes[0].path)}. Keep that file current.`,
@@ -59,7 +59,7 @@ export function warnOfOtherOutcome(session: Session, { calls }: DraftFixture): v
   const others =
     changed.length > 1 ? ` So it is with ${plural(changed.length - 1, "other call")}.` : "";
   const why = "why" in saved.verdict ? ` ${saved.verdict.why}` : "";
-  tell(
+  showMessage(
     session,
     "Warning",
     `This call to ${saved.name} was ${describeVerdict(logged.verdict)}. By the project's tools and settings it is ${describeVerdict(saved.verdict)}.${why}${others}`,

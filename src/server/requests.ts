@@ -6,7 +6,7 @@ import { countCall, emptyCounts } from "../check/summary";
 import type { CallView, PinnedCase } from "../protocol";
 import { CallRequest, CountsRequest, FollowRequest, PinsRequest, ToolsRequest } from "../protocol";
 import { canPin } from "./actions";
-import { type CheckedDocument, mostTelling } from "./file";
+import { type CheckedDocument, mostInteresting } from "./file";
 import { guarded } from "./guarded";
 import { resolveCalls, toolsOf } from "./resolve";
 import type { Session } from "./session";
@@ -18,7 +18,7 @@ export function answerRequests(session: Session): void {
     CallRequest,
     guarded((ref) => {
       const { file, calls } = resolveCalls(session, ref);
-      const call = mostTelling(calls);
+      const call = mostInteresting(calls);
       return call ? viewOf(file, call) : null;
     }),
   );

@@ -35,7 +35,7 @@ export class CallKeys {
   }
 
   /** What leads to a made call from its quotes. `nth` counts the calls of its conversation. */
-  ofMade(call: FoundCall, nth: number, hasOwnId: boolean, acrossFiles: boolean): number[] {
+  ofResponseCall(call: FoundCall, nth: number, hasOwnId: boolean, acrossFiles: boolean): number[] {
     const content = contentOf(call);
     const inFile = hashJson("file", this.file, content);
     const { conversation } = this.exchange;
@@ -60,7 +60,7 @@ export class CallKeys {
   }
 
   /** Every key that this quote's made call may have left. */
-  towardsMade(call: FoundCall, nth: number, hasOwnId: boolean, acrossFiles: boolean): number[] {
+  linksToResponse(call: FoundCall, nth: number, hasOwnId: boolean, acrossFiles: boolean): number[] {
     const content = contentOf(call);
     const keys = [
       hashJson("file", this.file, content),
@@ -108,7 +108,10 @@ export class CallKeys {
   /** What the user said before the first call. System prompts hold the time, and results get trimmed. */
   get opening(): number {
     this.openingKey ??= hashJson(
-      this.exchange.conversation?.slice(0, this.quoted[0]?.message).filter(isUsers).map(saidIn),
+      this.exchange.conversation
+        ?.slice(0, this.quoted[0]?.message)
+        .filter(isUserMessage)
+        .map(messageContent),
     );
     return this.openingKey;
   }
@@ -141,13 +144,13 @@ function withId({ id = "" }: FoundCall, content: number): number {
   return hashJson(id, content);
 }
 
-function isUsers(message: unknown): boolean {
+function isUserMessage(message: unknown): boolean {
   if (!isObject(message)) return true;
   return message.role === undefined ? message.type !== "reasoning" : message.role === "user";
 }
 
 /** A client marks the last message for the cache, and may turn its text into a block to do so. */
-function saidIn(message: unknown): unknown {
+function messageContent(message: unknown): unknown {
   const content = valueAt(message, ["content"]);
   if (typeof content === "string") return [content];
   if (!Array.isArray(content)) return message;

@@ -11,7 +11,7 @@ export interface Queued {
 /** The text of the records that waiting calls may keep in memory. */
 const MAX_HELD_LENGTH = 16e6;
 /** The same once that much has waited and nothing came, as in a training set. */
-const VAIN_HELD_LENGTH = 1e6;
+const REDUCED_HELD_LENGTH = 1e6;
 /** What a call takes beside its record. */
 const CALL_LENGTH = 1500;
 /** Up to here, calls wait behind those that do, so that a small input is reported in its order. */
@@ -39,7 +39,7 @@ export class CallQueue {
   hold(file: string, call: CheckedCall): Queued {
     const queued = this.queued(file, call);
     this.held.add(queued);
-    this.weigh(call.record, 1);
+    this.updateHeldLength(call.record, 1);
     return queued;
   }
 
@@ -57,7 +57,7 @@ export class CallQueue {
     this.ready = [];
     for (const queued of this.held) {
       if (!all && this.heldLength <= this.limit) break;
-      if (!this.hasReplaced) this.limit = VAIN_HELD_LENGTH;
+      if (!this.hasReplaced) this.limit = REDUCED_HELD_LENGTH;
       this.stopHolding(queued);
       onRelease(queued);
       taken.push(queued);
@@ -66,7 +66,7 @@ export class CallQueue {
   }
 
   private stopHolding(queued: Queued): void {
-    if (this.held.delete(queued)) this.weigh(queued.call.record, -1);
+    if (this.held.delete(queued)) this.updateHeldLength(queued.call.record, -1);
   }
 
   private queued(file: string, call: CheckedCall): Queued {
@@ -74,7 +74,7 @@ export class CallQueue {
     return { order: this.count++, file, call };
   }
 
-  private weigh(record: JsonRecord, change: 1 | -1): void {
+  private updateHeldLength(record: JsonRecord, change: 1 | -1): void {
     const before = this.records.get(record) ?? 0;
     const after = before + change;
     if (after === 0) this.records.delete(record);

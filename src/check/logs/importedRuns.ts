@@ -88,8 +88,8 @@ export class ImportedRuns {
     const id = ["import", stem, dayOf(first)].filter(Boolean).join("-");
     const namesakes = this.earlier.find((run) => run.id === id)?.file?.sources ?? [];
     const known = logs.flatMap(({ sha256, grewFrom }) => [sha256, ...grewFrom]);
-    const isOthers = namesakes.some(({ sha256 }) => !known.includes(sha256));
-    return isOthers ? `${shortened(folder)}-${stem}` : stem;
+    const isNameTaken = namesakes.some(({ sha256 }) => !known.includes(sha256));
+    return isNameTaken ? `${shortened(folder)}-${stem}` : stem;
   }
 }
 

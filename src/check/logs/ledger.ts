@@ -19,18 +19,18 @@ export interface Log {
 }
 
 /** A call of which a better copy may follow: the response for a quote, or the tools for a response. */
-interface Waiting {
-  isMade: boolean;
+interface WaitingCall {
+  isFromResponse: boolean;
   /** The last exchange that quoted it, whose own response is therefore another call. */
   quotedIn: number;
-  tools: "none" | "a-later-turn's" | "its-own";
+  tools: "none" | "later-turn" | "own-turn";
   /** Undefined once it is handed on or replaced. */
   copy: { queued: Queued; tools: ToolFinder; check(tools: ToolFinder): CheckedCall } | undefined;
   /** It was handed on as a quote, so the response must not count it again. */
-  standsForMade: boolean;
+  wasCountedAsQuote: boolean;
 }
 
-const REMEMBERED = 250_000;
+const MAX_KEYS = 250_000;
 const REUSED = -1;
 /** The text of the requests whose tools are kept for the calls of their turns. */
 const TURNS_LENGTH = 2e6;
@@ -41,17 +41,17 @@ const TURNS_LENGTH = 2e6;
  */
 export class Ledger {
   private readonly queue = new CallQueue();
-  private readonly made = new Recent<number, true>(2 * REMEMBERED);
-  private readonly quoted = new Recent<number, true>(REMEMBERED);
+  private readonly responseKeys = new Recent<number, true>(2 * MAX_KEYS);
+  private readonly quoteKeys = new Recent<number, true>(MAX_KEYS);
   /** The content of the call that each random id was given to. */
-  private readonly ids = new Recent<number, number>(REMEMBERED);
+  private readonly ids = new Recent<number, number>(MAX_KEYS);
   /** The first file of each record with a call whose id says nothing. */
-  private readonly files = new Recent<number, string>(REMEMBERED);
+  private readonly files = new Recent<number, string>(MAX_KEYS);
   private readonly digests = new WeakMap<JsonRecord, number>();
-  private readonly conversations = new Recent<number, true>(REMEMBERED);
+  private readonly conversations = new Recent<number, true>(MAX_KEYS);
   private readonly turns = new Recent<number, ToolFinder>(TURNS_LENGTH);
-  private readonly waiting = new Recent<number, Waiting[]>(REMEMBERED / 4);
-  private readonly waitingFor = new WeakMap<Queued, Waiting>();
+  private readonly waiting = new Recent<number, WaitingCall[]>(MAX_KEYS / 4);
+  private readonly waitingFor = new WeakMap<Queued, WaitingCall>();
   private hasWaited = false;
   private exchanges = 0;
 
@@ -74,14 +74,14 @@ export class Ledger {
     }
     let nth = keys.quoted.length;
     for (const call of calls) {
-      if (call.message === undefined) this.addMade(call, nth++, keys, exchange, log);
+      if (call.message === undefined) this.addFromResponse(call, nth++, keys, exchange, log);
     }
     const [offered] = definitions;
     if (!isRequest || !offered || keys.isTranscript) return;
     const turn = keys.turnAfter(keys.quoted.length);
     const tools = log.offeredIn(exchange);
     this.turns.set(turn, tools, recordOf(offered.site).text.length);
-    for (const waiting of this.waiting.get(turn) ?? []) lend(waiting, tools, "its-own");
+    for (const waiting of this.waiting.get(turn) ?? []) recheckWith(waiting, tools, "own-turn");
   }
 
   /** The calls that count, with their files. Some wait for a later record, until `all` are asked for. */
@@ -90,7 +90,7 @@ export class Ledger {
       const waiting = this.waitingFor.get(queued);
       if (!waiting) return;
       waiting.copy = undefined;
-      waiting.standsForMade = !waiting.isMade;
+      waiting.wasCountedAsQuote = !waiting.isFromResponse;
     });
   }
 
@@ -102,14 +102,14 @@ export class Ledger {
     log: Log,
   ): void {
     const hasOwnId = this.hasOwnId(call);
-    if (!this.queue.isHolding && this.made.get(keys.likeliest(call, hasOwnId))) return;
+    if (!this.queue.isHolding && this.responseKeys.get(keys.likeliest(call, hasOwnId))) return;
     const own = keys.ofQuote(call, hasOwnId);
-    const links = keys.towardsMade(call, nth, hasOwnId, this.hasSeveralFiles);
+    const links = keys.linksToResponse(call, nth, hasOwnId, this.hasSeveralFiles);
     const isKnown =
-      own.some((key) => this.quoted.get(key)) || links.some((key) => this.made.get(key));
+      own.some((key) => this.quoteKeys.get(key)) || links.some((key) => this.responseKeys.get(key));
     const copies = [
       ...this.waitingUnder(own),
-      ...this.waitingUnder(links).filter(({ isMade }) => isMade),
+      ...this.waitingUnder(links).filter(({ isFromResponse }) => isFromResponse),
     ];
     for (const copy of copies) copy.quotedIn = this.exchanges;
     if (isKnown && copies.every(({ tools, copy }) => tools !== "none" || !copy)) return;
@@ -117,29 +117,30 @@ export class Ledger {
     const turn = keys.isTranscript ? [] : [keys.turnOf(nth)];
     const ofTurn = turn.map((key) => this.turns.get(key))[0];
     const tools = ofTurn ?? log.toolsFor(call, exchange, keys.isTranscript);
-    const whose = ofTurn ? "its-own" : lacksTools(call, tools) ? "none" : "a-later-turn's";
+    const toolsFrom = ofTurn ? "own-turn" : lacksTools(call, tools) ? "none" : "later-turn";
     if (isKnown) {
-      for (const copy of copies) lend(copy, tools, whose);
+      for (const copy of copies) recheckWith(copy, tools, toolsFrom);
     } else {
-      for (const key of own) this.quoted.set(key, true);
-      this.hold(call, exchange, log, tools, whose, [...own, ...links, ...turn]);
+      for (const key of own) this.quoteKeys.set(key, true);
+      this.hold(call, exchange, log, tools, toolsFrom, [...own, ...links, ...turn]);
     }
   }
 
-  private addMade(
+  private addFromResponse(
     call: FoundCall,
     nth: number,
     keys: CallKeys,
     exchange: Exchange,
     log: Log,
   ): void {
-    const isRepeat = this.wasMade(call, log.path);
+    const isRepeat = this.wasInEarlierResponse(call, log.path);
     const hasOwnId = this.hasOwnId(call);
-    const links = keys.ofMade(call, nth, hasOwnId, this.hasSeveralFiles);
+    const links = keys.ofResponseCall(call, nth, hasOwnId, this.hasSeveralFiles);
     let tools = log.toolsFor(call, exchange, false);
     if (isRepeat) {
       if (!hasOwnId || lacksTools(call, tools)) return;
-      for (const waiting of this.waitingUnder(links.slice(0, 1))) lend(waiting, tools, "its-own");
+      for (const waiting of this.waitingUnder(links.slice(0, 1)))
+        recheckWith(waiting, tools, "own-turn");
       return;
     }
     let checked = log.check(call, exchange, tools);
@@ -147,7 +148,7 @@ export class Ledger {
       if (exchange.conversation) links.push(keys.ofAltered(call, nth));
       else if (isBroken(call.arguments)) links.push(keys.ofEmptied(call));
     }
-    for (const key of links) this.made.set(key, true);
+    for (const key of links) this.responseKeys.set(key, true);
 
     let isToolless = !checked.definition && lacksTools(call, tools);
     const quotes = this.hasWaited ? this.quotesOf(links, hasOwnId) : [];
@@ -161,19 +162,19 @@ export class Ledger {
       this.queue.remove(quote.copy.queued);
       quote.copy = undefined;
     }
-    const counted = quotes.find(({ standsForMade }) => standsForMade);
-    if (counted) counted.standsForMade = false;
+    const counted = quotes.find(({ wasCountedAsQuote }) => wasCountedAsQuote);
+    if (counted) counted.wasCountedAsQuote = false;
     else if (isToolless) this.hold(call, exchange, log, tools, "none", links, checked);
     else this.queue.add(log.path, checked);
   }
 
   /** The waiting quotes of a made call. They wait for it no longer. */
-  private quotesOf(links: readonly number[], hasOwnId: boolean): Waiting[] {
+  private quotesOf(links: readonly number[], hasOwnId: boolean): WaitingCall[] {
     return links.flatMap((key, at) => {
       const all = this.waiting.get(key);
       if (!all) return [];
-      const isSame = ({ isMade, quotedIn }: Waiting): boolean =>
-        !isMade && (quotedIn !== this.exchanges || (hasOwnId && at === 0));
+      const isSame = ({ isFromResponse, quotedIn }: WaitingCall): boolean =>
+        !isFromResponse && (quotedIn !== this.exchanges || (hasOwnId && at === 0));
       const quotes = all.filter(isSame);
       const left = all.filter((waiting) => waiting.copy && !isSame(waiting));
       this.waiting.set(key, left);
@@ -181,7 +182,7 @@ export class Ledger {
     });
   }
 
-  private waitingUnder(keys: readonly number[]): Waiting[] {
+  private waitingUnder(keys: readonly number[]): WaitingCall[] {
     return keys.flatMap((key) => this.waiting.get(key) ?? []);
   }
 
@@ -190,17 +191,17 @@ export class Ledger {
     exchange: Exchange,
     log: Log,
     tools: ToolFinder,
-    whose: Waiting["tools"],
+    toolsFrom: WaitingCall["tools"],
     keys: readonly number[],
     checked = log.check(call, exchange, tools),
   ): void {
     const queued = this.queue.hold(log.path, checked);
-    const waiting: Waiting = {
-      isMade: call.message === undefined,
+    const waiting: WaitingCall = {
+      isFromResponse: call.message === undefined,
       quotedIn: this.exchanges,
-      tools: whose,
+      tools: toolsFrom,
       copy: { queued, tools, check: (better) => log.check(call, exchange, better) },
-      standsForMade: false,
+      wasCountedAsQuote: false,
     };
     this.hasWaited = true;
     this.waitingFor.set(queued, waiting);
@@ -212,7 +213,7 @@ export class Ledger {
   }
 
   /** Whether a response has shown this very call before. Equal calls are not that: a model repeats itself. */
-  private wasMade(call: FoundCall, path: string): boolean {
+  private wasInEarlierResponse(call: FoundCall, path: string): boolean {
     if (this.hasOwnId(call)) {
       const id = hashJson(call.id);
       const content = contentOf(call);
@@ -260,10 +261,15 @@ function lacksTools(call: FoundCall, tools: ToolFinder): boolean {
 }
 
 /** Checks a waiting call again, if these tools are nearer to its turn than those that it had. */
-function lend(waiting: Waiting, tools: ToolFinder, whose: Waiting["tools"]): void {
+function recheckWith(
+  waiting: WaitingCall,
+  tools: ToolFinder,
+  toolsFrom: WaitingCall["tools"],
+): void {
   const { copy } = waiting;
-  if (!copy || whose === "none" || waiting.tools === whose || waiting.tools === "its-own") return;
-  waiting.tools = whose;
+  if (!copy || toolsFrom === "none" || waiting.tools === toolsFrom || waiting.tools === "own-turn")
+    return;
+  waiting.tools = toolsFrom;
   copy.tools = tools;
   copy.queued.call = copy.check(tools);
 }

@@ -53,7 +53,7 @@ export const qwenSession: SessionReader = (record, found, session, site) => {
     const isFinished = found.texts.some(({ answer }) => !isBlank(answer));
     session.begin(found, { tokens: tokensOf(record.usageMetadata), isFinished });
   }
-  for (const call of found.calls) amend(call, AS_LOGGED);
+  for (const call of found.calls) unwrapDeferredCall(call, AS_LOGGED);
   session.hold(found);
 };
 
@@ -79,7 +79,7 @@ function readResults(record: JsonObject, found: Exchange, session: SessionLog, s
 
 /** A file of `--openai-logging`, whose response is not the server's but made again from Qwen Code's parts. */
 function readRequestLog(record: JsonObject, found: Exchange, site: Site): void {
-  for (const call of found.calls) amend(call, IN_REQUEST_LOG);
+  for (const call of found.calls) unwrapDeferredCall(call, IN_REQUEST_LOG);
   for (const [at, message] of listOf(valueAt(record, ["request", "messages"])).entries()) {
     if (!isObject(message) || message.role === "assistant") continue;
     const { content } = message;
@@ -92,7 +92,7 @@ function readRequestLog(record: JsonObject, found: Exchange, site: Site): void {
 }
 
 /** `tool_call` only carries a call to a deferred tool, and its own schema takes any arguments. */
-function amend(call: FoundCall, asLogged: string): void {
+function unwrapDeferredCall(call: FoundCall, asLogged: string): void {
   call.asLogged = asLogged;
   if (call.name !== "tool_call") return;
   const { arguments: sent, argumentsAt } = call;

@@ -5,7 +5,9 @@ import type { Format } from "../format";
 /** A logger may keep a request or a reply as a string, under a key of its own choosing. */
 export const stringBodies: Format = {
   unwrapText: (text, key, holder) =>
-    (JSON_START.test(text) || STREAM_START.test(text)) && !PRINTED.has(key) && !isWords(key, holder)
+    (JSON_START.test(text) || STREAM_START.test(text)) &&
+    !PRINTED.has(key) &&
+    !isMessageText(key, holder)
       ? decodeBody(text)
       : undefined,
   read: [],
@@ -20,7 +22,7 @@ const PRINTED = new Set(["stdout", "stderr", "observation", "tool_result", "tool
 const PROMPTS = new Set(["input", "prompt", "system", "contents"]);
 
 /** What someone said is not a body, even if it quotes one. */
-function isWords(key: string, holder: JsonObject): boolean {
+function isMessageText(key: string, holder: JsonObject): boolean {
   const { type, event, tools } = holder;
   return (
     /(?:text|result|output)$/i.test(nonEmpty(type) ?? "") ||

@@ -7,7 +7,7 @@ import type { Span, TextCall } from "./template";
 const NAME_KEYS = ["name", "tool_name", "tool", "tool_call", "function", "function_call", "action"];
 const ARGUMENT_KEYS = /^(?:(?:tool|function|action)_)?(?:arg(?:ument)?s|param(?:eter)?s|input)$/;
 /** They say nothing that a tool would get. */
-const ASIDES = ["thought", "reasoning", "id", "type"];
+const IGNORED_KEYS = ["thought", "reasoning", "id", "type"];
 
 const THINKING = /^\s*<think>[\s\S]*?<\/think>/;
 const OPENING = /^\s*(?:```(?:json|tool_calls?|tool_code)?\s*)?(?=\{)/i;
@@ -24,7 +24,7 @@ export function loneCallStart(text: string): number | undefined {
   const mayBeCall =
     key === undefined
       ? head.trim() !== "" && UNDECIDED.test(head)
-      : NAME_KEYS.includes(key) || ASIDES.includes(key) || ARGUMENT_KEYS.test(key);
+      : NAME_KEYS.includes(key) || IGNORED_KEYS.includes(key) || ARGUMENT_KEYS.test(key);
   return mayBeCall ? start : undefined;
 }
 
@@ -63,7 +63,7 @@ function readObject(reply: Reply, object: JsonObject, open: number): LoneCall | 
     const value = at % 2 === 0 ? spans[at + 1] : undefined;
     return value ? [{ key: String(parseJson(text.slice(...key))), from: key[0], value }] : [];
   });
-  const meant = members.filter(({ key }) => !ASIDES.includes(key));
+  const meant = members.filter(({ key }) => !IGNORED_KEYS.includes(key));
   const [only] = meant;
   const inner = only && meant.length === 1 && NAME_KEYS.includes(only.key) && object[only.key];
   const asides = members.map(({ key }) => key).filter((key) => ASIDES.includes(key));

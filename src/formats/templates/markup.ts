@@ -1,5 +1,5 @@
 // JSON writers may escape `<`, `>`, `/` and all that is not ASCII.
-const LESS = String.raw`(?:<|\\u003[cC])(?:\\?/)?`;
+const TAG_START = String.raw`(?:<|\\u003[cC])(?:\\?/)?`;
 const SPACE = String.raw`(?:\s|\\[nrt]){0,20}`;
 const KEY = (names: string): string => String.raw`\\"(?:${names})\\" ?:`;
 
@@ -9,8 +9,8 @@ const KEY = (names: string): string => String.raw`\\"(?:${names})\\" ?:`;
  */
 export const CALL_MARKUP = new RegExp(
   [
-    String.raw`${LESS}(?:\w{1,20}:)?(?:tool_calls?\b|function_calls|function=|invoke name|parameter=|arg_key)`,
-    String.raw`${LESS}\|(?:tool_|python_|open\|)`,
+    String.raw`${TAG_START}(?:\w{1,20}:)?(?:tool_calls?\b|function_calls|function=|invoke name|parameter=|arg_key)`,
+    String.raw`${TAG_START}\|(?:tool_|python_|open\|)`,
     String.raw`(?:\||｜|\\u[fF]{2}5[cC])(?:DSML|tool(?:▁|\\u2581))`,
     String.raw`\[TOOL_CALLS\]|\[ARGS\]\{|to=functions\.|\|message\||\]minimax\[|call:[\w.-]{1,128}\{`,
     String.raw`${KEY("name")} ?\\"[\w.:/-]{1,128}\\",${SPACE}\\"(?:arguments|parameters)`,

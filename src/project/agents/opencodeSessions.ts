@@ -9,8 +9,8 @@ import { cut, isObject, listOf, parseJson, valueAt } from "../../core/json";
 import { causeOf, codeOf, isMissing, UserError } from "../../io/problem";
 import type { Source } from "../sources";
 
-const BY_HAND = "Run `opencode export ID > session.json` yourself, and import that file.";
-const PATIENCE = 120_000;
+const EXPORT_HINT = "Run `opencode export ID > session.json` yourself, and import that file.";
+const TIMEOUT_MS = 120_000;
 
 /** opencode keeps its sessions in a database of its own layout, so its own command is asked for them. */
 export async function opencodeSessions(
@@ -19,7 +19,7 @@ export async function opencodeSessions(
 ): Promise<Source[]> {
   const list = ["session", "list", "--format", "json", "--max-count", "100000"];
   const listed = await opencode(list, project).catch((error: unknown) => {
-    throw new UserError(`Cannot list opencode's sessions: ${causeOf(error)}. ${BY_HAND}`);
+    throw new UserError(`Cannot list opencode's sessions: ${causeOf(error)}. ${EXPORT_HINT}`);
   });
   const sources: Source[] = [];
   const sessions = listOf(listed).filter(isObject);
@@ -78,7 +78,7 @@ async function opencode(args: string[], cwd: string): Promise<unknown> {
       stdio: ["ignore", output.fd, "pipe"],
       shell: process.platform === "win32",
       // The timer of `timeout` would keep the process alive after a command that never started.
-      signal: AbortSignal.timeout(PATIENCE),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     const [[status], errors] = await Promise.all([
       once(child, "close"),

@@ -47,8 +47,8 @@ const SHOWN_AROUND = 5;
 
 /** Throws if the events can no longer be read. */
 export async function readEpisode(run: Run, event: IndexedEvent): Promise<Episode> {
-  const before = along(event, ({ place }) => place.sequel?.previous).reverse();
-  const after = along(event, ({ place }) => place.sequel?.end?.next);
+  const before = followLinks(event, ({ place }) => place.sequel?.previous).reverse();
+  const after = followLinks(event, ({ place }) => place.sequel?.end?.next);
   const chain = [...before, event, ...after];
   const shown = [...before.slice(-SHOWN_AROUND), event, ...after.slice(0, SHOWN_AROUND)];
   const read = async (at: LinePlace): Promise<JsonObject> => {
@@ -94,7 +94,7 @@ export async function readEpisode(run: Run, event: IndexedEvent): Promise<Episod
   return { run, event, chain, leftOut: [hidden(before), hidden(after)], steps };
 }
 
-function along(
+function followLinks(
   from: IndexedEvent,
   step: (event: IndexedEvent) => IndexedEvent | undefined,
 ): IndexedEvent[] {

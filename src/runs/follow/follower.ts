@@ -31,7 +31,7 @@ export interface FollowedCall extends CallNames {
 }
 
 /** Sums over a conversation so far. The gaps count the turns of which that figure is not known. */
-interface Spent {
+interface RunningCost {
   turns: number;
   turnGaps: number;
   tokens: number;
@@ -42,7 +42,7 @@ interface Spent {
 interface OpenRefusal extends RefusedSketch {
   worker: WorkerCounters;
   eventId: number;
-  since: Spent;
+  since: RunningCost;
   isAbandoned: boolean;
 }
 
@@ -62,7 +62,7 @@ const MAX_COSTED_TURNS = 5;
 export class Follower {
   private turn: SeenTurn | undefined;
   private callsInTurn = 0;
-  private spent: Spent = { turns: 0, turnGaps: 0, tokens: 0, tokenGaps: 0, at: undefined };
+  private spent: RunningCost = { turns: 0, turnGaps: 0, tokens: 0, tokenGaps: 0, at: undefined };
   private open: OpenRefusal[] = [];
   private candidates: PossibleRetry[] = [];
   private readonly awaited = new Map<string, FollowedCall>();
@@ -212,7 +212,7 @@ export class Follower {
   }
 }
 
-function costBetween(from: Spent, to: Spent): Cost {
+function costBetween(from: RunningCost, to: RunningCost): Cost {
   const turns = to.turns - from.turns;
   if (turns > MAX_COSTED_TURNS) return {};
   const ms = from.at === undefined || to.at === undefined ? -1 : to.at - from.at;

@@ -7,7 +7,7 @@ import { loopOf } from "../follow/sequel";
 import { isOnlyObserved } from "../follow/summary";
 import { describeCost, describeEnd } from "../follow/words";
 import { html, type Markup, type MarkupPart } from "./markup";
-import { diffBlock, laidOut, textBlock } from "./textBlocks";
+import { diffBlock, indentArguments, textBlock } from "./textBlocks";
 
 /** What a step's buttons ask of the editor. Both name a line of the events file. */
 export interface StepAction {
@@ -141,8 +141,8 @@ function sentLook(
 
 function argumentsOf({ captured }: StepCall, previous: StepCall | undefined): Markup {
   if (!captured) return html`<p>Its arguments were not captured.</p>`;
-  const text = laidOut(captured.text);
-  const earlier = previous?.captured && laidOut(previous.captured.text);
+  const text = indentArguments(captured.text);
+  const earlier = previous?.captured && indentArguments(previous.captured.text);
   if (earlier === text) return html`<p>With the same arguments.</p>`;
   if (text.trim() === "") return html`<p>With no arguments.</p>`;
   return earlier ? diffBlock(earlier, text) : textBlock(text);

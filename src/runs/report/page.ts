@@ -36,7 +36,7 @@ export interface ReportOptions {
 }
 
 const MAX_LISTED = 20;
-const UNEVEN =
+const DIFFERENT_REQUESTS_NOTE =
   "These runs did not all answer the same requests. Their counts of calls are of every reply, and are not compared.";
 
 /** One self-contained page around what `reportBody` gave. */
@@ -84,7 +84,7 @@ export function reportBody(
   const remarks = [
     ...notes,
     ...describeLeftOutReplays(runs),
-    ...(isUneven ? [UNEVEN] : []),
+    ...(isUneven ? [DIFFERENT_REQUESTS_NOTE] : []),
     ...counted.repeats.slice(0, MAX_LISTED).map(describeRepeat),
   ];
   const retried = describeRetries(retryCostOf(groups));

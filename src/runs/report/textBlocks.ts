@@ -14,7 +14,7 @@ export function textBlock(text: string): Markup {
 }
 
 /** Arguments that parse, a field on each line. Each token stays as it was written. */
-export function laidOut(text: string): string {
+export function indentArguments(text: string): string {
   if (text.length > MAX_CHARACTERS || nestsTooDeep(text) || parseJson(text) === undefined) {
     return text;
   }

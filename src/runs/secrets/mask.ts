@@ -3,7 +3,7 @@ import { MASK } from "../eventFormat";
 import { findSecrets, type SecretSpan } from "./findSecrets";
 
 /** What may give a text its structure, as JSON or in a template. */
-const KEPT = /[\s\\'`<>{}[\],]/;
+const STRUCTURE_CHARACTER = /[\s\\'`<>{}[\],]/;
 
 /** A stretch of a secret this long is masked wherever else the text has it. */
 const ECHO = 12;
@@ -28,7 +28,7 @@ export function maskSecrets(text: string): string {
     const written = escapes[passed]?.at === at ? escapes[passed++]?.written : undefined;
     const from = at + shift;
     shift += (written?.length ?? 1) - 1;
-    if (!hidden[at] || KEPT.test(plain.charAt(at))) continue;
+    if (!hidden[at] || STRUCTURE_CHARACTER.test(plain.charAt(at))) continue;
     pieces.push(text.slice(copied, from), written?.replace(/u.{4}$/, "u0078") ?? MASK);
     copied = at + shift + 1;
   }

@@ -28,7 +28,7 @@ interface AliasPair {
   isGuess: boolean;
   replacesState: boolean;
   /** It is an optional field's own name in another spelling, which only goes along with the others. */
-  isTwin?: boolean;
+  isRespelling?: boolean;
   /** Whether the model's next call moved this value to the field. Undefined if that call does not tell. */
   hasMoved?: boolean;
 }
@@ -54,7 +54,7 @@ export function proposeAliases({ sample, refused, context: { settings } }: Evide
     if (!alike[0]) return [];
     const { tool, pairs, change } = alike[0];
     const seen = paired.flatMap((use) => (use.tool === tool ? use.pairs : []));
-    if (!pairs.every((pair) => pair.isTwin || isBorneOut(pair, seen))) return [];
+    if (!pairs.every((pair) => pair.isRespelling || isConfirmedByRetries(pair, seen))) return [];
     const others = found.flatMap((evidence) => (evidence.tool === tool ? evidence.pairs : []));
     if (pairs.some((pair) => isContradicted(pair, others, ofTool.get(tool) ?? []))) return [];
     const counted = {
@@ -77,7 +77,7 @@ export function proposeAliases({ sample, refused, context: { settings } }: Evide
 }
 
 /** Like names show nothing: `exclude_paths` is not `paths`. Most of the model's own corrections must. */
-function isBorneOut({ alias, field }: AliasPair, seen: readonly AliasPair[]): boolean {
+function isConfirmedByRetries({ alias, field }: AliasPair, seen: readonly AliasPair[]): boolean {
   const telling = seen.filter(
     (use) => use.alias === alias && use.field === field && use.hasMoved !== undefined,
   );
@@ -96,11 +96,11 @@ function hasMoved(
   const forms = [value, [value], inputOf(value)];
   if (Object.hasOwn(next, alias) || !forms.some((form) => equalJson(form, next[field])))
     return false;
-  return isCommonplace(value) && foldName(alias) !== foldName(field) ? undefined : true;
+  return isCommonValue(value) && foldName(alias) !== foldName(field) ? undefined : true;
 }
 
 /** Two keys that have nothing to do with each other often share such a value. */
-function isCommonplace(value: unknown): boolean {
+function isCommonValue(value: unknown): boolean {
   return (
     value === null ||
     typeof value === "boolean" ||
@@ -163,7 +163,7 @@ function pairsIn(call: CapturedCall, project: Settings): AliasPair[] {
       return {
         ...pair,
         replacesState: replaces,
-        isTwin: !required.includes(pair.field),
+        isRespelling: !required.includes(pair.field),
         hasMoved: hasMoved(pair, object, valueAt(call.next, path)),
       };
     });

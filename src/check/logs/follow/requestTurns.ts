@@ -23,7 +23,7 @@ export interface RequestTurn extends LoggedTurn {
   /** The last call before it. */
   previous: CallMark | undefined;
   /** The results of the turn before it. */
-  brings: FoundResult[];
+  previousResults: FoundResult[];
   /** Since the last call, the model has answered and a user has had it go on. */
   isResumed: boolean;
   /** Its calls, as the next request will quote them. */
@@ -75,15 +75,15 @@ export class RequestTurns {
     const begin = (callsBefore: number, messagesBefore: number): RequestTurn => {
       const last = calls.at(-1);
       const start = (last?.message ?? messagesBefore) + 1;
-      const brings = resultsFrom(start, messagesBefore);
-      giveResults(calls, brings);
+      const previousResults = resultsFrom(start, messagesBefore);
+      giveResults(calls, previousResults);
       calls = [];
       return {
         opening,
         callsBefore,
         messagesBefore,
         previous: last && this.markOf(last),
-        brings,
+        previousResults,
         isResumed: holdsAnswer(messages.slice(start, messagesBefore)),
         marks: [],
         hasReply: false,
@@ -94,7 +94,7 @@ export class RequestTurns {
       const at = call.message ?? 0;
       // The Responses API has an item for each parallel call, and for the model's words between them.
       const between = messages.slice((calls.at(-1)?.message ?? at) + 1, at);
-      if (!turn || !between.every(isModels)) turn = begin(nth, at);
+      if (!turn || !between.every(isModelItem)) turn = begin(nth, at);
       this.addCall(turn, call);
       calls.push(call);
     }
@@ -144,7 +144,7 @@ export function giveResults(
   }
 }
 
-function isModels(item: unknown): boolean {
+function isModelItem(item: unknown): boolean {
   return isObject(item) && (item.type === "reasoning" || item.role === "assistant");
 }
 

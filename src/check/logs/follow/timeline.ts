@@ -14,7 +14,7 @@ export interface TimelineStep<Held> {
   isResumed: boolean;
 }
 
-interface Noted<Held> extends TimelineStep<Held> {
+interface NotedStep<Held> extends TimelineStep<Held> {
   file: string;
   /** How many calls were held before its first. */
   order?: number;
@@ -27,7 +27,7 @@ const OWN_LENGTH = 1000;
 
 /** Holds the calls of logs, and gives them back a conversation at a time, in the order they were made. */
 export class Timeline<Held extends Call> {
-  private steps = new Map<LoggedTurn, Noted<Held>>();
+  private steps = new Map<LoggedTurn, NotedStep<Held>>();
   private readonly taken = new WeakSet<LoggedTurn>();
   private reading: { file: string; requests: RequestTurns } | undefined;
   private length = 0;
@@ -70,14 +70,14 @@ export class Timeline<Held extends Call> {
       ({ turn: { session }, file, order }) =>
         session === undefined ? order : `${session} ${file}`,
     );
-    const orderOf = (thread: Noted<Held>[]): number =>
+    const orderOf = (thread: NotedStep<Held>[]): number =>
       thread.find(({ calls }) => calls.length > 0)?.order ?? 0;
     return [...requests.map((thread) => withResults(thread, steps)), ...sessions.values()].sort(
       (a, b) => orderOf(a) - orderOf(b),
     );
   }
 
-  private stepOf(turn: LoggedTurn, file: string): Noted<Held> {
+  private stepOf(turn: LoggedTurn, file: string): NotedStep<Held> {
     const known = this.steps.get(turn);
     if (known) return known;
     const isResumed = isRequestTurn(turn) && turn.isResumed;
@@ -91,14 +91,14 @@ export class Timeline<Held extends Call> {
 /** The steps of the turns that got a reply. Each request has the results of the calls before it. */
 function withResults<Held extends Call>(
   thread: readonly RequestTurn[],
-  steps: ReadonlyMap<LoggedTurn, Noted<Held>>,
-): Noted<Held>[] {
+  steps: ReadonlyMap<LoggedTurn, NotedStep<Held>>,
+): NotedStep<Held>[] {
   let earlier: Held[] = [];
   const hasTools = thread.some(({ mayCall }) => mayCall);
   return thread.flatMap((turn) => {
     // An agent takes the tools away to get a summary or a title, which ends no conversation.
     if (hasTools && !turn.mayCall) turn.isFinished = false;
-    giveResults(earlier, turn.brings);
+    giveResults(earlier, turn.previousResults);
     const step = steps.get(turn);
     if (step && turn.hasCalls) earlier = step.calls;
     return step && turn.hasReply ? [step] : [];
