@@ -11,7 +11,7 @@ import type { Project } from "../project/project";
 import type { Source } from "../project/sources";
 import { jsonReporter } from "./checkJson";
 import { lineReporter } from "./checkLines";
-import type { CheckResult, ReportedFile, Reporter } from "./checkReporter";
+import type { CheckResult, Reporter } from "./checkReporter";
 import { EXIT, UsageError } from "./command";
 import { Gaps } from "./gaps";
 import { INPUT_OPTIONS, projectFrom, sourcesFrom } from "./inputs";
@@ -47,13 +47,11 @@ export async function check(args: string[]): Promise<number> {
   const unwritten = new Map(
     sources.map((source) => [source, values.update ? update(project, source, result) : []]),
   );
-  const files = new Map<Source, ReportedFile>();
   const counted = new Set<Source>();
   for await (const batch of checkFiles(project, sources, byteProgress(progress))) {
     const { source, calls, findings } = batch;
-    const file = files.get(source) ?? { path: shownPath(source.path) };
-    files.set(source, file);
-    result.gaps.add(file.path, batch);
+    const file = shownPath(source.path);
+    result.gaps.add(file, batch);
     findings.push(...(unwritten.get(source)?.splice(0) ?? []));
     const counts =
       source.discovery === "named" ||
@@ -61,7 +59,7 @@ export async function check(args: string[]): Promise<number> {
       batch.holdsCalls ||
       findings.some(({ code }) => code !== "skipped");
     if (counts) counted.add(source);
-    for (const problem of problemsOf(file.path, findings)) result.problems.push(problem);
+    for (const problem of problemsOf(file, findings)) result.problems.push(problem);
     for (const call of calls) {
       countCall(result.summary, call);
       if (call.verdict.outcome === "invalid" && pinState(call) === "none") {

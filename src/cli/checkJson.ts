@@ -3,7 +3,7 @@ import type { CheckedCall } from "../check/call";
 import { pinState } from "../check/fixtures/pin";
 import { isWritable } from "../core/json";
 import { fieldName, toPrepared } from "../core/verdict";
-import type { ReportedFile, Reporter } from "./checkReporter";
+import type { Reporter } from "./checkReporter";
 import { NOTHING_FOUND } from "./inputs";
 import { jsonText, warn } from "./terminal";
 
@@ -17,7 +17,7 @@ export function jsonReporter(): Reporter {
     batch(file, batch) {
       for (const { severity, range, code, message } of batch.findings) {
         if (severity !== "error" && code !== "skipped") {
-          notes.push({ file: file.path, line: range.start.line + 1, code, message });
+          notes.push({ file, line: range.start.line + 1, code, message });
         }
       }
       let text = "";
@@ -40,10 +40,10 @@ export function jsonReporter(): Reporter {
   };
 }
 
-function entryFor({ path }: ReportedFile, call: CheckedCall): object {
+function entryFor(file: string, call: CheckedCall): object {
   const { verdict } = call;
   return {
-    file: path,
+    file,
     line: call.record.lineAt(call.path) + 1,
     id: call.id,
     name: call.case?.name,

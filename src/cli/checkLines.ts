@@ -8,7 +8,7 @@ import { plural } from "../core/json";
 import { printable } from "../io/printable";
 import { disk, exists, foldersUp } from "../project/workspace";
 import { CauseTable } from "./causeTable";
-import type { CheckResult, ReportedFile, Reporter } from "./checkReporter";
+import type { CheckResult, Reporter } from "./checkReporter";
 import { NOTHING_FOUND } from "./inputs";
 import { paint } from "./terminal";
 
@@ -22,12 +22,12 @@ export function lineReporter(format: "text" | "github"): Reporter {
     root ? annotation(relative(root, file), finding) : textLine(file, finding);
   const causes = new CauseTable();
   const asLogged = new AsLoggedNotes();
-  const shownInfos = new WeakMap<ReportedFile, Set<string>>();
+  const shownInfos = new Map<string, Set<string>>();
   let repeats = 0;
   let anyFinding = false;
 
   /** A log repeats the same advice on every call to a tool. */
-  function isRepeat(file: ReportedFile, call: CheckedCall, message: string): boolean {
+  function isRepeat(file: string, call: CheckedCall, message: string): boolean {
     const shown = shownInfos.get(file) ?? new Set();
     shownInfos.set(file, shown);
     const key = `${call.name} ${message}`;
@@ -58,7 +58,7 @@ export function lineReporter(format: "text" | "github"): Reporter {
       }
       anyFinding ||= findings.length > 0;
       findings.sort((a, b) => a.range.start.line - b.range.start.line);
-      return findings.map((finding) => `${formatLine(file.path, finding)}\n`).join("");
+      return findings.map((finding) => `${formatLine(file, finding)}\n`).join("");
     },
     end(result) {
       const footnotes = [

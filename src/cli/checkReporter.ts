@@ -5,13 +5,9 @@ import type { Gaps } from "./gaps";
 
 /** Turns a check into text as it goes, so that a log of any size needs no more memory. */
 export interface Reporter {
-  batch(file: ReportedFile, batch: Checked): string;
+  /** `file` is the path as it is shown. */
+  batch(file: string, batch: Checked): string;
   end(result: CheckResult): string;
-}
-
-export interface ReportedFile {
-  /** As it is shown. */
-  path: string;
 }
 
 export interface CheckResult {

@@ -298,27 +298,11 @@ function keep(match: Match, site: Site, context: ScanContext): void {
   if (match.is !== "call") return;
   if (message === undefined && !match.call.plain) exchange.hasResponse = true;
   const { call } = match;
-  // Spelt out, since a spread of objects of many kinds costs more than the call's verdict.
   exchange.calls.push({
-    id: call.id,
-    name: call.name,
-    namespace: call.namespace,
-    arguments: call.arguments,
-    truncated: call.truncated,
-    cutOff: call.cutOff,
+    ...call,
     model: context.model ?? call.model,
     site,
-    argumentsAt: call.argumentsAt,
-    nameAt: call.nameAt,
-    written: call.written,
     message,
-    inText: call.inText,
-    plain: call.plain,
-    builtIn: call.builtIn,
-    freeText: call.freeText,
-    asLogged: call.asLogged,
-    rejection: call.rejection,
     alternative: context.alternative || call.alternative,
-    captured: call.captured,
   });
 }
