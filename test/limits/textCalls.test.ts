@@ -7,6 +7,8 @@ import { ROOT } from "../support/cases";
 const [bundle] = buildSync({
   entryPoints: [join(ROOT, "src/formats/templates/textCalls.ts")],
   bundle: true,
+  platform: "node",
+  format: "iife",
   write: false,
   globalName: "templates",
 }).outputFiles;
