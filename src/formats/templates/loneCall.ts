@@ -50,13 +50,13 @@ export function readLoneCall(text: string, offered: readonly string[]): LoneCall
   return isObject(object) ? readObject({ text, span, offered }, object, open) : undefined;
 }
 
-interface Reply {
+interface LoneReply {
   text: string;
   span: Span;
   offered: readonly string[];
 }
 
-function readObject(reply: Reply, object: JsonObject, open: number): LoneCall | undefined {
+function readObject(reply: LoneReply, object: JsonObject, open: number): LoneCall | undefined {
   const { text, span, offered } = reply;
   const spans = [...spansInside(text, open)];
   const members = spans.flatMap((key, at) => {
@@ -66,7 +66,7 @@ function readObject(reply: Reply, object: JsonObject, open: number): LoneCall | 
   const meant = members.filter(({ key }) => !IGNORED_KEYS.includes(key));
   const [only] = meant;
   const inner = only && meant.length === 1 && NAME_KEYS.includes(only.key) && object[only.key];
-  const asides = members.map(({ key }) => key).filter((key) => ASIDES.includes(key));
+  const asides = members.map(({ key }) => key).filter((key) => IGNORED_KEYS.includes(key));
   if (only && isObject(inner) && open === text.indexOf("{", span[0])) {
     const lone = readObject(reply, inner, only.value[0]);
     return lone && { ...lone, around: [...asides, ...lone.around] };
