@@ -6,7 +6,7 @@ import type { IsRounded } from "./repairs/parseExactly";
 import { unwrapPaths } from "./repairs/pathLinks";
 import { exceedsRepairLimit, listRepairs, type Repaired } from "./repairs/repaired";
 import { repairFields } from "./repairs/repairFields";
-import { type ReviewRules, review } from "./repairs/review";
+import { mayHoldDamage, type ReviewRules, review } from "./repairs/review";
 import { findIssues, Issues } from "./schema/issues";
 import { fits, type Walk } from "./schema/validate";
 import { type AppliedRepair, repairAt, type Verdict } from "./verdict";
@@ -106,7 +106,13 @@ export class Repairer {
   private reviewed(input: JsonObject): JsonObject {
     const { rules } = this;
     if (!rules.isRounded && rules.aliases.size === 0) return input;
-    const { repaired, doubts } = review(this.subject.schema, input, rules);
+    const { subject, walk } = this;
+    // Validation is far quicker, and says whether there is any key to look at.
+    if (fits(subject.schema, input, 0, walk) && !walk.mayHoldOtherKey && !mayHoldDamage(input)) {
+      this.doubts = new Issues();
+      return input;
+    }
+    const { repaired, doubts } = review(subject.schema, input, rules);
     this.doubts = doubts;
     return this.take(repaired) ?? input;
   }

@@ -180,15 +180,20 @@ class Reviewer {
 }
 
 function branchesFor(schemas: readonly Schema[], value: object): Branch[] {
-  const all = schemas
-    .flatMap(({ branches }) => branches)
-    .filter(({ types }) => types & typeOf(value));
+  const all: Branch[] = [];
+  for (const { branches } of schemas) {
+    for (const branch of branches) if (branch.types & typeOf(value)) all.push(branch);
+  }
   const tagged =
     all.length > 1 && isObject(value) ? all.filter((branch) => !contradicts(value, branch)) : all;
   return tagged.length > 0 ? tagged : all;
 }
 
 function schemasAt(branches: readonly Branch[], key: Key): Schema[] {
-  const schemas = branches.flatMap((branch) => schemaAt(branch, key) ?? []);
-  return [...new Set(schemas)];
+  const schemas: Schema[] = [];
+  for (const branch of branches) {
+    const schema = schemaAt(branch, key);
+    if (schema && !schemas.includes(schema)) schemas.push(schema);
+  }
+  return schemas;
 }
