@@ -67,7 +67,7 @@ function noticesFor(builds) {
     .sort()
     .map((folder) => {
       const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
-      const file = readdirSync(folder).find((one) => /^licen[cs]e/i.test(one));
+      const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
       return `${name} ${version} (${license})\n\n${file ? readFileSync(`${folder}/${file}`, "utf8") : ""}`;
     })
     .join(`\n${"-".repeat(80)}\n\n`);

@@ -30,9 +30,9 @@ export interface Api extends Dialect<unknown, unknown> {
   idOf(block: JsonObject): { id: unknown } | undefined;
   /** A block with this call in it, and whatever else `block` had. */
   blockFor(call: ToolCall, text: string, block: JsonObject): JsonObject;
-  rewriteWhole(reply: JsonObject, plan: Plan): JsonObject;
+  rewriteWhole(reply: JsonObject, plan: Rewrite): JsonObject;
   /** What follows the first `passed` of a stream's events, which the agent already has. */
-  rewriteTail(events: readonly JsonObject[], passed: number, plan: Plan): JsonObject[];
+  rewriteTail(events: readonly JsonObject[], passed: number, plan: Rewrite): JsonObject[];
 }
 
 /** A log does not say which version and betas of an API its requests were written for. */
@@ -82,7 +82,7 @@ export interface Summary {
 }
 
 /** What a reply is to become. */
-export interface Plan {
+export interface Rewrite {
   /** They take the places of the reply's own calls, in order. */
   callBlocks: readonly JsonObject[];
   /** How much of the reply's text stays. */

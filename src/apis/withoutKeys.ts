@@ -22,6 +22,6 @@ function cleaned(key: string, value: unknown): unknown {
   if (typeof value === "string" && /^(server_)?url$/.test(key))
     return URL.canParse(value) ? new URL(value).origin : undefined;
   if (KEPT_WHOLE.test(key)) return value;
-  const inside = (one: unknown): unknown => (isObject(one) ? withoutKeys(one) : one);
+  const inside = (item: unknown): unknown => (isObject(item) ? withoutKeys(item) : item);
   return Array.isArray(value) ? value.map(inside) : inside(value);
 }

@@ -6,7 +6,13 @@ import { constants } from "node:os";
 import { parseArgs } from "node:util";
 import { plural } from "../core/json";
 import { causeOf, codeOf, logFaultsTo, UserError } from "../io/problem";
-import { ALL_APIS, type Api, apisFor, describeRedirect, variablesFor } from "../proxy/baseUrls";
+import {
+  ALL_APIS,
+  type ApiVendor,
+  apisFor,
+  describeRedirect,
+  variablesFor,
+} from "../proxy/baseUrls";
 import { isLoopback } from "../proxy/loopback";
 import { startMetrics } from "../proxy/metrics";
 import { proxyHandler, SERVER_OPTIONS } from "../proxy/server";
@@ -30,7 +36,7 @@ const OPTIONS = {
   json: { type: "boolean" },
 } as const;
 
-const API_CHOICES = new Map<string, readonly Api[]>([
+const API_CHOICES = new Map<string, readonly ApiVendor[]>([
   ["openai", ["openai"]],
   ["anthropic", ["anthropic"]],
   ["both", ALL_APIS],
@@ -129,7 +135,11 @@ function baseUrl({ address, port }: AddressInfo, { pathname }: URL, prefix = "")
 }
 
 /** The APIs to point at the proxy. A command is not started on a guess, which could misdirect a key. */
-function apisFrom(choice: string | undefined, upstream: URL, hasCommand: boolean): readonly Api[] {
+function apisFrom(
+  choice: string | undefined,
+  upstream: URL,
+  hasCommand: boolean,
+): readonly ApiVendor[] {
   const choices = "openai, anthropic, both or none";
   const apis = choice === undefined ? apisFor(upstream, process.env) : API_CHOICES.get(choice);
   if (!apis) throw new UsageError(`--api takes ${choices}.`);

@@ -143,7 +143,7 @@ export function judgeAccepted(
 export function refusalSubject(
   { name, description, inputSchema, strict }: JudgedTool,
   options: JudgeOptions | undefined,
-): refuse.Subject {
+): refuse.RefusedTool {
   const profile = profileOf(options);
   return {
     toolName: name,

@@ -21,7 +21,7 @@ export class Repairer {
   private hasTooManyRepairs = false;
 
   constructor(
-    private readonly subject: refuse.Subject,
+    private readonly subject: refuse.RefusedTool,
     isRounded: IsRounded,
     private readonly walk: Walk,
     private readonly repairs: AppliedRepair[] = [],

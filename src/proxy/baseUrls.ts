@@ -12,9 +12,9 @@ export const APIS = {
   anthropic: { name: "Anthropic", key: "ANTHROPIC_API_KEY", variables: ["ANTHROPIC_BASE_URL"] },
 } as const;
 
-export type Api = keyof typeof APIS;
+export type ApiVendor = keyof typeof APIS;
 
-export const ALL_APIS: readonly Api[] = ["openai", "anthropic"];
+export const ALL_APIS: readonly ApiVendor[] = ["openai", "anthropic"];
 
 export function isOnThisMachine({ hostname }: URL): boolean {
   // Servers print the address that they listen on, which as a destination is this machine.
@@ -22,16 +22,19 @@ export function isOnThisMachine({ hostname }: URL): boolean {
 }
 
 /** The API that an endpoint is known to speak, or that its path names, as `/api/anthropic` does. */
-export function apiOf({ origin, pathname }: URL): Api | undefined {
+export function apiOf({ origin, pathname }: URL): ApiVendor | undefined {
   const known = HOSTED_ENDPOINTS.find(({ url }) => baseOf(url) === baseOf(origin + pathname));
   const named = ALL_APIS.filter((api) => pathname.split("/").includes(api));
   return known?.api ?? (named.length === 1 ? named[0] : undefined);
 }
 
 /** The APIs whose keys are meant for an upstream, where the user has not said. Else why that is in doubt. */
-export function apisFor(upstream: URL, env: NodeJS.ProcessEnv): readonly Api[] | { doubt: string } {
+export function apisFor(
+  upstream: URL,
+  env: NodeJS.ProcessEnv,
+): readonly ApiVendor[] | { doubt: string } {
   if (isOnThisMachine(upstream)) return ALL_APIS;
-  const setFor = (api: Api): string[] => APIS[api].variables.filter((name) => env[name]);
+  const setFor = (api: ApiVendor): string[] => APIS[api].variables.filter((name) => env[name]);
   const base = baseOf(upstream.origin + upstream.pathname);
   const isUpstream = (name: string): boolean => baseOf(env[name] ?? "") === base;
   const chosen = ALL_APIS.filter((api) => setFor(api).length > 0 && setFor(api).every(isUpstream));
@@ -45,7 +48,7 @@ export function apisFor(upstream: URL, env: NodeJS.ProcessEnv): readonly Api[] |
 }
 
 /** What an agent's environment needs for these APIs to go through the proxy at `url`. */
-export function variablesFor(url: string, apis: readonly Api[]): Record<string, string> {
+export function variablesFor(url: string, apis: readonly ApiVendor[]): Record<string, string> {
   const { NO_PROXY, no_proxy } = process.env;
   const usesProxy = Object.keys(process.env).some((name) => /^(https?|all)_proxy$/i.test(name));
   const direct = [NO_PROXY ?? no_proxy, new URL(url).hostname].filter(Boolean).join();
@@ -57,9 +60,10 @@ export function variablesFor(url: string, apis: readonly Api[]): Record<string, 
 }
 
 /** Tells the user whose key goes where. */
-export function describeRedirect(apis: readonly Api[], upstream: URL): string {
+export function describeRedirect(apis: readonly ApiVendor[], upstream: URL): string {
   if (apis.length === 0) return "No base URL is set for the agent.";
-  const names = (some: readonly Api[]): string => some.map((api) => APIS[api].name).join(" and ");
+  const names = (some: readonly ApiVendor[]): string =>
+    some.map((api) => APIS[api].name).join(" and ");
   const variables = apis.flatMap((api) => APIS[api].variables).join(", ");
   const others = ALL_APIS.filter((api) => !apis.includes(api));
   return [

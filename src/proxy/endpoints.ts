@@ -1,4 +1,4 @@
-export interface Endpoint {
+export interface EndpointPreset {
   name: string;
   url: string;
   /** The one API that agents use this URL for, if there is only one. */
@@ -6,14 +6,14 @@ export interface Endpoint {
 }
 
 /** Each on its server's default port. */
-export const LOCAL_ENDPOINTS: readonly Endpoint[] = [
+export const LOCAL_ENDPOINTS: readonly EndpointPreset[] = [
   { name: "Ollama", url: "http://localhost:11434/v1" },
   { name: "LM Studio", url: "http://localhost:1234/v1" },
   { name: "llama.cpp", url: "http://localhost:8080/v1" },
   { name: "vLLM", url: "http://localhost:8000/v1" },
 ];
 
-export const HOSTED_ENDPOINTS: readonly Endpoint[] = [
+export const HOSTED_ENDPOINTS: readonly EndpointPreset[] = [
   { name: "OpenRouter", url: "https://openrouter.ai/api/v1" },
   { name: "DeepSeek", url: "https://api.deepseek.com/v1", api: "openai" },
   { name: "Moonshot", url: "https://api.moonshot.ai/v1", api: "openai" },

@@ -10,7 +10,7 @@ export class McpCall {
   readonly arguments: string;
   /** The text of the id. */
   readonly id: string;
-  private readonly argumentsAt: Span | undefined;
+  private readonly argumentsAt: TextSpan | undefined;
 
   constructor(
     private readonly line: string,
@@ -50,9 +50,9 @@ export class McpCall {
 
 export const META = "io.modelcontextprotocol/";
 
-type Span = [start: number, end: number];
+type TextSpan = [start: number, end: number];
 
-function spanOf(line: string, keys: readonly string[]): Span | undefined {
+function spanOf(line: string, keys: readonly string[]): TextSpan | undefined {
   let node: Node | undefined = new JsonRecord(line, undefined, 0).nodeAt([]);
   for (const key of keys) node = node && childOf(node, key);
   return node && [node.offset, node.offset + node.length];

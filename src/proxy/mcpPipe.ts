@@ -33,7 +33,7 @@ export async function* piecesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<P
 }
 
 /** Writes at its reader's pace, and keeps a line of our own out of the middle of another. */
-export class Outlet {
+export class LineWriter {
   private inLine = false;
   private readonly waiting: (() => void)[] = [];
 

@@ -1,17 +1,17 @@
 import type { Readable, Writable } from "node:stream";
-import { Outlet, piecesOf } from "./mcpPipe";
+import { LineWriter, piecesOf } from "./mcpPipe";
 import type { McpSession } from "./mcpSession";
 
-interface Side {
+interface Peer {
   /** What this side says. */
   from: Readable;
   to: Writable;
 }
 
 /** Carries lines both ways, each no faster than it is read. Resolves when all the server said has been written. */
-export async function relay(client: Side, server: Side, session: McpSession): Promise<void> {
-  const toClient = new Outlet(client.to);
-  const toServer = new Outlet(server.to);
+export async function relay(client: Peer, server: Peer, session: McpSession): Promise<void> {
+  const toClient = new LineWriter(client.to);
+  const toServer = new LineWriter(server.to);
   // A server that has stopped reading says why by its exit status.
   server.to.on("error", () => undefined);
 

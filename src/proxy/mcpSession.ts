@@ -124,7 +124,7 @@ export class McpSession {
     const call = { id, name, arguments: request.arguments };
     const tool = this.tools.find(name);
     if (!tool) {
-      const names = this.tools.definitions.map((one) => one.name);
+      const names = this.tools.definitions.map((listed) => listed.name);
       return this.tools.lacks(name) ? { call, tool, verdict: unknownTool(name, names) } : undefined;
     }
     const judged = judgeCall(call, toolboxOf([tool]), {

@@ -96,7 +96,7 @@ export function readableEncodings(accepted = ""): string {
   return (
     accepted
       .split(",")
-      .filter((one) => DECODERS.has(one.replace(/;.*/, "").trim()))
+      .filter((encoding) => DECODERS.has(encoding.replace(/;.*/, "").trim()))
       .join()
       .trim() || "identity"
   );

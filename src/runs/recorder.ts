@@ -69,20 +69,20 @@ function savePending(): void {
 export interface ProxyRecorder {
   readonly folder: string | undefined;
   worker(options: WorkerOptions): ProxyWorker;
-  conversation(): Conversation;
+  conversation(): FollowerAccess;
   /** Where the conversations have not `ended`, a refusal with no next call stays unknown. */
   finish(ended: boolean): void;
 }
 
 /** Lends the conversation's follower, if there is a folder to write to. It never throws. */
-export type Conversation = <Result>(work: (follower: Follower) => Result) => Result | undefined;
+export type FollowerAccess = <Result>(work: (follower: Follower) => Result) => Result | undefined;
 
 export interface ProxyWorker {
   record(
     call: ToolCall,
     prepared: PreparedInput,
     checkedWith: Omit<CheckedWith, "turn">,
-    within: { conversation: Conversation; turn: SeenTurn; action?: Action },
+    within: { conversation: FollowerAccess; turn: SeenTurn; action?: Action },
   ): FollowedCall | undefined;
   countUnchecked(tool: string): void;
 }

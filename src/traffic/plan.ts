@@ -1,4 +1,4 @@
-import type { Plan } from "../apis/api";
+import type { Rewrite } from "../apis/api";
 import type { Attempt, JudgedCall } from "./attempt";
 import { blocksFor, needsStandIn } from "./delivery";
 
@@ -11,14 +11,14 @@ export function planFor(
   last: Attempt,
   calls: readonly JudgedCall[],
   passedText: number,
-): { base: Attempt; plan: Plan } | undefined {
+): { base: Attempt; plan: Rewrite } | undefined {
   if (last === first && !needsRewriting(first)) return undefined;
   const { summary } = last;
   const isStream = first.received.text === undefined;
   const base = isStream ? first : last;
   // A reply that broke off stays a failure, with no stand-in that the agent would go on from.
   const delivered = summary.stop ? calls : calls.filter((call) => !needsStandIn(call));
-  const plan: Plan = {
+  const plan: Rewrite = {
     callBlocks: blocksFor(first.request.api, delivered),
     keep: Infinity,
     moreText: "",

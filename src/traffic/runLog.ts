@@ -11,7 +11,7 @@ import type { Action } from "../runs/eventFormat";
 import type { SeenTurn } from "../runs/follow/follower";
 import type { Retry } from "../runs/follow/followUp";
 import {
-  type Conversation,
+  type FollowerAccess,
   type ProxyRecorder,
   type ProxyWorker,
   startRecorder,
@@ -45,7 +45,7 @@ const RUN_LIMITS = { ms: 24 * 60 * 60 * 1000, workers: 1000, calls: 20_000 };
 interface OpenRun {
   recorder: ProxyRecorder;
   workers: Map<string, ProxyWorker>;
-  conversations: Map<string, Conversation>;
+  conversations: Map<string, FollowerAccess>;
   startedAt: number;
   calls: number;
   isFinished?: boolean;
@@ -167,7 +167,7 @@ export class RunLog {
     };
   }
 
-  private conversationFor(caller: Caller): Conversation {
+  private conversationFor(caller: Caller): FollowerAccess {
     const { conversations, recorder } = this.run;
     const key = conversationKey(caller);
     const conversation = conversations.get(key) ?? recorder.conversation();

@@ -16,10 +16,18 @@ import {
   textOf,
 } from "./write";
 
-type Result = { type: "tool_result"; tool_use_id: string; content: string; is_error: boolean };
-type Answer = { role: "user"; content: (Result | { type: "text"; text: string })[] };
+type ToolResultBlock = {
+  type: "tool_result";
+  tool_use_id: string;
+  content: string;
+  is_error: boolean;
+};
+type AnthropicAnswer = {
+  role: "user";
+  content: (ToolResultBlock | { type: "text"; text: string })[];
+};
 
-const dialect: Dialect<AnthropicTurn, Answer> = {
+const dialect: Dialect<AnthropicTurn, AnthropicAnswer> = {
   format: anthropicFormat,
   blocksOf: ({ content }) => listOf(content),
   turn: anthropicTurn,
@@ -37,9 +45,9 @@ const dialect: Dialect<AnthropicTurn, Answer> = {
 /** Anthropic's Messages API. */
 export const anthropic: Provider<
   { name: string; description?: string; input_schema: ObjectSchema },
-  Result
+  ToolResultBlock
 > &
-  Conversation<AnthropicTurn, Answer> = {
+  Conversation<AnthropicTurn, AnthropicAnswer> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       name: tool.name,
@@ -50,7 +58,7 @@ export const anthropic: Provider<
   ...conversationIn(dialect),
 };
 
-function result({ id = "", content, isError }: ToolResult): Result {
+function result({ id = "", content, isError }: ToolResult): ToolResultBlock {
   return { type: "tool_result", tool_use_id: id, content, is_error: isError };
 }
 

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
 import type { ToolCall } from "../../core/types";
 import { usageOf } from "../../formats/usage";
-import type { Plan } from "../api";
+import type { Rewrite } from "../api";
 import { type Input, inputFor, withCalls, withProse } from "../history";
 import type { RawJson } from "../rawJson";
 import type { Reply } from "../reply";
@@ -45,7 +45,7 @@ export function textOf(blockOrDelta: unknown): string {
   return nonEmpty(valueAt(blockOrDelta, ["text"])) ?? "";
 }
 
-export function rewriteWhole(reply: JsonObject, plan: Plan): JsonObject {
+export function rewriteWhole(reply: JsonObject, plan: Rewrite): JsonObject {
   const cut = cutter(plan.keep);
   const blocks = listOf(reply.content)
     .filter(isObject)
@@ -56,7 +56,7 @@ export function rewriteWhole(reply: JsonObject, plan: Plan): JsonObject {
   return { ...reply, content: fillPlaces(blocks, isCall, [], plan.callBlocks), ...stopOf(plan) };
 }
 
-function stopOf({ stop, endsInCalls }: Plan): JsonObject | undefined {
+function stopOf({ stop, endsInCalls }: Rewrite): JsonObject | undefined {
   return endsInCalls ? { ...stop, stop_reason: "tool_use" } : stop;
 }
 
@@ -75,7 +75,7 @@ function closingUsage(events: readonly JsonObject[], ofRetry: JsonObject): JsonO
 export function rewriteTail(
   events: readonly JsonObject[],
   passed: number,
-  plan: Plan,
+  plan: Rewrite,
 ): JsonObject[] {
   const cut = cutter(plan.keep);
   const shortened = events.map((event) => {

@@ -9,9 +9,9 @@ import { bedrockFormat } from "./read";
 /** Amazon Bedrock's Converse API. */
 export const bedrock: Provider<
   { toolSpec: { name: string; description?: string; inputSchema: { json: Json } } },
-  Result
+  BedrockResult
 > &
-  Conversation<BedrockTurn, { role: "user"; content: (Result | { text: string })[] }> = {
+  Conversation<BedrockTurn, { role: "user"; content: (BedrockResult | { text: string })[] }> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       toolSpec: {
@@ -35,11 +35,11 @@ export const bedrock: Provider<
   }),
 };
 
-type Result = {
+type BedrockResult = {
   toolResult: { toolUseId: string; content: { text: string }[]; status: "success" | "error" };
 };
 
-function result({ id = "", content, isError }: ToolResult): Result {
+function result({ id = "", content, isError }: ToolResult): BedrockResult {
   return {
     toolResult: {
       toolUseId: id,

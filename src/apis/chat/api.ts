@@ -22,10 +22,10 @@ import {
   rewriteWhole,
 } from "./write";
 
-type Result = { role: "tool"; tool_call_id: string; content: string };
-type Answer = Result | { role: "user"; content: string };
+type ToolMessage = { role: "tool"; tool_call_id: string; content: string };
+type ChatAnswer = ToolMessage | { role: "user"; content: string };
 
-const dialect: Dialect<ChatTurn, Answer> = {
+const dialect: Dialect<ChatTurn, ChatAnswer> = {
   format: chatFormat,
   blocksOf(reply) {
     // It may also be a chunk of Ollama's own API, or a bare message.
@@ -46,9 +46,9 @@ export const openaiChat: Provider<
     type: "function";
     function: { name: string; description?: string; parameters: ObjectSchema; strict?: true };
   },
-  Result
+  ToolMessage
 > &
-  Conversation<ChatTurn, Answer> = {
+  Conversation<ChatTurn, ChatAnswer> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       type: "function",
@@ -63,7 +63,7 @@ export const openaiChat: Provider<
   ...conversationIn(dialect),
 };
 
-function result({ id = "", content }: ToolResult): Result {
+function result({ id = "", content }: ToolResult): ToolMessage {
   return { role: "tool", tool_call_id: id, content };
 }
 

@@ -1,6 +1,6 @@
 import { isBlank, isEmptyObject, isObject, type JsonObject, listOf } from "../../core/json";
 import type { ToolCall } from "../../core/types";
-import type { Plan } from "../api";
+import type { Rewrite } from "../api";
 import { addDelta, inputFor, textFor, withCalls } from "../history";
 import type { Reply } from "../reply";
 import { cutter } from "../rewrite";
@@ -63,7 +63,7 @@ export function messageOf({ message, delta }: JsonObject): JsonObject {
   return isObject(message) ? message : isObject(delta) ? delta : {};
 }
 
-export function rewriteWhole(reply: JsonObject, plan: Plan): JsonObject {
+export function rewriteWhole(reply: JsonObject, plan: Rewrite): JsonObject {
   const choice = choiceOf(reply);
   const { tool_calls: _sent, ...message } = messageOf(choice);
   const { callBlocks, keep } = plan;
@@ -73,14 +73,14 @@ export function rewriteWhole(reply: JsonObject, plan: Plan): JsonObject {
   return { ...reply, choices: [{ ...choice, message, ...stopOf(plan) }] };
 }
 
-function stopOf({ stop, endsInCalls }: Plan): JsonObject | undefined {
+function stopOf({ stop, endsInCalls }: Rewrite): JsonObject | undefined {
   return endsInCalls ? { ...stop, finish_reason: "tool_calls" } : stop;
 }
 
 export function rewriteTail(
   events: readonly JsonObject[],
   passed: number,
-  plan: Plan,
+  plan: Rewrite,
 ): JsonObject[] {
   const cut = cutter(plan.keep);
   const {

@@ -15,9 +15,9 @@ export const gemini: Provider<
       parametersJsonSchema: ObjectSchema;
     }[];
   },
-  Result
+  FunctionResponsePart
 > &
-  Conversation<GeminiTurn, { role: "user"; parts: (Result | { text: string })[] }> = {
+  Conversation<GeminiTurn, { role: "user"; parts: (FunctionResponsePart | { text: string })[] }> = {
   definitions: (tools) => [
     {
       functionDeclarations: tools.map((tool) => ({
@@ -41,7 +41,7 @@ export const gemini: Provider<
   }),
 };
 
-type Result = {
+type FunctionResponsePart = {
   functionResponse: {
     id?: string;
     name: string;
@@ -49,7 +49,7 @@ type Result = {
   };
 };
 
-function result({ id, name, content, isError }: ToolResult): Result {
+function result({ id, name, content, isError }: ToolResult): FunctionResponsePart {
   return {
     functionResponse: { id, name, response: isError ? { error: content } : { output: content } },
   };

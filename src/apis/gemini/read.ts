@@ -33,7 +33,7 @@ export const geminiFormat: Format = {
       on: ["name"],
       read(node, key) {
         if (key !== "functionDeclarations" && key !== "function_declarations") return undefined;
-        const schemaKey = SCHEMA_KEYS.find((one) => isObject(node[one])) ?? "parameters";
+        const schemaKey = SCHEMA_KEYS.find((name) => isObject(node[name])) ?? "parameters";
         return definition(node, node[schemaKey], [schemaKey]);
       },
     },

@@ -22,10 +22,10 @@ import {
   TEXT_DELTA,
 } from "./write";
 
-type Result = { type: "function_call_output"; call_id: string; output: string };
-type Answer = Result | { role: "user"; content: string };
+type FunctionCallOutput = { type: "function_call_output"; call_id: string; output: string };
+type ResponsesAnswer = FunctionCallOutput | { role: "user"; content: string };
 
-const dialect: Dialect<ResponsesTurn, Answer> = {
+const dialect: Dialect<ResponsesTurn, ResponsesAnswer> = {
   format: responsesFormat,
   blocksOf: ({ output }) => listOf(output),
   turn: responsesTurn,
@@ -44,9 +44,9 @@ export const openaiResponses: Provider<
     parameters: ObjectSchema;
     strict: boolean;
   },
-  Result
+  FunctionCallOutput
 > &
-  Conversation<ResponsesTurn, Answer> = {
+  Conversation<ResponsesTurn, ResponsesAnswer> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       type: "function",
@@ -60,7 +60,7 @@ export const openaiResponses: Provider<
   ...conversationIn(dialect),
 };
 
-function result({ id = "", content }: ToolResult): Result {
+function result({ id = "", content }: ToolResult): FunctionCallOutput {
   return { type: "function_call_output", call_id: id, output: content };
 }
 

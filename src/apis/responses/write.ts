@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, listOf, valueAt } from "../../core/json";
 import type { ToolCall } from "../../core/types";
 import { newCallId } from "../../formats/replyText";
-import type { Plan } from "../api";
+import type { Rewrite } from "../api";
 import { textFor, withCalls, withProse } from "../history";
 import type { Reply } from "../reply";
 import { cutter, fillPlaces } from "../rewrite";
@@ -56,7 +56,7 @@ export function numbered(events: readonly JsonObject[]): readonly JsonObject[] {
 
 export function rewriteWhole(
   response: JsonObject,
-  plan: Plan,
+  plan: Rewrite,
   more: JsonObject[] = [],
 ): JsonObject {
   const cut = cutter(plan.keep);
@@ -109,7 +109,7 @@ function cutText(events: readonly JsonObject[], keep: number): JsonObject[] {
 export function rewriteTail(
   events: readonly JsonObject[],
   passed: number,
-  plan: Plan,
+  plan: Rewrite,
 ): JsonObject[] {
   const shortened = cutText(numbered(events), plan.keep);
   const emptied = new Set(

@@ -13,7 +13,7 @@ import { describeIssue } from "./problems";
 import { describeReceived, quote, signatureOf } from "./wording";
 
 /** The call being refused. */
-export interface Subject extends Scope {
+export interface RefusedTool extends Scope {
   profile: Profile;
   keepsText: boolean;
   schema: Schema;
@@ -28,7 +28,7 @@ const SEND_COMPLETE = "Send the complete arguments as one JSON object and";
 
 /** `sent` is the input before any field was repaired, `repaired` after. */
 export function schemaMismatch(
-  subject: Subject,
+  subject: RefusedTool,
   { kept, count }: Issues,
   sent: JsonObject,
   repaired: JsonObject,
@@ -52,7 +52,7 @@ export function schemaMismatch(
   return { outcome: "invalid", reason: "schema-mismatch", issues, message };
 }
 
-export function invalidJson(subject: Subject, text: string): Refusal {
+export function invalidJson(subject: RefusedTool, text: string): Refusal {
   const { position, description, inEscape } = jsonError(text);
   const cause = `are not valid JSON: ${description}`;
   const isBadEscape = subject.profile.name === "default" && inEscape && position < text.length;
@@ -64,7 +64,7 @@ const BAD_ESCAPE =
   'A backslash there starts no JSON escape. Write each backslash that you mean twice, as in "C:\\\\new\\\\a.txt", and put none before an apostrophe.\n';
 
 export function truncated(
-  subject: Subject,
+  subject: RefusedTool,
   sent: unknown,
   cutOff: CutOff = "token-limit",
 ): Refusal {
@@ -74,27 +74,27 @@ export function truncated(
   return refuseWhole(subject, reason, cause, isBlank(text) ? "" : beganLine(text), advice);
 }
 
-export function notAnObject(subject: Subject, value: unknown): Refusal {
+export function notAnObject(subject: RefusedTool, value: unknown): Refusal {
   const cause = `are not a JSON object: received ${describeReceived(value)}`;
   return refuseWhole(subject, "not-an-object", cause, "", SEND_COMPLETE);
 }
 
-export function tooLong(subject: Subject): Refusal {
+export function tooLong(subject: RefusedTool): Refusal {
   const cause = `are larger than the limit of ${MAX_ARGUMENT_BYTES / 2 ** 20} MiB`;
   return refuseWhole(subject, "too-large", cause, "", SEND_SHORTER);
 }
 
-export function tooDeep(subject: Subject): Refusal {
+export function tooDeep(subject: RefusedTool): Refusal {
   const cause = `are nested deeper than the limit of ${MAX_DEPTH} levels`;
   return refuseWhole(subject, "too-large", cause, "", "Send arguments with less nesting and");
 }
 
-export function tooSlow(subject: Subject): Refusal {
+export function tooSlow(subject: RefusedTool): Refusal {
   const cause = "took too long to check against the patterns of its input schema";
   return refuseWhole(subject, "too-large", cause, "", "Send values that match those patterns and");
 }
 
-export function tooManyRepairs(subject: Subject): Refusal {
+export function tooManyRepairs(subject: RefusedTool): Refusal {
   const cause = `have more faults than the limit of ${MAX_REPAIRS} repairs`;
   return refuseWhole(subject, "too-large", cause, "", "Send each value in its declared type and");
 }
@@ -182,7 +182,7 @@ export function unknownTool(name: string, known: readonly string[]): Refusal {
 }
 
 function refuseWhole(
-  subject: Subject,
+  subject: RefusedTool,
   reason: RefusalReason,
   cause: string,
   body: string,
@@ -199,7 +199,7 @@ function refuseWhole(
 }
 
 function compose(
-  { toolName, schema, defined }: Subject,
+  { toolName, schema, defined }: RefusedTool,
   cause: string,
   body: string,
   advice: string,

@@ -213,11 +213,11 @@ function isItemWrapper(value: unknown, field: Field): value is JsonObject {
   return !firstItems(field).some((item) => item.properties.some(({ name }) => name === "item"));
 }
 
-type Item = Pick<Branch, "types" | "properties">;
-const ANY_ITEM: readonly Item[] = [{ types: ANY, properties: [] }];
+type ItemShape = Pick<Branch, "types" | "properties">;
+const ANY_ITEM: readonly ItemShape[] = [{ types: ANY, properties: [] }];
 
 /** What the list's first item may be, judged through `$ref`, unions and tuples in both profiles. */
-function firstItems({ schema, branch }: Field): readonly Item[] {
+function firstItems({ schema, branch }: Field): readonly ItemShape[] {
   if (schema === schema.full) return itemSchema(branch, 0)?.branches ?? ANY_ITEM;
   return schema.full.branches
     .filter((list) => list.types & ARRAY)

@@ -1,8 +1,8 @@
 import { block } from "../../io/markdown";
-import { type Api, describeRedirect, variablesFor } from "../../proxy/baseUrls";
+import { type ApiVendor, describeRedirect, variablesFor } from "../../proxy/baseUrls";
 
 /** How an agent learns its base URL: from the variables of some APIs, or from its own config file. */
-export type Agent = { apis: readonly Api[] } | "Codex" | "opencode" | "pi";
+export type Agent = { apis: readonly ApiVendor[] } | "Codex" | "opencode" | "pi";
 
 /** The proxy's base URL, and where it leads. */
 export interface Address {

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { ALL_APIS, APIS, apiOf, isOnThisMachine } from "../../proxy/baseUrls";
 import {
-  type Endpoint,
+  type EndpointPreset,
   faultOfEndpoint,
   HOSTED_ENDPOINTS,
   LOCAL_ENDPOINTS,
@@ -54,11 +54,11 @@ export async function pickEndpoint(
   const recent = used.map(
     (url) => usual.find((one) => one.url === url) ?? { name: new URL(url).host, url },
   );
-  const section = (label: string, endpoints: readonly Endpoint[]): EndpointItem[] => [
+  const section = (label: string, endpoints: readonly EndpointPreset[]): EndpointItem[] => [
     { label, kind: vscode.QuickPickItemKind.Separator },
     ...endpoints.map(({ name, url }) => ({ label: asText(name), description: asText(url), url })),
   ];
-  const unused = ({ url }: Endpoint): boolean => !used.includes(url);
+  const unused = ({ url }: EndpointPreset): boolean => !used.includes(url);
   const picked = await pickOrType(question, [
     ...section("recent", recent),
     ...section("local", LOCAL_ENDPOINTS.filter(unused)),
