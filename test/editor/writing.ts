@@ -129,16 +129,17 @@ describe("writing a fixture", () => {
     assert.match(await hover(document, "arguments"), /^\*\*Valid/);
   });
 
-  it("probes a tool, which shows what would be wiped", async () => {
+  it("probes a tool, which shows that no placeholder wipes its list", async () => {
     const tools = await open(join(AGENT, "tools.json"));
     await lens(tools, "Probe this tool");
     await command("toolmend.probeTool", { uri: tools.uri.toString(), name: "set_owners" });
     const document = await activeFile(/set_owners-probe\.toolcall\.json$/);
     const codes = () => diagnostics(document).map(({ code }) => code.value);
-    await eventually(() =>
-      assert.equal(codes().filter((code) => code === "placeholder-list").length, 2),
-    );
-    for (const code of ["json-array-parse", "bare-string-wrap", "truncated"]) {
+    await eventually(() => assert.ok(codes().includes("json-array-parse")));
+    for (const name of ["an empty object as a placeholder", "an empty string as a placeholder"]) {
+      assert.match(await hover(document, name), /^\*\*Refused/);
+    }
+    for (const code of ["schema-mismatch", "truncated"]) {
       assert.ok(codes().includes(code), code);
     }
   });

@@ -53,9 +53,9 @@ test.each([
 
   await ui.openFile("start-here.toolcall.json");
   await ui.lens("Pin outcome").waitFor();
-  expect(await (await ui.hover("a list sent as")).innerText()).toMatch(
-    /Repaired.*json-array-parse.*before.*after.*The tool gets/s,
-  );
+  const verdict = await (await ui.hover("a list sent as")).innerText();
+  expect(verdict).toMatch(/Repaired.*json-array-parse.*before.*after.*The tool gets/s);
+  expect(verdict).not.toContain("standard profile");
   await ui.screenshot(`hover-${shade}`);
   await ui.page.keyboard.press("Escape");
   await (await ui.hover("a placeholder must")).getByText("Preview Retry Message").click();
@@ -63,8 +63,11 @@ test.each([
   await ui.screenshot(`preview-${shade}`);
 
   await ui.quickFix("a placeholder must", "Create regression test");
-  await ui.toast("node --test test/toolmend/start-here.test.js").waitFor();
+  const offer = ui.toast("node --test test/toolmend/start-here.test.js");
+  await offer.waitFor();
   await ui.visible(".tab.active", "start-here.test.js").waitFor();
+  await offer.getByRole("button", { name: "Add Library and Run" }).click();
+  await ui.visible(".xterm-rows", /pass 1.*fail 0/s).waitFor();
   await ui.screenshot(`test-${shade}`);
 
   await ui.page.reload();
