@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 
 const LIBRARY = { index: "core/index", loop: "loop", ai: "live/ai" };
@@ -23,12 +24,12 @@ const commonJs = { format: "cjs", outExtension: { ".js": ".cjs" } };
 const debugging = process.argv.includes("--debug");
 const esModule = { format: "esm", outExtension: { ".js": ".mjs" } };
 const program = { ...common, minify: !debugging, sourcemap: debugging };
-const library = {
+const library = (...names) => ({
   ...common,
   // Folds constants into the validator, and leaves the names readable.
   minifySyntax: true,
-  entryPoints: Object.entries(LIBRARY).map(([out, source]) => ({ in: `src/${source}.ts`, out })),
-};
+  entryPoints: names.map((out) => ({ in: `src/${LIBRARY[out]}.ts`, out })),
+});
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
@@ -43,17 +44,37 @@ const results = await Promise.all([
     chunkNames: "cli-[hash]",
     banner: { js: COMMON_JS_NAMES },
   }),
-  build({ ...library, ...commonJs }),
-  build({ ...library, ...esModule }),
+  build({ ...library("index", "loop", "ai"), ...commonJs }),
+  build({ ...library("index"), ...esModule }),
+  // Most of their code is the same, and is shipped once.
+  build({ ...library("loop", "ai"), ...esModule, splitting: true, chunkNames: "live-[hash]" }),
 ]);
 
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], {
   stdio: "inherit",
 });
+removeUnusedTypes();
 for (const [name, source] of Object.entries(LIBRARY)) {
   writeFileSync(`dist/${name}.d.mts`, `export * from "./types/${source}.js";\n`);
 }
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(results));
+
+/** tsc declares every module that the library runs. Its exports mention only some of them. */
+function removeUnusedTypes() {
+  const used = new Set(Object.values(LIBRARY).map((source) => join(`dist/types/${source}.d.ts`)));
+  for (const file of used) {
+    for (const [, path] of readFileSync(file, "utf8").matchAll(
+      /(?:from |import[ (])"(\.[^"]*)"/g,
+    )) {
+      const stem = join(dirname(file), path.replace(/\.js$/, ""));
+      used.add(existsSync(`${stem}.d.ts`) ? `${stem}.d.ts` : join(stem, "index.d.ts"));
+    }
+  }
+  for (const name of readdirSync("dist/types", { recursive: true })) {
+    const file = join("dist/types", name);
+    if (name.endsWith(".d.ts") && !used.has(file)) rmSync(file);
+  }
+}
 
 /** The licence of each package whose code is in a bundle. */
 function noticesFor(builds) {
