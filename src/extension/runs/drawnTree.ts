@@ -34,7 +34,8 @@ export class DrawnTree {
       this.children.delete(node);
       return [node];
     };
-    return this.top && this.update(this.top, undefined) ? this.top.flatMap(visit) : "all";
+    if (!this.top) return [];
+    return this.update(this.top, undefined) ? this.top.flatMap(visit) : "all";
   }
 
   /** In place, since VS Code knows a node by its identity. False if the list itself has changed. */

@@ -203,24 +203,33 @@ export class RunStore implements vscode.Disposable {
       (run, at) => at < POLLED || (at >= start && at < start + POLLED) || this.followed.has(run),
     );
     const refreshed = await inBatches(polled, (run) => run.refresh());
+    const behind = polled.filter(
+      (run, at) =>
+        run.isBehind && (this.followed.has(run) || (at < POLLED && run.eventBytes <= EAGER_BYTES)),
+    );
+    await this.readSmall(behind);
 
     const existing = runs.filter((run) => run.exists);
     const relisted =
       existing.length !== this.runs.length || existing.some((run, at) => run !== this.runs[at]);
     this.runs = existing;
-    if (relisted || refreshed.includes(true)) {
+    if (relisted || refreshed.includes(true) || behind.some((run) => !run.isBehind)) {
       const own = existing.filter((run) => !this.isSample(run));
       this.ownRuns = own.length > 0 ? own : existing;
       this.counted = countOnce(this.ownRuns);
       this.changed.fire();
     }
-    for (const [at, run] of polled.entries()) {
-      if (
-        run.isBehind &&
-        (this.followed.has(run) || (at < POLLED && run.eventBytes <= EAGER_BYTES))
-      ) {
-        this.readInBackground(run);
-      }
+    for (const run of behind) if (run.isBehind) this.readInBackground(run);
+  }
+
+  /** What is quick to read is read before the change is told, so that it is drawn only once. */
+  private async readSmall(runs: readonly Run[]): Promise<void> {
+    let left = EAGER_BYTES;
+    for (const run of runs) {
+      if (run.eventBytes > left || this.cancelled.has(run)) continue;
+      left -= run.eventBytes;
+      this.followed.add(run);
+      await run.readEvents();
     }
   }
 

@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { captureGuide } from "../../check/docs";
 import { explainEvent } from "../../check/explain";
 import { plural } from "../../core/json";
 import { CallRequest } from "../../protocol";
 import { countedSlices } from "../../runs/countOnce";
+import type { Run } from "../../runs/run";
 import { tally } from "../../runs/tally";
 import type { LanguageServer } from "../client";
 import { suggestionNodes } from "../suggest/nodes";
@@ -23,8 +25,13 @@ const PAGE = 100;
 const GROUPING_KEY = "runsGrouping";
 /** VS Code does not say when a hover ends, so this is the time allowed for reading one. */
 const HOVER_MS = 10_000;
+/** The longest that rows wait for their suggestions. */
+const SUGGEST_MS = 3000;
 
-/** The runs tree in the activity bar. */
+/**
+ * The runs tree in the activity bar. VS Code drops a click, a menu or a hover on a row that it is
+ * drawing again, so rows are drawn when they are complete, and once for each change.
+ */
 export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<Node[] | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
@@ -38,7 +45,10 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
   private hovered = { id: "", until: 0 };
   /** How many children each long list shows, by its parent's id. */
   private readonly pages = new Map<string, number>();
+  /** Runs whose rows have been drawn. */
+  private readonly opened = new WeakSet<Run>();
   private timer: NodeJS.Timeout | undefined;
+  private disposed = false;
   private readonly disposable: vscode.Disposable;
 
   constructor(
@@ -73,6 +83,7 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
   }
 
   dispose(): void {
+    this.disposed = true;
     clearTimeout(this.timer);
     this.disposable.dispose();
   }
@@ -81,8 +92,10 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
     this.options = { ...this.options, ...change };
     const { groupBy, acrossRuns } = this.options;
     this.hovered.until = 0;
-    this.redraw();
-    await this.store.state.update(GROUPING_KEY, { groupBy, acrossRuns });
+    await Promise.all([
+      this.redrawWhenSuggested(),
+      this.store.state.update(GROUPING_KEY, { groupBy, acrossRuns }),
+    ]);
     await this.readForOptions();
   }
 
@@ -94,6 +107,10 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
 
   async getChildren(parent?: Node): Promise<Node[]> {
     await this.store.ready;
+    if (parent?.is === "run" && !this.opened.has(parent.run)) {
+      this.opened.add(parent.run);
+      await this.suggested([[parent.run]]);
+    }
     return this.drawn.draw(parent);
   }
 
@@ -116,7 +133,7 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
   /** These options count calls, or search reasons and fields, in every run. */
   private async readForOptions(): Promise<void> {
     if (!this.options.acrossRuns && this.options.text === "") return;
-    await readWithProgress(this.store.runs).finally(() => this.redraw());
+    await readWithProgress(this.store.runs).finally(() => this.redrawWhenSuggested());
   }
 
   private pageOf(parent: Node | undefined): Node[] {
@@ -153,7 +170,23 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
 
   private redrawIn(delay: number): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.redraw(), delay);
+    this.timer = setTimeout(() => this.redrawWhenSuggested(), delay);
+  }
+
+  private async redrawWhenSuggested(): Promise<void> {
+    const { runs, ownRuns } = this.store;
+    await this.suggested(
+      this.options.acrossRuns
+        ? [ownRuns]
+        : runs.filter((run) => this.opened.has(run)).map((run) => [run]),
+    );
+    if (!this.disposed) this.redraw();
+  }
+
+  /** Suggestions head a list, so those that came late would move every row from under the pointer. */
+  private async suggested(lists: readonly (readonly Run[])[]): Promise<void> {
+    const pending = lists.map((runs) => this.suggestions.settled(runs));
+    await Promise.race([Promise.all(pending), sleep(SUGGEST_MS)]);
   }
 
   private redraw(): void {

@@ -51,8 +51,12 @@ export class Suggestions implements vscode.Disposable {
 
   /** At once, for drawing. If that is out of date, the store reports a change when a newer one is there. */
   known(runs: readonly Run[]): Suggested | undefined {
-    const entry = this.entries.get(keyOf(runs));
-    return (entry?.isPending ? entry : this.entryFor(runs)).known;
+    return this.begun(runs).known;
+  }
+
+  /** Resolves when `known` has a newer answer, if one is on its way. */
+  async settled(runs: readonly Run[]): Promise<void> {
+    await this.begun(runs).result.catch(() => undefined);
   }
 
   current(runs: readonly Run[]): Promise<Suggested> {
@@ -63,6 +67,12 @@ export class Suggestions implements vscode.Disposable {
     this.version++;
     this.store.touch();
   };
+
+  /** Starts nothing while an answer is pending, or a busy run would pile up work. */
+  private begun(runs: readonly Run[]): Entry {
+    const entry = this.entries.get(keyOf(runs));
+    return entry?.isPending ? entry : this.entryFor(runs);
+  }
 
   private entryFor(runs: readonly Run[]): Entry {
     // A file that is replaced gives a new list of groups.

@@ -1,0 +1,62 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { prepareToolInput } from "../../src/core";
+import { createRecorder } from "../../src/runs/recorder";
+import { ROOT, TOOLS, toolNamed } from "../support/cases";
+import { scratch } from "../support/scratch";
+import { openWorkbench } from "./workbench";
+
+test("rows stay where they first appear, and a click outlasts a live run's next call", async () => {
+  const folder = scratch();
+  for (const name of [".local/runs/sample-7", "tools.json"]) {
+    cpSync(join(ROOT, "examples", name), folder.path(name), { recursive: true });
+  }
+  const run = createRecorder({ runsFolder: folder.path(".local/runs"), runId: "live" });
+  onTestFinished(() => run.finish());
+  const worker = run.worker({ agentId: "coder", model: "scripted-live" });
+  const call = { name: "run_bash", arguments: "{}" };
+  const refuse = () =>
+    worker.record(call, prepareToolInput(toolNamed(call.name), "{}"), { tools: TOOLS });
+  refuse();
+  const ui = await openWorkbench({ folder: folder.root });
+  await ui.showRuns();
+  await ui.row("sample-7").waitFor();
+
+  // Every list of rows that the view shows from now on.
+  const lists = await ui.visible(".sidebar .monaco-list-rows").evaluateHandle((rows) => {
+    const seen = new Set();
+    const note = () =>
+      seen.add(
+        [...rows.children]
+          .map((row) => row.textContent)
+          .sort()
+          .join("\n"),
+      );
+    new MutationObserver(note).observe(rows, { childList: true, subtree: true });
+    return seen;
+  });
+  await ui.row("sample-7").click();
+  await ui.row("What to change").waitFor();
+  await ui.row(/write_file.*recovered/).waitFor();
+  const shown = await lists.evaluate((seen) => [...seen]);
+  expect(shown.filter((list) => list.includes("write_file"))).toHaveLength(1);
+  await ui.row("sample-7").click();
+
+  await ui.openRow("live", "run_bash");
+  /** The run is drawn again while the button is down. */
+  const clickSlowly = async (text, calls) => {
+    await ui.row(text).hover();
+    await ui.page.mouse.down();
+    refuse();
+    await ui.row(`${calls} × refused`).waitFor();
+    await ui.page.mouse.up();
+  };
+  await clickSlowly("run_bash", 2);
+  await ui.row("line 1").waitFor();
+  await ui.row("run_bash").click();
+  await ui.row("line 1").waitFor({ state: "hidden" });
+  await ui.openRow("run_bash", "line 1");
+  await clickSlowly("line 1", 3);
+  await ui.visible(".tab.active", "Episode: run_bash").waitFor();
+});
