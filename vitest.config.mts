@@ -28,7 +28,17 @@ export default defineConfig({
       { test: { ...limits, name: "outside", include: ["test/outside/*.test.ts"] } },
       { test: { ...limits, name: "clients", include: ["test/clients/*.test.ts"] } },
       { test: { ...limits, name: "agents", include: ["test/agents/*.test.ts"] } },
-      { test: { ...limits, name: "ui", include: ["test/ui/*.test.ts"] } },
+      {
+        test: {
+          ...limits,
+          name: "ui",
+          include: ["test/ui/*.test.ts"],
+          globalSetup: "test/ui/editors.mjs",
+          // Each worker has an editor and a browser, which keep a core busy.
+          maxWorkers: 2,
+          sequence: { groupOrder: 1 },
+        },
+      },
       { test: { ...limits, name: "data", include: ["test/data/*.test.ts"] } },
     ],
   },

@@ -74,7 +74,7 @@ export function codeServer(binary, home, settings = {}) {
       }),
 
     /** Listens on loopback. Resolves with the address and a function that ends it. */
-    start(args, { port = 0, password } = {}) {
+    start(args, { port = 0, password, env: extra } = {}) {
       const fixed = [
         "--bind-addr",
         `127.0.0.1:${port}`,
@@ -82,7 +82,7 @@ export function codeServer(binary, home, settings = {}) {
         "--disable-update-check",
       ];
       const child = spawn(binary, [...common, ...fixed, ...args], {
-        env: password ? { ...env, PASSWORD: password } : env,
+        env: { ...env, ...extra, ...(password && { PASSWORD: password }) },
         detached: true,
         stdio: ["ignore", "pipe", "pipe"],
       });

@@ -35,8 +35,7 @@ await build({
 
 const workspace = makeWorkspace();
 const binary = findCodeServer();
-const chromium = binary && findChromium();
-process.exit(chromium ? await inCodeServer() : await onDesktop());
+process.exit(binary && findChromium() ? await inCodeServer() : await onDesktop());
 
 /** Two roots: a project with the library installed and a foreign run, and a bare one. */
 function makeWorkspace() {
@@ -73,7 +72,7 @@ function makeWorkspace() {
 async function inCodeServer() {
   const editor = codeServer(binary, join(scratch, "home"), EDITOR_SETTINGS);
   const { origin, stop } = await editor.start(["--auth", "none", "--disable-workspace-trust"]);
-  const browser = await launchBrowser(chromium);
+  const browser = await launchBrowser();
   const page = await browser.newPage();
   const status = await new Promise((resolve, reject) => {
     setTimeout(() => reject(new Error("The editor suite did not finish in time.")), TIME_LIMIT_MS);

@@ -13,13 +13,20 @@ export function findChromium() {
   return locate();
 }
 
-export function launchBrowser(executablePath = findChromium()) {
+/** A browser with no history. One that is given the `cache` of an earlier one loads the editor faster. */
+export function launchBrowser({ cache, viewport } = {}) {
+  const executablePath = findChromium();
   if (!executablePath) throw new Error("Install Chromium, as `chromium` on PATH.");
-  return chromium.launch({
+  return chromium.launchPersistentContext("", {
     executablePath,
+    viewport,
     args: [
       "--disable-background-networking",
+      // Without a graphics card, Chromium would emulate one.
+      "--disable-gpu",
+      "--disable-software-rasterizer",
       "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
+      ...(cache ? [`--disk-cache-dir=${cache}`] : []),
     ],
   });
 }
@@ -31,6 +38,8 @@ export const EDITOR_SETTINGS = {
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "chat.disableAIFeatures": true,
   "editor.minimap.enabled": false,
+  "workbench.reduceMotion": "on",
+  "editor.cursorBlinking": "solid",
   "git.enabled": false,
   "extensions.ignoreRecommendations": true,
   "typescript.disableAutomaticTypeAcquisition": true,

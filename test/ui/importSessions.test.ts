@@ -1,8 +1,9 @@
-import { appendFileSync, existsSync } from "node:fs";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
 import { lines, scratch } from "../support/scratch";
 import { codex, INPUT, WRITE } from "../support/sessions";
-import { openWorkbench } from "./workbench";
+import { editor, openWorkbench } from "./workbench";
 
 const DAY = "2026-03-02T10:00:00.000Z";
 const turn = (id, input, output) => [
@@ -11,12 +12,11 @@ const turn = (id, input, output) => [
 ];
 
 test("an agent's sessions are imported once their schemas are known, and again as they grow", async () => {
-  const [home, project] = [scratch(), scratch()];
+  const project = scratch();
+  const session = join(editor.agents, "codex/sessions/today.jsonl");
   const refused = turn("a", { path: "a.txt" }, "missing field `content` at line 1 column 16");
-  home.write("sessions/today.jsonl", lines(codex.head(project.root), ...refused));
-  vi.stubEnv("CODEX_HOME", home.root);
-  vi.stubEnv("QWEN_RUNTIME_DIR", home.path("qwen"));
-  onTestFinished(() => void vi.unstubAllEnvs());
+  mkdirSync(dirname(session), { recursive: true });
+  writeFileSync(session, lines(codex.head(project.root), ...refused));
   const ui = await openWorkbench({ folder: project.root });
   await ui.showRuns();
   await ui.widenSideBar();
@@ -41,7 +41,7 @@ test("an agent's sessions are imported once their schemas are known, and again a
   await ui.toast("1 failed in the agent").waitFor();
   await ui.row("import-codex-2026-03-02").waitFor();
 
-  appendFileSync(home.path("sessions/today.jsonl"), lines(...turn("b", INPUT, "Exit code: 0")));
+  appendFileSync(session, lines(...turn("b", INPUT, "Exit code: 0")));
   await importOf("Codex");
   await ui.row("counted in import-codex-2026-03-02-2").waitFor();
   await ui.row(/^import-codex-2026-03-02-2/).click();

@@ -4,7 +4,8 @@ import { deflateRawSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { CASES, ROOT } from "../support/cases";
 import { scratch } from "../support/scratch";
-import { openWorkbench, VSIX } from "./workbench";
+import { VSIX } from "./vsix.mjs";
+import { openWorkbench } from "./workbench";
 
 const poll = (read) => expect.poll(read, { timeout: 30_000 });
 

@@ -1,13 +1,13 @@
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { onTestFinished, vi } from "vitest";
-import { codeServer, findCodeServer } from "../../scripts/codeServer.mjs";
+import { inject, onTestFinished } from "vitest";
 import { EDITOR_SETTINGS, launchBrowser } from "../support/browser.mjs";
-import { ROOT, readJson } from "../support/cases";
-import { scratch } from "../support/scratch";
+import { ROOT } from "../support/cases";
 
-export const VSIX = join(ROOT, `toolmend-${readJson(ROOT, "package.json").version}.vsix`);
+/** This worker's code-server. Its tests take turns, so each has the settings to itself. */
+export const editor = inject("editors")[Number(process.env.VITEST_POOL_ID) - 1];
 
-/** code-server with the VSIX installed, driven by mouse and keyboard. `opens` is its address's query. */
+/** A window in a new browser, driven by mouse and keyboard. `opens` is its address's query. */
 export async function openWorkbench(
   opens,
   {
@@ -17,27 +17,21 @@ export async function openWorkbench(
     viewport = { width: 1560, height: 860 },
   } = {},
 ) {
-  const binary = findCodeServer();
-  if (!binary) throw new Error("Install code-server, or micromamba to install it.");
   const settings = {
     ...EDITOR_SETTINGS,
     "workbench.colorTheme": theme,
+    "security.workspace.trust.enabled": !trusted,
     "security.workspace.trust.startupPrompt": "never",
     "search.followSymlinks": false,
     "breadcrumbs.enabled": false,
     "editor.minimap.enabled": minimap,
     // Gives the terminal text that a test can read.
     "terminal.integrated.gpuAcceleration": "off",
+    "terminal.integrated.enablePersistentSessions": false,
   };
-  const editor = codeServer(binary, scratch().root, settings);
-  editor.install(VSIX);
-  const { origin, stop } = await editor.start([
-    "--auth",
-    "none",
-    ...(trusted ? ["--disable-workspace-trust"] : []),
-  ]);
-  const browser = await launchBrowser();
-  const page = await browser.newPage({ viewport });
+  writeFileSync(join(editor.home, "User/settings.json"), JSON.stringify(settings));
+  const browser = await launchBrowser({ cache: join(editor.home, "browser-cache"), viewport });
+  const [page] = browser.pages();
   page.setDefaultTimeout(30_000);
   const screenshot = async (name) => {
     await page.waitForTimeout(600);
@@ -47,11 +41,19 @@ export async function openWorkbench(
     if (task.result.state === "fail") {
       await screenshot(`failed-${task.name.replace(/\W+/g, "-").slice(0, 40)}`);
     }
+    // Leaving the page ends its extension host and its terminals, which closing the browser would not.
+    page.on("dialog", (dialog) => dialog.accept());
+    await page.goto("about:blank");
     await browser.close();
-    stop();
+    for (const folder of [
+      editor.agents,
+      join(editor.home, "User/globalStorage/toolmend.toolmend"),
+    ]) {
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    }
   });
   await page.goto(
-    `${origin}/?${Object.entries(opens)
+    `${editor.origin}/?${Object.entries(opens)
       .map(([key, path]) => `${key}=${encodeURIComponent(path)}`)
       .join("&")}`,
   );
@@ -62,19 +64,10 @@ export async function openWorkbench(
     page.locator(selector, { hasText }).filter({ visible: true }).first();
   const pick = async (typed, label = typed) => {
     await visible(".quick-input-widget input").waitFor();
-    await page.keyboard.type(typed);
+    await page.keyboard.insertText(typed);
     await visible(".quick-input-list .monaco-list-row", label).click();
   };
   const row = (text) => visible(".sidebar .monaco-list-row", text);
-  /** VS Code drops a click or a pending hover on a row that it draws again, as it must while a run grows. */
-  const repeatUntil = (wanted, gesture) =>
-    vi.waitFor(
-      async () => {
-        await gesture();
-        await wanted.waitFor({ timeout: 5000 });
-      },
-      { timeout: 30_000 },
-    );
   /** The middle of `text` in an editor. */
   const pointAt = async (text) => {
     const line = await visible(".editor-group-container .view-line", text).elementHandle();
@@ -108,26 +101,21 @@ export async function openWorkbench(
     },
     showRuns: () => activity.click(),
     row,
-    openRow: (text, child) =>
-      repeatUntil(row(child), async () => {
-        if ((await row(text).getAttribute("aria-expanded")) !== "true") await row(text).click();
-      }),
+    async openRow(text, child) {
+      if ((await row(text).getAttribute("aria-expanded")) !== "true") await row(text).click();
+      await row(child).waitFor();
+    },
     async menu(text, name) {
-      const item = page.getByRole("menuitem", { name });
-      await repeatUntil(item, async () => {
-        // A menu that opened on a stale row is in the way. With none, Escape clears the selection.
-        if (await visible(".monaco-menu").count()) await page.keyboard.press("Escape");
-        await row(text).click({ button: "right" });
-      });
-      await item.hover();
+      await row(text).click({ button: "right" });
+      await page.getByRole("menuitem", { name }).hover();
       await page.keyboard.press("Enter");
     },
-    hoverRow: (text, says) =>
-      repeatUntil(visible(".monaco-hover", says), async () => {
-        // Another row's hover may cover this one.
-        await page.mouse.move(900, 500);
-        await row(text).hover();
-      }),
+    async hoverRow(text, says) {
+      // Another row's hover may cover this one.
+      await page.mouse.move(900, 500);
+      await row(text).hover();
+      await visible(".monaco-hover", says).waitFor();
+    },
     lens: (text) => visible(".codelens-decoration a", text),
     toast: (text) => visible(".notification-toast", text),
     async command(title) {
