@@ -1,7 +1,8 @@
-import { cpSync, readdirSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { ROOT } from "../support/cases";
 import { scratch } from "../support/scratch";
 import { RUN_BASH } from "../support/shapes";
@@ -20,11 +21,17 @@ function freshClone() {
   return clone;
 }
 
+const packed = mkdtempSync(join(tmpdir(), "toolmend-packed-"));
+afterAll(() => rmSync(packed, { recursive: true }));
+
+/** Packed by the first test that asks for it. */
 function tarball() {
-  const clone = freshClone();
-  clone.run("ln", ["-s", join(ROOT, "node_modules"), "node_modules"]);
-  expect(clone.run("npm", ["pack"]).status).toBe(0);
-  return clone.path(readdirSync(clone.root).find((name) => name.endsWith(".tgz")));
+  if (readdirSync(packed).length === 0) {
+    const clone = freshClone();
+    clone.run("ln", ["-s", join(ROOT, "node_modules"), "node_modules"]);
+    expect(clone.run("npm", ["pack", "--pack-destination", packed]).status).toBe(0);
+  }
+  return join(packed, readdirSync(packed)[0]);
 }
 
 const USE = `const tool = ${JSON.stringify(RUN_BASH)};
