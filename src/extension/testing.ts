@@ -183,15 +183,15 @@ export class PinTests implements vscode.Disposable {
     file.error = problems[0] && asText(problems[0].message);
     const titles = new Map<string, number>();
     const cases = new Map(
-      pinned.map((one) => {
-        const times = (titles.get(one.title) ?? 0) + 1;
-        titles.set(one.title, times);
-        const caseId = `${asText(one.title)} #${times}`;
+      pinned.map((pin) => {
+        const times = (titles.get(pin.title) ?? 0) + 1;
+        titles.set(pin.title, times);
+        const caseId = `${asText(pin.title)} #${times}`;
         const item =
-          file.children.get(caseId) ?? controller.createTestItem(caseId, asText(one.title), uri);
-        item.range = toRange(one.range);
-        item.description = one.outcome;
-        return [item, one];
+          file.children.get(caseId) ?? controller.createTestItem(caseId, asText(pin.title), uri);
+        item.range = toRange(pin.range);
+        item.description = pin.outcome;
+        return [item, pin];
       }),
     );
     file.children.replace([...cases.keys()]);

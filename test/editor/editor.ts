@@ -82,8 +82,8 @@ export async function quickFix(document, text, title) {
       document.uri,
       new vscode.Range(position, position),
     );
-    const found = actions.find((one) => one.title.startsWith(title));
-    assert.ok(found, `no "${title}" in ${actions.map((one) => one.title)}`);
+    const found = actions.find((offer) => offer.title.startsWith(title));
+    assert.ok(found, `no "${title}" in ${actions.map((offer) => offer.title)}`);
     return found;
   });
   if (action.edit) {
@@ -96,8 +96,8 @@ export async function quickFix(document, text, title) {
 export function lens(document, title) {
   return eventually(async () => {
     const lenses = await command("vscode.executeCodeLensProvider", document.uri);
-    const found = lenses.find((one) => one.command.title.includes(title));
-    assert.ok(found, `no "${title}" in ${lenses.map((one) => one.command.title)}`);
+    const found = lenses.find((shown) => shown.command.title.includes(title));
+    assert.ok(found, `no "${title}" in ${lenses.map((shown) => shown.command.title)}`);
     return () => command(found.command.command, ...found.command.arguments);
   });
 }

@@ -148,11 +148,11 @@ describe("pins", () => {
     });
     await lens(document, "Pin outcome");
     const [first, , third] = (await command("vscode.executeCodeLensProvider", document.uri))
-      .map((one) => one.command)
+      .map((shown) => shown.command)
       .filter(({ title }) => title === "Pin outcome");
-    await Promise.all([first, third].map((one) => command(one.command, ...one.arguments)));
+    await Promise.all([first, third].map((click) => command(click.command, ...click.arguments)));
     assert.deepEqual(
-      JSON.parse(document.getText()).cases.map((one) => "expect" in one),
+      JSON.parse(document.getText()).cases.map((entry) => "expect" in entry),
       [true, false, true],
     );
   });
@@ -168,7 +168,7 @@ describe("pins", () => {
     await replace(document, '"cases": [', `"cases": [${JSON.stringify(pinned("new", "x"))},`);
     await command("toolmend.acceptPin", uri);
     assert.deepEqual(
-      JSON.parse(document.getText()).cases.map((one) => one.expect.outcome),
+      JSON.parse(document.getText()).cases.map((entry) => entry.expect.outcome),
       ["valid", "invalid"],
     );
   });
@@ -185,7 +185,7 @@ describe("pins", () => {
     const shown = JSON.parse(now.getText());
     await command("toolmend.acceptPin", now.uri);
     assert.deepEqual(
-      JSON.parse(readFileSync(path, "utf8")).cases.map((one) => one.expect),
+      JSON.parse(readFileSync(path, "utf8")).cases.map((entry) => entry.expect),
       [shown, { outcome: "valid" }],
     );
   });

@@ -25,8 +25,8 @@ import {
 const RUNS = join(AGENT, ".local/runs");
 let runs;
 
-const text = (one) =>
-  [runs.getTreeItem(one).label, runs.getTreeItem(one).description].filter(Boolean).join(": ");
+const text = (item) =>
+  [runs.getTreeItem(item).label, runs.getTreeItem(item).description].filter(Boolean).join(": ");
 
 /** The node that a path of labels leads to. */
 function find(...labels) {
@@ -242,7 +242,10 @@ describe("the runs view", () => {
     const events = ["odd", "odd", "odd", "even"].map((reason) =>
       foreignEvent(`tool_input_invalid:twice model=m reason=${reason}`, { step: "fix" }),
     );
-    write(join(RUNS, "repeated/events.jsonl"), events.map((one) => JSON.stringify(one)).join("\n"));
+    write(
+      join(RUNS, "repeated/events.jsonl"),
+      events.map((entry) => JSON.stringify(entry)).join("\n"),
+    );
     await find("repeated: 4 refused");
     await command("toolmend.runs.filter", "twice odd");
     await find("repeated: 3 refused");

@@ -176,7 +176,7 @@ test("a tool is asked about, and runs are deleted under it", async () => {
   const folder = scratch({ "log.jsonl": lines(...logged) });
   folder.toolmend("import", "log.jsonl");
   const remove = (pattern) => {
-    for (const name of runNames(folder.path(".local/runs")).filter((one) => pattern.test(one)))
+    for (const name of runNames(folder.path(".local/runs")).filter((run) => pattern.test(run)))
       rmSync(folder.path(`.local/runs/${name}`), { recursive: true });
   };
   const ui = await openWorkbench({ folder: folder.root });

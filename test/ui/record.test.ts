@@ -69,7 +69,7 @@ function runsOf(folder) {
 function proxyOf(upstream) {
   const line = execFileSync("ps", ["-ww", "-eo", "pid,args"], { encoding: "utf8" })
     .split("\n")
-    .find((one) => one.includes(`proxy --upstream ${upstream} `));
+    .find((row) => row.includes(`proxy --upstream ${upstream} `));
   return line && Number.parseInt(line, 10);
 }
 

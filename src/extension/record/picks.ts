@@ -52,7 +52,7 @@ export async function pickEndpoint(
 ): Promise<string | undefined> {
   const usual = [...LOCAL_ENDPOINTS, ...HOSTED_ENDPOINTS];
   const recent = used.map(
-    (url) => usual.find((one) => one.url === url) ?? { name: new URL(url).host, url },
+    (url) => usual.find((endpoint) => endpoint.url === url) ?? { name: new URL(url).host, url },
   );
   const section = (label: string, endpoints: readonly EndpointPreset[]): EndpointItem[] => [
     { label, kind: vscode.QuickPickItemKind.Separator },

@@ -136,7 +136,7 @@ export class Recording implements vscode.Disposable {
       onOutput: (line: string) => this.log.info(asText(line)),
     };
     const onAnyPort = (): Promise<ProxyProcess> => startProxy({ ...job, port: 0 });
-    const port = usedEndpoints(this.context).find((one) => one.upstream === upstream)?.port;
+    const port = usedEndpoints(this.context).find((used) => used.upstream === upstream)?.port;
     return port ? startProxy({ ...job, port }).catch(onAnyPort) : onAnyPort();
   }
 

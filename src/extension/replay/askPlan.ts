@@ -72,14 +72,14 @@ async function askEndpoint(
   const used = usedEndpoints(context);
   const upstream = await answered(
     pickEndpoint(
-      used.map((one) => one.upstream),
+      used.map((endpoint) => endpoint.upstream),
       { title, placeholder, prompt: "The endpoint's base URL." },
     ),
   );
   const endpoint = await answered(new Keys(context.secrets).endpointAt(upstream, title));
   await rememberEndpoint(
     context,
-    used.find((one) => one.upstream === upstream) ?? { upstream, port: 0 },
+    used.find((endpoint) => endpoint.upstream === upstream) ?? { upstream, port: 0 },
   );
   return endpoint;
 }

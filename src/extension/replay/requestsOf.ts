@@ -63,7 +63,9 @@ function matching(
   calls: ReadonlyMap<number, Failed[]>,
   requests: readonly LoggedRequest[],
 ): LoggedRequest[] {
-  const causes = requests.flatMap((request) => request.failed.map((one) => ({ ...one, request })));
+  const causes = requests.flatMap((request) =>
+    request.failed.map((call) => ({ ...call, request })),
+  );
   const picked = new Set<LoggedRequest>();
   for (const [key, equal] of groupBy(causes, (cause) => cause.key)) {
     const wanted = calls.get(key) ?? [];

@@ -42,7 +42,7 @@ export function runCommands(services: Services): Record<string, (...args: never[
     "toolmend.importLog": (given?: unknown, selected?: unknown) =>
       importLog(
         services,
-        (Array.isArray(selected) ? selected : [given]).filter((one) => one instanceof vscode.Uri),
+        (Array.isArray(selected) ? selected : [given]).filter((uri) => uri instanceof vscode.Uri),
       ),
     "toolmend.importSessions": (agent?: unknown) => importSessions(services, agent),
     "toolmend.showReport": () => reports.show({}),
@@ -106,5 +106,5 @@ async function openRuns({ store }: Services, path: string): Promise<void> {
 /** The tree passes the clicked node and, if that is one of several selected ones, all of them. */
 function runsAmong(node: Node | undefined, selected: readonly Node[] | undefined): Run[] {
   const nodes = Array.isArray(selected) && selected.length > 0 ? selected : [node];
-  return nodes.flatMap((one: Node | undefined) => (one?.is === "run" ? [one.run] : []));
+  return nodes.flatMap((given: Node | undefined) => (given?.is === "run" ? [given.run] : []));
 }

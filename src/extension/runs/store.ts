@@ -82,7 +82,7 @@ export class RunStore implements vscode.Disposable {
   markOf(run: Run): string | undefined {
     if (this.isSample(run)) return "sample";
     if (run.file?.resent) return "asked again";
-    const repeat = this.counted.repeats.find((one) => one.run === run);
+    const repeat = this.counted.repeats.find((found) => found.run === run);
     if (!repeat) return undefined;
     if (repeat.log === undefined) return "copy";
     return `${this.counted.runs.includes(run) ? "partly " : ""}counted in ${repeat.countedIn.id}`;
@@ -117,7 +117,7 @@ export class RunStore implements vscode.Disposable {
     this.listings.clear();
     await this.state.update(
       OPENED_KEY,
-      this.opened.filter((one) => one !== path),
+      this.opened.filter((opened) => opened !== path),
     );
     await this.poll();
   }
@@ -196,7 +196,7 @@ export class RunStore implements vscode.Disposable {
     const lists = await Promise.all(
       [...new Set([...this.found, ...this.opened])].map((root) => this.list(root, known)),
     );
-    const runs = withoutAliases(lists.flatMap((one) => one.runs)).sort(newestFirst);
+    const runs = withoutAliases(lists.flatMap((listing) => listing.runs)).sort(newestFirst);
     this.setFailure(lists.find(({ failure }) => failure)?.failure);
     const start = (this.turn++ * POLLED) % Math.max(1, runs.length);
     const polled = runs.filter(
@@ -247,8 +247,10 @@ export class RunStore implements vscode.Disposable {
     const stats = await Promise.all(
       [root, join(root, RUNS_FOLDER)].map((path) => stat(path).catch(() => undefined)),
     );
-    const stamp = stats.map((one) => `${one?.ino} ${one?.mtimeMs}`).join();
-    const settling = stats.some((one) => one && Math.abs(Date.now() - one.mtimeMs) < 10_000);
+    const stamp = stats.map((folder) => `${folder?.ino} ${folder?.mtimeMs}`).join();
+    const settling = stats.some(
+      (folder) => folder && Math.abs(Date.now() - folder.mtimeMs) < 10_000,
+    );
     const listing = this.listings.get(root);
     if (stats[0] && listing?.stamp === stamp && !settling && this.turn % 20 !== 0) return listing;
     const fresh = await findRuns(root, known).then(

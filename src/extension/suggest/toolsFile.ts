@@ -67,12 +67,12 @@ export class ToolsFileRuns
       const commands: vscode.Command[] = [
         { title, command: hasFailures(counts) ? EVENTS : "", arguments: [path, { tool }] },
         ...suggested
-          .filter((one) => one.tool === tool)
-          .map((one) => ({
-            title: `$(lightbulb)\u00a0${one.action}…`,
-            tooltip: asText(one.message),
+          .filter((suggestion) => suggestion.tool === tool)
+          .map((suggestion) => ({
+            title: `$(lightbulb)\u00a0${suggestion.action}…`,
+            tooltip: asText(suggestion.message),
             command: TRY,
-            arguments: [path, keyOf(one)],
+            arguments: [path, keyOf(suggestion)],
           })),
       ];
       const { start } = toRange(record.rangeAt(at));
@@ -103,10 +103,10 @@ export class ToolsFileRuns
         .map((history) => `- ${describeHistory(history, path, tool.name)}`)
         .join("\n") || "No call was refused or repaired for this field.",
       ...suggestions
-        .filter((one) => fieldsChangedBy(one, tool.name).includes(name))
+        .filter((suggestion) => fieldsChangedBy(suggestion, tool.name).includes(name))
         .map(
-          (one) =>
-            `${plain(one.message)}. ${commandLink(`${one.action}…`, TRY, [path, keyOf(one)])}`,
+          (suggestion) =>
+            `${plain(suggestion.message)}. ${commandLink(`${suggestion.action}…`, TRY, [path, keyOf(suggestion)])}`,
         ),
       unread > 0 ? `Left out, with no events read: ${plural(unread, "run")}.` : "",
     ];

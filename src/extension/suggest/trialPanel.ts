@@ -147,7 +147,7 @@ export class TrialPanel {
 }
 
 function isSameFile(now: ChangeReview, earlier: ChangeReview): boolean {
-  const textOf = (one: ChangeReview): unknown => (one.is === "ready" ? one.before : one.is);
+  const textOf = (review: ChangeReview): unknown => (review.is === "ready" ? review.before : review.is);
   return now.config === earlier.config && textOf(now) === textOf(earlier);
 }
 

@@ -54,7 +54,7 @@ export class Trials implements vscode.Disposable {
   /** From a page or a link that was drawn for these runs. */
   async act(runs: readonly Run[], { is, key }: SuggestionAction): Promise<void> {
     const { suggestions } = await this.suggestions.current(runs);
-    const suggestion = suggestions.find((one) => keyOf(one) === key);
+    const suggestion = suggestions.find((candidate) => keyOf(candidate) === key);
     if (!suggestion) throw new UserError("The runs no longer suggest that change.");
     await (is === "try" ? this.try(suggestion) : showEvents(suggestion));
   }
