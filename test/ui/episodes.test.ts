@@ -7,7 +7,9 @@ import { openWorkbench } from "./workbench";
 
 test("the report leads from the costliest cause to its episode, and the tree says how each event ended", async () => {
   const folder = scratch();
-  cpSync(join(ROOT, "examples/.local"), folder.path("agent/.local"), { recursive: true });
+  for (const name of [".local", "tools.json"]) {
+    cpSync(join(ROOT, "examples", name), folder.path(`agent/${name}`), { recursive: true });
+  }
   const ui = await openWorkbench({ folder: folder.path("agent") });
   await ui.showRuns();
   await ui.widenSideBar();

@@ -49,7 +49,7 @@ test("a suggestion is tried from the tree, the report and a tools file, in both 
   await button("Add the alias").waitFor();
   await ui.screenshot("suggestions-light");
   await button("Add the alias").click();
-  await ui.report().getByText("Would no longer run").waitFor();
+  await ui.report().getByText("Rescued: 5 calls").waitFor();
   folder.write("agent/toolmend.json", '{\n  "tools": ["./tools.json"]\n}\n');
   await ui.report().getByText("has changed since this page was opened").waitFor();
   await ui.screenshot("trial-light");
