@@ -15,7 +15,13 @@ if (editor) {
   // The state is what the editor keeps across a reload.
   const keep = (change) => editor.setState({ ...editor.getState(), ...change });
   const restoreScroll = () => scrollTo(0, editor.getState()?.scroll ?? 0);
-  addEventListener("message", ({ data }) => {
+  // A click is lost if its button is replaced between the press and the release.
+  let released = Promise.resolve();
+  addEventListener("mousedown", ({ button }) => {
+    if (button === 0) released = nextRelease();
+  });
+  addEventListener("message", async ({ data }) => {
+    await released;
     if (data.body !== undefined) replaceBody(data.body);
     if (data.subject) {
       keep({ subject: data.subject });
@@ -25,6 +31,21 @@ if (editor) {
     }
   });
   editor.postMessage({ is: "ready" });
+}
+
+/** Resolves after the click. A drag ends with no mouseup, and so may a press that leaves the page. */
+function nextRelease() {
+  return new Promise((resolve) => {
+    const listening = new AbortController();
+    const end = ({ buttons }) => {
+      if (buttons & 1) return;
+      listening.abort();
+      setTimeout(resolve);
+    };
+    for (const type of ["mouseup", "mousemove", "dragend", "blur"]) {
+      addEventListener(type, end, { signal: listening.signal });
+    }
+  });
 }
 
 function replaceBody(body) {

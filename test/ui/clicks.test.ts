@@ -44,19 +44,30 @@ test("rows stay where they first appear, and a click outlasts a live run's next 
   await ui.row("sample-7").click();
 
   await ui.openRow("live", "run_bash");
-  /** The run is drawn again while the button is down. */
-  const clickSlowly = async (text, calls) => {
-    await ui.row(text).hover();
-    await ui.page.mouse.down();
-    refuse();
-    await ui.row(`${calls} × refused`).waitFor();
-    await ui.page.mouse.up();
-  };
-  await clickSlowly("run_bash", 2);
-  await ui.row("line 1").waitFor();
-  await ui.row("run_bash").click();
-  await ui.row("line 1").waitFor({ state: "hidden" });
-  await ui.openRow("run_bash", "line 1");
-  await clickSlowly("line 1", 3);
+  // The run is drawn again while the button is down.
+  await ui.row("run_bash").hover();
+  await ui.page.mouse.down();
+  refuse();
+  await ui.row("2 × refused").waitFor();
+  await ui.page.mouse.up();
+  await ui.row("line 1").click();
   await ui.visible(".tab.active", "Episode: run_bash").waitFor();
+
+  await ui.visible(".tab.active .codicon-close").click();
+  await ui.menu("live", "Show Report for This Run");
+  await ui.report().getByRole("button", { name: "schema-mismatch", exact: true }).first().hover();
+  const next = await ui
+    .report()
+    .locator("body")
+    .evaluateHandle(() => ({
+      body: new Promise((resolve) =>
+        addEventListener("message", ({ data }) => /3 refused/.test(data.body) && resolve()),
+      ),
+    }));
+  await ui.page.mouse.down();
+  refuse();
+  await next.evaluate(({ body }) => body);
+  await ui.page.mouse.up();
+  await ui.visible(".quick-input-list .monaco-list-row", "line 3").waitFor();
+  await ui.report().locator(".total", { hasText: "3 refused" }).waitFor();
 });
