@@ -83,9 +83,10 @@ test.each([
     });
     expect(project.run("npx", ["--no", "toolmend", "check"]).stdout).toContain("Passed.");
     for (const file of ["index.mjs", "index.cjs"]) {
-      expect(project.read(`node_modules/toolmend/dist/${file}`)).not.toMatch(
-        /\bajv\b|require\(|^import /im,
-      );
+      const code = project.read(`node_modules/toolmend/dist/${file}`);
+      expect(code.match(/\bajv\b|require\(.*|^import .*/gim)).toEqual([
+        expect.stringContaining('"node:vm"'),
+      ]);
     }
 
     project.link("ai");
