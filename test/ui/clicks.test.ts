@@ -40,7 +40,7 @@ test("rows stay where they first appear, and a click outlasts a live run's next 
   await ui.row("What to change").waitFor();
   await ui.row(/write_file.*recovered/).waitFor();
   const shown = await lists.evaluate((seen) => [...seen]);
-  expect(shown.filter((list) => list.includes("write_file"))).toHaveLength(1);
+  expect(shown.filter((list) => list.includes("main"))).toHaveLength(1);
   await ui.row("sample-7").click();
 
   await ui.openRow("live", "run_bash");
@@ -68,6 +68,6 @@ test("rows stay where they first appear, and a click outlasts a live run's next 
   refuse();
   await next.evaluate(({ body }) => body);
   await ui.page.mouse.up();
-  await ui.visible(".quick-input-list .monaco-list-row", "line 3").waitFor();
+  await ui.visible('.quick-input-widget input[placeholder="3 events"]').waitFor();
   await ui.report().locator(".total", { hasText: "3 refused" }).waitFor();
 });
