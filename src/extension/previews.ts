@@ -13,10 +13,10 @@ const SCHEME = "toolmend-preview";
 const OUTCOME_LANGUAGE = "toolmend-outcome";
 const GONE = "The call is no longer in its file.";
 
-type Side = "message" | "sent" | "repaired" | "pinned" | "now";
+type PreviewSide = "message" | "sent" | "repaired" | "pinned" | "now";
 
 /** The call that a preview follows. */
-interface Subject {
+interface Previewed {
   ref: CallsRef & { identity: CallIdentity };
   /** As it was last shown. */
   view: CallView;
@@ -25,11 +25,11 @@ interface Subject {
 
 /** Read-only documents that show one call and follow edits to it and to its tools. */
 export class Previews implements vscode.TextDocumentContentProvider, vscode.Disposable {
-  private readonly subjects: Subject[] = [];
+  private readonly subjects: Previewed[] = [];
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
   private readonly disposable: vscode.Disposable;
-  private offer: { subject: Subject; withdraw(): void } | undefined;
+  private offer: { subject: Previewed; withdraw(): void } | undefined;
 
   constructor(private readonly server: LanguageServer) {
     this.disposable = vscode.Disposable.from(
@@ -102,7 +102,7 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
         subject.view = found;
         subject.ref.identity = found.identity;
       }
-      return textOf(subject.view, new URLSearchParams(uri.query).get("side") as Side);
+      return textOf(subject.view, new URLSearchParams(uri.query).get("side") as PreviewSide);
     } catch (error) {
       this.withdrawOffer(subject);
       return causeOf(error);
@@ -119,9 +119,9 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
 
   /** Returns the address of its right side. */
   private async showDiff(
-    subject: Subject,
-    left: Side,
-    right: Side,
+    subject: Previewed,
+    left: PreviewSide,
+    right: PreviewSide,
     options: vscode.TextDocumentShowOptions,
   ): Promise<vscode.Uri> {
     const uris = [this.uriOf(subject, left), this.uriOf(subject, right)] as const;
@@ -135,15 +135,15 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
     return uris[1];
   }
 
-  private withdrawOffer(subject: Subject): void {
+  private withdrawOffer(subject: Previewed): void {
     if (this.offer?.subject === subject) this.offer.withdraw();
   }
 
-  private subjectOf(uri: vscode.Uri): Subject | undefined {
+  private subjectOf(uri: vscode.Uri): Previewed | undefined {
     return this.subjects.find(({ uris }) => uris.has(uri.toString()));
   }
 
-  private track({ uri, lines }: CallsRef, view: CallView): Subject {
+  private track({ uri, lines }: CallsRef, view: CallView): Previewed {
     const { identity } = view;
     const known = this.subjects.find(({ ref }) => ref.identity.id === identity.id);
     const subject = known ?? { ref: { uri, lines, identity }, view, uris: new Map() };
@@ -156,7 +156,7 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
     return subject;
   }
 
-  private uriOf(subject: Subject, side: Side): vscode.Uri {
+  private uriOf(subject: Previewed, side: PreviewSide): vscode.Uri {
     const extension = side === "message" ? "retry-message" : `${side}.json`;
     const uri = vscode.Uri.from({
       scheme: SCHEME,
@@ -167,7 +167,7 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
     return uri;
   }
 
-  private refresh({ uris }: Subject): void {
+  private refresh({ uris }: Previewed): void {
     for (const uri of uris.values()) this.changed.fire(uri);
   }
 
@@ -187,7 +187,7 @@ function isPreview({ input }: vscode.Tab): boolean {
   return input instanceof vscode.TabInputText && input.uri.scheme === SCHEME;
 }
 
-function textOf({ preview, pin }: CallView, side: Side): string {
+function textOf({ preview, pin }: CallView, side: PreviewSide): string {
   if (side === "pinned") return pin.expected;
   if (side === "now") return pin.actual;
   if (preview.shows === "nothing") return preview.why;

@@ -8,7 +8,7 @@ import { parseToolsFile } from "../../project/definition";
 import type { LoggedRequest } from "../../replay/findRequests";
 import { asText } from "../ui";
 
-type Item = vscode.QuickPickItem & { open(): Thenable<vscode.TextDocument | undefined> };
+type ToolsChoice = vscode.QuickPickItem & { open(): Thenable<vscode.TextDocument | undefined> };
 
 /** New definitions for the tools that failed, as an editor has them, saved or not. Undefined if the user cancels. */
 export async function pickTools(
@@ -24,7 +24,7 @@ export async function pickTools(
     "**/{node_modules,.local}/**",
     50,
   );
-  const items: Item[] = [
+  const items: ToolsChoice[] = [
     {
       label: "Edit a copy of the definitions that were sent…",
       open: () => editCopy(requests, failing),

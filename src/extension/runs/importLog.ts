@@ -8,10 +8,10 @@ import { asText, inform } from "../ui";
 import { type ImportJob, importInProcess } from "./importProcess";
 import { workspacePaths } from "./roots";
 
-type Offer = vscode.MessageItem & { command: string };
+type NextStep = vscode.MessageItem & { command: string };
 
-const REPORT: Offer = { title: "Show Report", command: "toolmend.showReport" };
-const RECORD: Offer = { title: "Record an Agent…", command: "toolmend.recordAgent" };
+const REPORT: NextStep = { title: "Show Report", command: "toolmend.showReport" };
+const RECORD: NextStep = { title: "Record an Agent…", command: "toolmend.recordAgent" };
 
 export async function importLog(services: Services, given: vscode.Uri[]): Promise<void> {
   const defaultUri = vscode.window.activeTextEditor?.document.uri;
@@ -72,7 +72,7 @@ export async function runImport(services: Services, job: ImportJob, agent?: stri
 }
 
 /** A toast with no button shows only its first line. */
-async function announce(result: string, offers: Offer[]): Promise<void> {
+async function announce(result: string, offers: NextStep[]): Promise<void> {
   const picked = await vscode.window.showInformationMessage(asText(result), ...offers);
   if (picked) await vscode.commands.executeCommand(picked.command);
 }

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { isObject, isTextList } from "../../core/json";
 import { UserError } from "../../io/problem";
 import { readWithProgress } from "./progress";
-import { ReportPanel, type ReportServices, runsOf, type Subject } from "./reportPanel";
+import { ReportPanel, type ReportServices, type ReportSubject, runsOf } from "./reportPanel";
 
 const VIEW_TYPE = "toolmend.report";
 
@@ -19,7 +19,7 @@ export class Reports implements vscode.Disposable {
     this.serializer.dispose();
   }
 
-  async show(subject: Subject): Promise<void> {
+  async show(subject: ReportSubject): Promise<void> {
     const { store } = this.services;
     await store.ready;
     const runs = runsOf(subject, store);
@@ -40,7 +40,7 @@ export class Reports implements vscode.Disposable {
     this.adopt(panel, subject);
   }
 
-  private async restore(panel: vscode.WebviewPanel, subject: Subject): Promise<void> {
+  private async restore(panel: vscode.WebviewPanel, subject: ReportSubject): Promise<void> {
     const { store } = this.services;
     let closed = false;
     panel.onDidDispose(() => {
@@ -54,7 +54,7 @@ export class Reports implements vscode.Disposable {
     if (!closed) this.adopt(panel, subject);
   }
 
-  private adopt(panel: vscode.WebviewPanel, subject: Subject): void {
+  private adopt(panel: vscode.WebviewPanel, subject: ReportSubject): void {
     const report = new ReportPanel(panel, subject, this.services);
     this.panels.set(keyOf(subject), report);
     panel.onDidDispose(() => {
@@ -64,12 +64,12 @@ export class Reports implements vscode.Disposable {
   }
 }
 
-function keyOf({ runs, compare }: Subject): string {
+function keyOf({ runs, compare }: ReportSubject): string {
   return JSON.stringify([runs?.toSorted(), compare]);
 }
 
 /** The page keeps its subject, which another version may have written. */
-function subjectIn(state: unknown): Subject {
+function subjectIn(state: unknown): ReportSubject {
   const { runs, compare } = isObject(state) && isObject(state.subject) ? state.subject : {};
   const [model, other] = isTextList(compare) ? compare : [];
   return {

@@ -12,7 +12,7 @@ import { pickEvent } from "./pickEvent";
 import type { RunStore } from "./store";
 
 /** What a report is about. */
-export interface Subject {
+export interface ReportSubject {
   /** Paths. Default: all the user's runs, later ones too. */
   runs?: string[];
   compare?: ReportOptions["compare"];
@@ -38,7 +38,7 @@ export class ReportPanel implements vscode.Disposable {
 
   constructor(
     readonly panel: vscode.WebviewPanel,
-    private readonly subject: Subject,
+    private readonly subject: ReportSubject,
     private readonly services: ReportServices,
   ) {
     this.store = services.store;
@@ -123,6 +123,6 @@ export class ReportPanel implements vscode.Disposable {
   }
 }
 
-export function runsOf({ runs }: Subject, store: RunStore): readonly Run[] {
+export function runsOf({ runs }: ReportSubject, store: RunStore): readonly Run[] {
   return runs ? store.runs.filter(({ path }) => runs.includes(path)) : store.ownRuns;
 }

@@ -10,7 +10,7 @@ import { workspacePaths } from "../runs/roots";
 import type { RunStore } from "../runs/store";
 import { buffers } from "./buffers";
 
-interface Entry {
+interface SuggestionsEntry {
   /** What `result` was worked out from. */
   inputs: unknown[];
   result: Promise<Suggested>;
@@ -23,7 +23,7 @@ const POLL_MS = 700;
 
 /** The suggestions for sets of runs, worked out again when their events or the project's files change. */
 export class Suggestions implements vscode.Disposable {
-  private readonly entries = new Recent<string, Entry>(200);
+  private readonly entries = new Recent<string, SuggestionsEntry>(200);
   /** A watcher misses a file above the workspace, or in a folder that is excluded. */
   private readonly polled = new Set<string>();
   private version = 0;
@@ -69,19 +69,19 @@ export class Suggestions implements vscode.Disposable {
   };
 
   /** Starts nothing while an answer is pending, or a busy run would pile up work. */
-  private begun(runs: readonly Run[]): Entry {
+  private begun(runs: readonly Run[]): SuggestionsEntry {
     const entry = this.entries.get(keyOf(runs));
     return entry?.isPending ? entry : this.entryFor(runs);
   }
 
-  private entryFor(runs: readonly Run[]): Entry {
+  private entryFor(runs: readonly Run[]): SuggestionsEntry {
     // A file that is replaced gives a new list of groups.
     const inputs = [this.version, ...runs.flatMap(({ log }) => [log.groups, factsIn(log.groups)])];
     const earlier = this.entries.get(keyOf(runs));
     if (earlier?.inputs.every((input, at) => input === inputs[at])) return earlier;
     // One at a time, so that their samples do not add up.
     const result = this.queue.then(() => suggest(runs, new Project(buffers), workspacePaths()));
-    const entry: Entry = { inputs, result, known: earlier?.known, isPending: true };
+    const entry: SuggestionsEntry = { inputs, result, known: earlier?.known, isPending: true };
     this.entries.set(keyOf(runs), entry);
     this.queue = result
       .then((suggested) => {

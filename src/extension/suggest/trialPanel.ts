@@ -16,7 +16,7 @@ import { asText, showFailure } from "../ui";
 import { applyChange } from "./applyChange";
 import { buffers, unsavedDocument } from "./buffers";
 
-export type Change = Suggestion & WantedChange;
+export type TriedChange = Suggestion & WantedChange;
 
 const NEWEST_RUNS = 50;
 const SETTLE_MS = 500;
@@ -32,7 +32,7 @@ export class TrialPanel {
   isClosed = false;
 
   static async open(
-    change: Change,
+    change: TriedChange,
     store: RunStore,
     onApplied: (config: string) => void,
   ): Promise<TrialPanel> {
@@ -41,7 +41,7 @@ export class TrialPanel {
   }
 
   private constructor(
-    private readonly change: Change,
+    private readonly change: TriedChange,
     private readonly store: RunStore,
     private readonly onApplied: (config: string) => void,
     private shown: ChangeReview,
@@ -147,18 +147,19 @@ export class TrialPanel {
 }
 
 function isSameFile(now: ChangeReview, earlier: ChangeReview): boolean {
-  const textOf = (review: ChangeReview): unknown => (review.is === "ready" ? review.before : review.is);
+  const textOf = (review: ChangeReview): unknown =>
+    review.is === "ready" ? review.before : review.is;
   return now.config === earlier.config && textOf(now) === textOf(earlier);
 }
 
-async function review(change: Change, store: RunStore): Promise<ChangeReview> {
+async function review(change: TriedChange, store: RunStore): Promise<ChangeReview> {
   const runs = runsFor(change, store);
   await readAllEvents(runs);
   return reviewChange(change, runs, new Project(buffers));
 }
 
 /** The change applies to every run of the project, and not only to those that suggested it. */
-function runsFor({ folder, events }: Change, store: RunStore): Run[] {
+function runsFor({ folder, events }: TriedChange, store: RunStore): Run[] {
   const project = new Project(buffers);
   const config = configPathOf(contextOf(project, folder));
   const sharing = [...groupBy(store.runs, (run) => projectFolderOf(run, workspacePaths()))].flatMap(
