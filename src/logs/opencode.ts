@@ -1,10 +1,10 @@
-import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import { textOfBlocks } from "../blocks";
-import { type Ending, endCall, endCalls, endingOf, endingOfError } from "../endings";
-import type { Format, FoundCall, Match } from "../format";
-import { call, parsedInput } from "../format";
-import type { Result } from "../results";
-import { tokensOf } from "../usage";
+import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../core/json";
+import { textOfBlocks } from "../formats/blocks";
+import { type Ending, endCall, endCalls, endingOf, endingOfError } from "../formats/endings";
+import type { Format, FoundCall, Match } from "../formats/format";
+import { call, parsedInput } from "../formats/format";
+import type { Result } from "../formats/results";
+import { tokensOf } from "../formats/usage";
 import { matchIn, resultOfError, type SessionReader } from "./session";
 
 /** How the AI SDK, which opencode is built on, quotes arguments in an error. */

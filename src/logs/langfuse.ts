@@ -1,7 +1,7 @@
-import { isObject, type JsonObject, listOf, nonEmpty, type Path } from "../../core/json";
-import { decoded } from "../envelope";
-import type { Format, Match, Part } from "../format";
-import { OPAQUE } from "../format";
+import { isObject, type JsonObject, listOf, nonEmpty, type Path } from "../core/json";
+import { decoded } from "../formats/envelope";
+import type { Format, Match, Part } from "../formats/format";
+import { OPAQUE } from "../formats/format";
 
 const OTHER_TYPES = [
   "SPAN",

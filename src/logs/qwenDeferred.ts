@@ -1,6 +1,6 @@
-import { isObject, parseJson } from "../../core/json";
-import type { FoundDefinition } from "../exchange";
-import { definition, type Match, type Site, schemaless } from "../format";
+import { isObject, parseJson } from "../core/json";
+import type { FoundDefinition } from "../formats/exchange";
+import { definition, type Match, type Site, schemaless } from "../formats/format";
 
 const LISTING = "reachable through `tool_search`";
 

@@ -1,10 +1,10 @@
-import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import { textOfBlocks } from "../blocks";
-import { endCall, endingOf } from "../endings";
-import type { Format, Match } from "../format";
-import { call, OPAQUE } from "../format";
-import type { Result } from "../results";
-import { tokensOf } from "../usage";
+import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../core/json";
+import { textOfBlocks } from "../formats/blocks";
+import { endCall, endingOf } from "../formats/endings";
+import type { Format, Match } from "../formats/format";
+import { call, OPAQUE } from "../formats/format";
+import type { Result } from "../formats/results";
+import { tokensOf } from "../formats/usage";
 import { matchIn, type SessionReader } from "./session";
 
 /** Its calls are Responses items, which it repeats in events meant for its screen, and when it compacts. */

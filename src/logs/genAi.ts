@@ -1,7 +1,7 @@
-import { isObject, type JsonObject, nonEmpty } from "../../core/json";
-import { endCalls, endingOf } from "../endings";
-import type { Format, Match } from "../format";
-import { call, OPAQUE } from "../format";
+import { isObject, type JsonObject, nonEmpty } from "../core/json";
+import { endCalls, endingOf } from "../formats/endings";
+import type { Format, Match } from "../formats/format";
+import { call, OPAQUE } from "../formats/format";
 
 export const PARSED_BY_TRACER =
   "The tracing library logs the parsed arguments, which a framework may have changed.";

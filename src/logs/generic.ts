@@ -1,8 +1,8 @@
-import { isCutOff } from "../../core/cutOff";
-import { isObject, type JsonObject, nonEmpty } from "../../core/json";
-import { decoded, holdsRequest } from "../envelope";
-import type { Format } from "../format";
-import { call, definition, type Match, OPAQUE, schemaless } from "../format";
+import { isCutOff } from "../core/cutOff";
+import { isObject, type JsonObject, nonEmpty } from "../core/json";
+import { decoded, holdsRequest } from "../formats/envelope";
+import type { Format } from "../formats/format";
+import { call, definition, type Match, OPAQUE, schemaless } from "../formats/format";
 
 /** The fallback: calls and definitions in no API's dialect. */
 export const genericLog: Format = {

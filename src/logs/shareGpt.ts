@@ -1,11 +1,11 @@
-import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../../core/json";
-import { UNNAMED } from "../../core/names";
-import { decoded } from "../envelope";
-import type { Format, Match, Part, ReadCall } from "../format";
-import { TextCursor } from "../templates/cursor";
-import { skipJson } from "../templates/jsonArguments";
-import type { OfferedTools, Span } from "../templates/template";
-import { readTextCalls } from "../templates/textCalls";
+import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
+import { UNNAMED } from "../core/names";
+import { decoded } from "../formats/envelope";
+import type { Format, Match, Part, ReadCall } from "../formats/format";
+import { TextCursor } from "../formats/templates/cursor";
+import { skipJson } from "../formats/templates/jsonArguments";
+import type { OfferedTools, Span } from "../formats/templates/template";
+import { readTextCalls } from "../formats/templates/textCalls";
 
 /**
  * Training data as ShareGPT writes it. A call is a turn of its own, or, as Hermes has it, a block in

@@ -1,8 +1,8 @@
-import { type JsonObject, nonEmpty, valueAt } from "../../core/json";
-import { type Ending, endingOf } from "../endings";
-import { decoded } from "../envelope";
-import type { Part, PartsMatch } from "../format";
-import { call } from "../format";
+import { type JsonObject, nonEmpty, valueAt } from "../core/json";
+import { type Ending, endingOf } from "../formats/endings";
+import { decoded } from "../formats/envelope";
+import type { Part, PartsMatch } from "../formats/format";
+import { call } from "../formats/format";
 import type { Attribute, Attributes } from "./spanAttributes";
 
 /** OpenInference flattens a request and its reply into one attribute for each field. */

@@ -6,12 +6,12 @@ import {
   nonEmpty,
   parseJson,
   valueAt,
-} from "../../core/json";
-import { textOfBlocks } from "../blocks";
-import { endCalls } from "../endings";
-import type { Exchange } from "../exchange";
-import { below, type Format, type FoundCall, type Site } from "../format";
-import { tokensOf } from "../usage";
+} from "../core/json";
+import { textOfBlocks } from "../formats/blocks";
+import { endCalls } from "../formats/endings";
+import type { Exchange } from "../formats/exchange";
+import { below, type Format, type FoundCall, type Site } from "../formats/format";
+import { tokensOf } from "../formats/usage";
 import { deferredTools } from "./qwenDeferred";
 import { resultOfError, type SessionLog, type SessionReader } from "./session";
 

@@ -1,9 +1,9 @@
-import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
-import { blockReply } from "../blocks";
-import { endingOf, endingOfError } from "../endings";
-import type { Format, Match } from "../format";
-import { call, OPAQUE } from "../format";
-import { tokensOf } from "../usage";
+import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../core/json";
+import { blockReply } from "../formats/blocks";
+import { endingOf, endingOfError } from "../formats/endings";
+import type { Format, Match } from "../formats/format";
+import { call, OPAQUE } from "../formats/format";
+import { tokensOf } from "../formats/usage";
 import { matchIn, resultOfError, type SessionReader } from "./session";
 
 const AS_LOGGED = "pi mends raw line breaks and bad escapes in strings before it logs a call.";

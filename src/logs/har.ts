@@ -1,5 +1,5 @@
-import { decodeBody } from "../envelope";
-import type { Format } from "../format";
+import { decodeBody } from "../formats/envelope";
+import type { Format } from "../formats/format";
 
 /** A browser's or a proxy's HTTP archive, which keeps each body as text beside its type. */
 export const harLog: Format = {

@@ -1,6 +1,6 @@
-import { Recent } from "../../core/collections";
-import { type JsonObject, nonEmpty } from "../../core/json";
-import type { LoggedTurn } from "../format";
+import { Recent } from "../core/collections";
+import { type JsonObject, nonEmpty } from "../core/json";
+import type { LoggedTurn } from "../formats/format";
 
 const REMEMBERED_RECORDS = 20_000;
 

@@ -1,7 +1,7 @@
-import type { JsonObject } from "../../core/json";
-import { isObject } from "../../core/json";
-import type { Format, Match } from "../format";
-import { call, OPAQUE } from "../format";
+import type { JsonObject } from "../core/json";
+import { isObject } from "../core/json";
+import type { Format, Match } from "../formats/format";
+import { call, OPAQUE } from "../formats/format";
 
 export const aiSdkLog: Format = {
   detect: /"tool-call"/,

@@ -1,6 +1,6 @@
-import { type JsonObject, nonEmpty } from "../../core/json";
-import { decodeBody, holdsRequest, STREAM_START } from "../envelope";
-import type { Format } from "../format";
+import { type JsonObject, nonEmpty } from "../core/json";
+import { decodeBody, holdsRequest, STREAM_START } from "../formats/envelope";
+import type { Format } from "../formats/format";
 
 /** A logger may keep a request or a reply as a string, under a key of its own choosing. */
 export const stringBodies: Format = {

@@ -1,8 +1,8 @@
-import { isObject, type JsonObject, listOf, nonEmpty, type Path, valueAt } from "../../core/json";
-import { textOfBlocks } from "../blocks";
-import { type Ending, endingOf } from "../endings";
-import type { Format, Match, Part, ReplyText } from "../format";
-import { call, OPAQUE } from "../format";
+import { isObject, type JsonObject, listOf, nonEmpty, type Path, valueAt } from "../core/json";
+import { textOfBlocks } from "../formats/blocks";
+import { type Ending, endingOf } from "../formats/endings";
+import type { Format, Match, Part, ReplyText } from "../formats/format";
+import { call, OPAQUE } from "../formats/format";
 
 const AS_LOGGED = "LangChain parses arguments leniently, and kept no raw copy of these.";
 

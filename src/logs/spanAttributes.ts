@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf, type Path, valueAt } from "../../core/json";
+import { isObject, type JsonObject, listOf, type Path, valueAt } from "../core/json";
 
 export interface Attribute {
   value: unknown;

@@ -1,7 +1,7 @@
-import { isObject, listOf, valueAt } from "../../core/json";
-import type { Format, FoundCall } from "../format";
-import { OPAQUE } from "../format";
-import { tokensOf } from "../usage";
+import { isObject, listOf, valueAt } from "../core/json";
+import type { Format, FoundCall } from "../formats/format";
+import { OPAQUE } from "../formats/format";
+import { tokensOf } from "../formats/usage";
 import { matchIn, resultOfError, type SessionReader } from "./session";
 
 const AS_LOGGED =

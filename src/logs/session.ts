@@ -1,7 +1,7 @@
-import { isObject, type JsonObject } from "../../core/json";
-import { type Exchange, emptyExchange } from "../exchange";
-import type { FoundCall, LoggedTurn, Site } from "../format";
-import type { Result } from "../results";
+import { isObject, type JsonObject } from "../core/json";
+import { type Exchange, emptyExchange } from "../formats/exchange";
+import type { FoundCall, LoggedTurn, Site } from "../formats/format";
+import type { Result } from "../formats/results";
 import { Branches } from "./branches";
 
 /** Reads one record of an agent's session, in which the scanner has `found` calls. It ignores other logs. */

@@ -1,9 +1,9 @@
-import { isObject, type JsonObject, listOf, nonEmpty } from "../../core/json";
-import { endingOf } from "../endings";
-import { decoded } from "../envelope";
-import type { Format, Match, Part, PartsMatch } from "../format";
-import { OPAQUE } from "../format";
-import { tokensOf } from "../usage";
+import { isObject, type JsonObject, listOf, nonEmpty } from "../core/json";
+import { endingOf } from "../formats/endings";
+import { decoded } from "../formats/envelope";
+import type { Format, Match, Part, PartsMatch } from "../formats/format";
+import { OPAQUE } from "../formats/format";
+import { tokensOf } from "../formats/usage";
 import { readAiSdkCall } from "./aiSdk";
 import { PARSED_BY_TRACER } from "./genAi";
 import { partsOfGeneration } from "./langfuse";
