@@ -1,15 +1,12 @@
 import { readdirSync } from "node:fs";
 import { constants, gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { createFetch } from "../../src/loop";
 import { readJsonLines } from "../support/cases";
+import { closingFetch } from "../support/fetch";
 import { serve, startProxy } from "../support/proxy";
 import { scratch } from "../support/scratch";
 import { chatRequest } from "../support/shapes";
 import { APIS } from "./apis";
-
-// A recorder's last save comes after its test has removed the folder.
-vi.spyOn(console, "error").mockImplementation(() => {});
 
 const GREP = {
   name: "grep",
@@ -25,7 +22,7 @@ async function through(api, steps, edit = (sent) => sent) {
     response.setHeader("content-type", "text/event-stream").end(sent[turn] ?? sent.at(-1)),
   );
   const { root } = scratch();
-  const mended = createFetch({ runsFolder: root });
+  const mended = closingFetch({ runsFolder: root });
   let bytes;
   const fetch = async (...args) => {
     const response = await mended(...args);
@@ -72,7 +69,7 @@ describe.each(Object.keys(APIS))("%s", (api) => {
     let bytes;
     const fetch = async (...args) => {
       bytes = await (
-        await createFetch({ runsFolder: scratch().root, fetch: slowly })(...args)
+        await closingFetch({ runsFolder: scratch().root, fetch: slowly })(...args)
       ).text();
       return new Response(bytes);
     };
@@ -109,7 +106,7 @@ test("a stream that is done with no finish reason is retried too", async () => {
     messages: [],
     tools: [{ type: "function", function: { name: "grep", parameters: GREP.inputSchema } }],
   });
-  const reply = await createFetch({ runsFolder: scratch().root })(
+  const reply = await closingFetch({ runsFolder: scratch().root })(
     `${upstream.url}/chat/completions`,
     { method: "POST", body },
   );
@@ -240,7 +237,7 @@ test("a Responses stream with no output_index, as llama.cpp's, is repaired and r
     APIS.responses.write(step, turn, true).replace(/"output_index":\d+,|,"output_index":\d+/g, ""),
   );
   expect(sent.join()).not.toContain("output_index");
-  const mended = createFetch({
+  const mended = closingFetch({
     runsFolder: scratch().root,
     fetch: async () => new Response(sent.shift()),
   });
@@ -269,7 +266,7 @@ test.each([
 ])("createFetch passes on a request that is %s, and counts it as unchecked", async (_how, init) => {
   const sent = bash('{"command":"ls",}');
   const folder = scratch();
-  const mended = createFetch({ runsFolder: folder.root, fetch: async () => new Response(sent) });
+  const mended = closingFetch({ runsFolder: folder.root, fetch: async () => new Response(sent) });
   const reply = await mended("http://127.0.0.1/v1/chat/completions", { method: "POST", ...init() });
   expect(await reply.text()).toBe(sent);
   await expect

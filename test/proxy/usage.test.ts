@@ -1,14 +1,11 @@
 import Anthropic from "@anthropic-ai/sdk";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { anthropic } from "../../src/live";
-import { createFetch } from "../../src/loop";
+import { closingFetch } from "../support/fetch";
 import { followed } from "../support/followUps";
 import { serve, startProxy } from "../support/proxy";
 import { scratch } from "../support/scratch";
 import { APIS } from "./apis";
-
-// A recorder's last save comes after its test has removed the folder.
-vi.spyOn(console, "error").mockImplementation(() => {});
 
 const TOOLS = [
   {
@@ -67,7 +64,7 @@ describe.each(
     async (_name, steps, received, retries) => {
       const upstream = await scripted(api, stream, steps);
       const runsFolder = scratch().root;
-      const fetch = createFetch({ runsFolder });
+      const fetch = closingFetch({ runsFolder });
       const { tokens } = await ask({ baseURL: upstream.url, fetch }, TOOLS, stream);
       expect(tokens).toEqual(TOKENS[received]);
       expect((await followed(runsFolder)).retries).toEqual(retries);
@@ -119,7 +116,7 @@ test.each([
       ),
     );
     const baseURL = new URL(upstream.url).origin;
-    const client = new Anthropic({ apiKey: "none", baseURL, fetch: createFetch() });
+    const client = new Anthropic({ apiKey: "none", baseURL, fetch: closingFetch() });
     const { usage } = await client.messages
       .stream({ model: "glm", max_tokens: 99, messages: [], tools: anthropic.definitions(TOOLS) })
       .finalMessage();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { openaiChat } from "../../src/live";
-import { createFetch } from "../../src/loop";
 import { APIS } from "../proxy/apis";
+import { closingFetch } from "../support/fetch";
 import { serve } from "../support/proxy";
 import { scratch } from "../support/scratch";
 import { chatRequest, RUN_BASH } from "../support/shapes";
@@ -87,7 +87,7 @@ test.each(["json_object", "json_schema"])(
       reply.setHeader("content-type", "application/json");
       reply.end(JSON.stringify(response));
     });
-    const answer = await createFetch({ runsFolder: folder.root })(
+    const answer = await closingFetch({ runsFolder: folder.root })(
       `${upstream.url}/v1/chat/completions`,
       {
         method: "POST",
@@ -108,7 +108,7 @@ test.each(Object.entries(APIS))("a stream of %s shows the agent none of it", asy
       }
       response.end();
     });
-    const fetch = createFetch({ runsFolder: scratch().root });
+    const fetch = closingFetch({ runsFolder: scratch().root });
     expect(await api.ask({ baseURL: upstream.url, fetch }, [RUN_BASH], true)).toMatchObject({
       text: "",
       calls: [["run_bash", { command: "ls" }]],
