@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, onTestFinished, test } from "vitest";
-import { MAX_MESSAGE_BYTES, Outlet } from "../../src/proxy/mcpPipe";
+import { LineWriter, MAX_MESSAGE_BYTES } from "../../src/proxy/mcpPipe";
 import { McpSession } from "../../src/proxy/mcpSession";
 import { ROOT } from "../support/cases";
 import { CLI, lines, runNames, scratch } from "../support/scratch";
@@ -214,7 +214,7 @@ test("a line over the limit passes unchecked, and the next is checked", async ()
 
 test("a refusal waits for the end of a long line", async () => {
   const written = [];
-  const outlet = new Outlet({ write: (bytes, done) => done(written.push(bytes)) });
+  const outlet = new LineWriter({ write: (bytes, done) => done(written.push(bytes)) });
   await outlet.pass(Buffer.from("lo"));
   const inserted = outlet.insert(Buffer.from("refusal\n"));
   await outlet.pass(Buffer.from("ng\n"));
