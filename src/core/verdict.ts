@@ -12,6 +12,8 @@ export interface Refusal {
   reason: RefusalReason;
   issues: LocatedIssue[];
   message: string;
+  /** Only the review refuses it, so a plain validator would let it run. */
+  fitsSchema?: true;
 }
 
 /** One repair. `after` is undefined for a dropped key; for a renamed key both are key names. */

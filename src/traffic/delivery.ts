@@ -62,10 +62,11 @@ function isSameCall(first: JudgedCall, second: JudgedCall): boolean {
   return equalJson(a, b);
 }
 
-/** As sent, it would run though it was cut off, or be stored and get every later request rejected. */
+/** As sent, it would run though it is refused, or be stored and get every later request rejected. */
 export function needsStandIn(judged: JudgedCall): boolean {
-  const { call, fate } = judged;
+  const { call, fate, verdict } = judged;
   if (fate === "valid" || fate === "repaired") return false;
+  if (fate === "refused" && verdict.outcome === "invalid" && verdict.fitsSchema) return true;
   const hasBadName =
     fate === "refused" && (!/^[\w.:-]{1,128}$/.test(call.name) || call.name === UNNAMED);
   return call.cutOff !== undefined || hasBadName || !isObject(parseJson(textOf(judged)));

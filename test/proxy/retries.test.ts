@@ -85,6 +85,17 @@ describe.each(Object.entries(APIS))("%s", (name, api) => {
     expect(folder.json("check", "a.log").calls).toMatchObject([{ outcome: "valid" }]);
   });
 
+  test("gives a stand-in for a refused call that the agent's own validation would run", async () => {
+    const leaked = [
+      "run_bash",
+      JSON.stringify({ command: "ls</arg_value><arg_key>timeout</arg_key><arg_value>5" }),
+    ];
+    const { proxy } = await proxied([api.write({ calls: [leaked] }, 0, true)], ["--retries=0"]);
+    expect(await api.ask({ baseURL: proxy.url }, [RUN_BASH], true)).toMatchObject({
+      calls: [["run_bash", { toolmend_error: expect.stringContaining("as they were sent") }]],
+    });
+  });
+
   test("gives a stand-in another name, where its tool would run with no arguments", async () => {
     const purge = { name: "purge", inputSchema: { properties: { dry_run: { type: "boolean" } } } };
     const broken = api.write({ calls: [["purge", '{"dry_run":tr}']] }, 0, true);

@@ -45,11 +45,16 @@ export function schemaMismatch(
   if (count > MAX_LISTED) body += `- … and ${count - MAX_LISTED} more.\n`;
   const named = kept.slice(0, MAX_LISTED).map(({ path }) => path.length === 1 && path[0]);
   body += unknownFieldsLine(subject.schema, repaired, named);
-  const cause = kept.every(({ is }) => is === "doubt")
-    ? "cannot be used as they were sent"
-    : "do not match its input schema";
+  const fitsSchema = kept.every(({ is }) => is === "doubt");
+  const cause = fitsSchema ? "cannot be used as they were sent" : "do not match its input schema";
   const message = compose(subject, cause, body, "Fix the fields listed above and");
-  return { outcome: "invalid", reason: "schema-mismatch", issues, message };
+  return {
+    outcome: "invalid",
+    reason: "schema-mismatch",
+    issues,
+    message,
+    ...(fitsSchema && { fitsSchema }),
+  };
 }
 
 export function invalidJson(subject: RefusedTool, text: string): Refusal {
