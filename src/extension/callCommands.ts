@@ -109,8 +109,12 @@ async function checkFile(server: LanguageServer, uri: vscode.Uri): Promise<void>
   );
 }
 
+/** Nearest the top first, since a search answers in another order each time. */
 async function toolsFilesOfWorkspace(): Promise<vscode.Uri[]> {
-  return vscode.workspace.findFiles("{**/*tools*.json,**/tools/*.json}", NOT_THE_USERS, 200);
+  const glob = "{**/*tools*.json,**/tools/*.json}";
+  const found = await vscode.workspace.findFiles(glob, NOT_THE_USERS, 200);
+  const depth = ({ path }: vscode.Uri): number => path.split("/").length;
+  return found.sort((a, b) => depth(a) - depth(b) || a.path.localeCompare(b.path));
 }
 
 async function pickTool(server: LanguageServer): Promise<ToolRef | undefined> {

@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { basename, sep } from "node:path";
 import {
   type ClientCapabilities,
@@ -9,6 +8,7 @@ import {
 import { TextDocument } from "vscode-languageserver-textdocument";
 import { type TestProject, testProjectOf } from "../generate/testProject";
 import { UserError } from "../io/problem";
+import { stampOf } from "../io/stamp";
 import { isFixture } from "../project/fixtureName";
 import { mayConcernTools } from "../project/knownFormats";
 import { Project } from "../project/project";
@@ -132,18 +132,4 @@ export class Session {
     if (named || file.calls.length > 0) this.consulted.fire(consulted);
     return file;
   }
-}
-
-/** Differs once any of the files is written, replaced, made or removed. */
-function stampOf(paths: readonly string[]): string {
-  return paths
-    .map((path) => {
-      try {
-        const stats = statSync(path, { throwIfNoEntry: false });
-        return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "";
-      } catch {
-        return "unreadable";
-      }
-    })
-    .join();
 }

@@ -173,6 +173,13 @@ describe("suggestions", () => {
     assert.deepEqual(JSON.parse(saved()), { profile: "extended", aliases: ALIASES });
   });
 
+  it("come back when the file that took one is deleted at once", async () => {
+    await (await tryAlias(first)).receive({ is: "apply" });
+    await eventually(async () => assert.equal((await suggestedFor(first)).length, 0));
+    rmSync(CONFIG);
+    assert.match((await tryAlias(first)).body, /Create other project\/toolmend\.json/);
+  });
+
   it("wait for a broken file to be mended, and notice a change that is already made", async () => {
     const trial = await tryAlias(first);
     write(CONFIG, '{ "profile": ');

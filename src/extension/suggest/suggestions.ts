@@ -1,7 +1,7 @@
-import { unwatchFile, watchFile } from "node:fs";
 import * as vscode from "vscode";
 import { Recent } from "../../core/collections";
 import { causeOf } from "../../io/problem";
+import { stampOf } from "../../io/stamp";
 import { Project } from "../../project/project";
 import type { EventGroup } from "../../runs/eventGroup";
 import type { Run } from "../../runs/run";
@@ -24,8 +24,9 @@ const POLL_MS = 700;
 /** The suggestions for sets of runs, worked out again when their events or the project's files change. */
 export class Suggestions implements vscode.Disposable {
   private readonly entries = new Recent<string, SuggestionsEntry>(200);
-  /** A watcher misses a file above the workspace, or in a folder that is excluded. */
-  private readonly polled = new Set<string>();
+  /** Each consulted file's stamp. A watcher misses one above the workspace, or in an excluded folder. */
+  private readonly polled = new Map<string, string>();
+  private readonly timer = setInterval(() => this.noticeChanges(), POLL_MS);
   private version = 0;
   private queue: Promise<unknown> = Promise.resolve();
   private readonly listeners: vscode.Disposable;
@@ -46,7 +47,7 @@ export class Suggestions implements vscode.Disposable {
 
   dispose(): void {
     this.listeners.dispose();
-    for (const path of this.polled) unwatchFile(path, this.invalidate);
+    clearInterval(this.timer);
   }
 
   /** At once, for drawing. If that is out of date, the store reports a change when a newer one is there. */
@@ -80,13 +81,18 @@ export class Suggestions implements vscode.Disposable {
     const earlier = this.entries.get(keyOf(runs));
     if (earlier?.inputs.every((input, at) => input === inputs[at])) return earlier;
     // One at a time, so that their samples do not add up.
-    const result = this.queue.then(() => suggest(runs, new Project(buffers), workspacePaths()));
+    const result = this.queue.then(() => {
+      // A file that is read now may be gone again before the timer looks.
+      this.noticeChanges();
+      return suggest(runs, new Project(buffers), workspacePaths());
+    });
     const entry: SuggestionsEntry = { inputs, result, known: earlier?.known, isPending: true };
     this.entries.set(keyOf(runs), entry);
     this.queue = result
       .then((suggested) => {
         entry.known = suggested;
-        for (const path of suggested.consulted) this.poll(path);
+        this.noticeChanges();
+        for (const path of suggested.consulted) this.polled.set(path, stampOf([path]));
       })
       .catch((error: unknown) => this.log.error(`Cannot suggest changes: ${causeOf(error)}.`))
       .finally(() => {
@@ -96,9 +102,12 @@ export class Suggestions implements vscode.Disposable {
     return entry;
   }
 
-  private poll(path: string): void {
-    if (!this.polled.has(path)) watchFile(path, { interval: POLL_MS }, this.invalidate);
-    this.polled.add(path);
+  private noticeChanges(): void {
+    for (const [path, before] of this.polled) {
+      const now = stampOf([path]);
+      this.polled.set(path, now);
+      if (now !== before) this.invalidate();
+    }
   }
 }
 
