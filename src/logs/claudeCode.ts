@@ -18,6 +18,8 @@ export const claudeCodeLog: Format = {
 
 export const claudeCodeSession: SessionReader = (record, found, session) => {
   const { type, message } = record;
+  // A record holds one block, so the call that its stop reason announces may be in another.
+  if (type === "assistant") for (const text of found.texts) text.announcesCall = false;
   if (!("parentUuid" in record) || !isObject(message) || !Array.isArray(message.content)) return;
   if (type === "user") {
     for (const { tool_use_id, is_error, content } of listOf(message.content).filter(isObject)) {

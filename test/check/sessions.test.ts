@@ -184,6 +184,15 @@ describe("Claude Code", () => {
     ).toEqual(["write valid", "write truncated", "wrote unknown-tool", "read unchecked"]);
   });
 
+  test("the words before a call are not a reply that lacks its call", () => {
+    const words = claude.block("one", { type: "text", text: "Writing it." }, "tool_use");
+    const call = claude.block("one", claude.call("a", "write", INPUT), "tool_use");
+    const printed = ({ parentUuid, ...record }) => record;
+    expect(verdicts([words, call])).toEqual(["write valid"]);
+    expect(verdicts([words, call].map(printed))).toEqual(["write valid"]);
+    expect(verdicts([words])).toEqual([]);
+  });
+
   test("the model's own input is judged where the session keeps it", () => {
     const record = claude.block("one", claude.call("a", "write", INPUT));
     const wireToolInputs = { a: { path: "a.txt" } };
