@@ -48,12 +48,16 @@ async function receiver() {
   };
 }
 
-async function proxy(script, variables) {
+async function proxy(script, variables, flags = []) {
   const upstream = await endpoint(script);
-  const child = spawn(process.execPath, [CLI, "proxy", "--upstream", upstream.url, "--json"], {
-    cwd: scratch().root,
-    env: { ...environment, ...variables },
-  });
+  const child = spawn(
+    process.execPath,
+    [CLI, "proxy", "--upstream", upstream.url, "--json", ...flags],
+    {
+      cwd: scratch().root,
+      env: { ...environment, ...variables },
+    },
+  );
   onTestFinished(() => void child.kill());
   const ended = Promise.all([once(child, "close"), text(child.stderr)]);
   const { url } = JSON.parse((await once(createInterface(child.stdout), "line"))[0]);
@@ -134,10 +138,14 @@ test("invented names are bounded over all exports, and one that holds arguments 
     before: Array.from({ length: 1200 }, (_, index) => step(`${prefix}${index}`, {})),
   });
   const otlp = await receiver();
-  const { ask, stop } = await proxy([invent("a"), invent("b")], {
-    OTEL_EXPORTER_OTLP_ENDPOINT: otlp.url,
-    OTEL_METRIC_EXPORT_INTERVAL: "500",
-  });
+  const { ask, stop } = await proxy(
+    [invent("a"), invent("b")],
+    {
+      OTEL_EXPORTER_OTLP_ENDPOINT: otlp.url,
+      OTEL_METRIC_EXPORT_INTERVAL: "500",
+    },
+    ["--retries=0"],
+  );
   await ask();
   await expect.poll(() => otlp.exports.length, PATIENCE).toBeGreaterThan(0);
   await ask();
