@@ -93,6 +93,9 @@ test("a recording takes a change when it is restarted, on the same address", asy
   const [url] = /http:\/\/127[^"']+/.exec(await ui.visible(".view-line", "baseURL").innerText());
   await askToWrite(url, "a.md", "b.md");
   await ui.row("2 refused · 50% of 4 calls").waitFor();
+  // A click can be lost while the run still gains rows.
+  const recovered = ui.page.locator(".sidebar .monaco-list-row", { hasText: "1 recovered" });
+  await poll(() => recovered.filter({ hasText: "write_file" }).count()).toBe(2);
   await ui.openRow("What to change", "Add the alias");
   await ui.row("Add the alias").click();
   await ui.report().getByRole("button", { name: "Create toolmend.json" }).click();
