@@ -62,8 +62,8 @@ export type SoFar = Record<"passed" | "held", JsonObject | undefined>;
 export interface Summary {
   /** The blocks of the calls that the agent is to run. */
   callBlocks: JsonObject[];
-  /** The names of its calls that are not to functions. */
-  otherCalls: string[];
+  /** Its calls that are not to functions. */
+  otherCalls: ToolCall[];
   /** The fields that say how it ended. Undefined if it broke off, or ended in an error. */
   stop: JsonObject | undefined;
   ending: Ending;

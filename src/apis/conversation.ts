@@ -4,7 +4,7 @@ import type { ToolResult } from "./provider";
 import { definitionsOf, type Reader, type Reply, readReply } from "./reply";
 
 /** A model's API, whose replies and results go into a history. */
-export interface Conversation<Turn, Answer> {
+export interface HistoryFormat<Turn, Answer> {
   /**
    * All the calls of a reply, or of the list of its stream's events, and the assistant's `turn` to
    * add to the history. The turn holds only arguments that parse, since many APIs reject others.
@@ -24,7 +24,7 @@ export interface Dialect<Turn, Answer> extends Reader {
 
 export function conversationIn<Turn, Answer>(
   dialect: Dialect<Turn, Answer>,
-): Conversation<Turn, Answer> & { calls(reply: object): ToolCall[] } {
+): HistoryFormat<Turn, Answer> & { calls(reply: object): ToolCall[] } {
   return {
     calls: (reply) => readReply(dialect, reply).calls,
     read(request, received, settings) {

@@ -16,6 +16,7 @@ export interface Reply {
   /** Its content in the API's own form, as a whole reply has it. */
   blocks: JsonObject[];
   answer: string;
+  reasoning: string;
   /** Where calls were recovered from its answer: what is left of that. */
   prose: string | undefined;
   usage: JsonObject | undefined;
@@ -69,10 +70,16 @@ export function readReply(
       ...whole.flatMap((body) => blocksOf?.(body) ?? []).filter(isObject),
     ],
     answer: texts.map(({ answer }) => answer).join(""),
+    reasoning: texts.map(({ reasoning }) => reasoning).join(""),
     prose: inText?.prose,
     usage,
     isMisjoined: streams.some(({ isMisjoined }) => isMisjoined),
   };
+}
+
+/** The calls in one item of a request's history. */
+export function quotedCalls({ format }: Reader, item: unknown): ToolCall[] {
+  return scan(format, { messages: [item] }).flatMap(({ calls }) => calls);
 }
 
 export function definitionsOf(format: Format, request: object): FoundDefinition[] {

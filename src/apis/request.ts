@@ -1,10 +1,11 @@
 import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
 import type { JudgedTool } from "../core/judge";
 import { findTool, type Named } from "../core/names";
-import { type FoundResult, resultsIn } from "../formats/results";
+import type { ToolCall } from "../core/types";
+import { systemPromptOf } from "../formats/messages";
 import type { Api } from "./api";
 import { spanOf } from "./rawJson";
-import { definitionsOf } from "./reply";
+import { definitionsOf, quotedCalls } from "./reply";
 
 export interface OfferedTool extends JudgedTool, Named {}
 
@@ -61,12 +62,18 @@ export class ModelRequest {
     return calls.every((call) => findTool(tools, call)) ? tools : toolsIn(this.api, this.body);
   }
 
-  /** The tools' results that follow the model's last turn. Undefined if it opens a conversation. */
-  lastResults(): FoundResult[] | undefined {
-    const items = this.history.filter(isObject);
-    const turn = items.findLastIndex(isFromModel);
-    const results = items.slice(turn + 1).flatMap(resultsIn);
-    return turn >= 0 || results.length > 0 || this.body.previous_response_id ? results : undefined;
+  get system(): string {
+    return systemPromptOf(this.body);
+  }
+
+  /** The reply that it goes on from, where the server keeps that. */
+  get previousReply(): string | undefined {
+    return nonEmpty(this.body.previous_response_id);
+  }
+
+  /** The calls in one item of its history. */
+  callsAt(index: number): ToolCall[] {
+    return quotedCalls(this.api, this.history[index]);
   }
 
   /** The same text, with more at the end of the history. Writing it all again would round long numbers. */
@@ -78,14 +85,6 @@ export class ModelRequest {
     const history = `[${items.filter(Boolean).join()}]`;
     return new ModelRequest(api, text.slice(0, start) + history + text.slice(end));
   }
-}
-
-/** In the Responses API, one turn is several items. */
-export function isFromModel(item: unknown): boolean {
-  return (
-    valueAt(item, ["role"]) === "assistant" ||
-    /^reasoning$|_call$/.test(String(valueAt(item, ["type"])))
-  );
 }
 
 function toolsIn({ format }: Api, request: JsonObject): OfferedTool[] {

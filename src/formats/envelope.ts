@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, nonEmpty, parseJson } from "../core/json";
+import { errorWordsIn, roleOf, type Words } from "./messages";
 
 // What logs wrap around requests and responses.
 
@@ -59,7 +60,14 @@ export function isExchange(value: object): boolean {
 }
 
 export function isConversation(key: string, value: unknown): value is unknown[] {
-  return CONVERSATION_KEYS.has(key) && Array.isArray(value);
+  return Array.isArray(value) && (CONVERSATION_KEYS.has(key) || isTranscript(key, value));
+}
+
+/** A list of messages under a key that no API has is a whole conversation, and was no request. */
+export function isTranscript(key: string, list: readonly unknown[]): boolean {
+  if (CONVERSATION_KEYS.has(key) || RESPONSE_KEYS.has(key)) return false;
+  const first = roleOf(list[0]);
+  return (first === "system" || first === "user") && list.some((item) => roleOf(item) === "model");
 }
 
 /** A request with no list of messages: its prompt is one string, or the log left it out. */
@@ -84,12 +92,20 @@ export function holdsRequest(value: unknown, levels = 3): boolean {
 const ERROR_KEYS = new Set(["error", "type", "request_id"]);
 const ERROR_TEXT = /^\s*\{[^{]*"error"\s*:\s*["{]/;
 
-/** Whether a record is an API's error, or has one as its response. A program's own errors have more keys. */
-export function holdsError(value: unknown): boolean {
-  if (typeof value === "string") return ERROR_TEXT.test(value);
-  if (!isObject(value)) return false;
-  if (value.error && Object.keys(value).every((key) => ERROR_KEYS.has(key))) return true;
-  return holdsError(value.response ?? value.response_body ?? value.body);
+/** The API's error that a record is, or has as its response. A program's own errors have more keys. */
+export function errorIn(value: unknown): Words | undefined {
+  if (typeof value === "string")
+    return ERROR_TEXT.test(value) ? errorOf(parseJson(value) ?? value) : undefined;
+  if (!isObject(value)) return undefined;
+  if (value.error && Object.keys(value).every((key) => ERROR_KEYS.has(key))) return errorOf(value);
+  const body = value.response ?? value.response_body ?? value.body;
+  const status = value.status ?? value.status_code ?? value.statusCode;
+  if (typeof status !== "number" || status < 400 || status > 599) return errorIn(body);
+  return body === undefined ? undefined : { ...errorOf(decoded(body) ?? body), status };
+}
+
+function errorOf(body: unknown): Words {
+  return { is: "error", text: errorWordsIn(body) ?? "" };
 }
 
 export function usualModelOf(node: JsonObject): string | undefined {

@@ -1,15 +1,22 @@
 import type { JsonObject } from "../core/json";
 import type { FoundCall, LoggedTurn, ReplyText, Site, Streamed, WrittenDefinition } from "./format";
+import type { Message, Words } from "./messages";
+import type { Task } from "./task";
 
 /** What one request, one response, or a record with both holds. */
 export interface Exchange {
   /** The request's list of messages. */
   conversation: readonly unknown[] | undefined;
+  /** Where that list is, or else the object that it was read from. */
+  site?: Site;
+  /** The list is a whole conversation, whatever it ends in, and was no request. */
+  isTranscript?: boolean;
+  task?: Task;
   hasResponse: boolean;
   /** Its place, where it is a whole item of a list of records. */
   item?: number;
-  /** It holds an error in place of a reply. */
-  hasFailed?: boolean;
+  /** What it holds in place of a reply. */
+  error?: Words;
   /** What its log calls the request, where that is spread over several records. */
   requestId: string | undefined;
   requestModel: string | undefined;
@@ -24,8 +31,15 @@ export interface Exchange {
   streamed?: Streamed[];
   /** Of its reply, where the log has them apart from that. */
   tokens?: number;
-  /** The replies that begin here, in an agent's session. */
-  turns: LoggedTurn[];
+  /** In an agent's session: the replies that begin here, and the messages between them. */
+  entries: SessionEntry[];
+}
+
+export interface SessionEntry {
+  entry: LoggedTurn | Message | Task;
+  site: Site;
+  /** Tells apart the conversations of one file. */
+  session: string;
 }
 
 export interface FoundText extends ReplyText {
@@ -39,6 +53,11 @@ export interface FoundDefinition {
   inResponse: boolean;
 }
 
+/** A stream takes many records, and only its last gives its calls and its text. */
+export function holdsReply({ calls, texts }: Exchange): boolean {
+  return texts.length > 0 || calls.some(({ message }) => message === undefined);
+}
+
 export function emptyExchange(): Exchange {
   return {
     conversation: undefined,
@@ -50,6 +69,6 @@ export function emptyExchange(): Exchange {
     definitions: [],
     request: undefined,
     texts: [],
-    turns: [],
+    entries: [],
   };
 }

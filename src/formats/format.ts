@@ -3,6 +3,7 @@ import { readInputSchema } from "../core/schema/source";
 import type { ToolCall } from "../core/types";
 import type { Ending } from "./endings";
 import type { Result } from "./results";
+import type { Task } from "./task";
 import type { TextCall } from "./templates/template";
 
 /** How one API, agent or tool writes calls. The scanner finds it at any depth, in any envelope. */
@@ -71,6 +72,9 @@ export interface PartsMatch {
   tokens?: number;
   /** The request's messages, where no part has them as one list. */
   conversation?: readonly unknown[];
+  /** Those messages are a whole conversation. */
+  isTranscript?: boolean;
+  task?: Task;
 }
 
 /** Something that its reader has recognised, or a value to scan as if it stood under `key`. */
@@ -103,7 +107,7 @@ export interface FoundCall extends ToolCall {
   freeText?: boolean;
   /** A sentence on what its agent may have changed in the arguments before it logged them. */
   asLogged?: string;
-  rejection?: Rejection;
+  rejection?: AgentRefusal;
   /** Toolmend has masked a secret in its arguments. */
   masked?: boolean;
   /** The call is one of several alternative replies, and not the first. */
@@ -117,8 +121,15 @@ export interface FoundCall extends ToolCall {
 
 /** One reply of a model, in a log that shows its conversation. Its calls share this very object. */
 export interface LoggedTurn {
+  is: "reply";
   /** In an agent's session, tells apart the conversations of one file. */
   session?: string;
+  /** The reply that the user went back to, where this is the first of a new branch. */
+  forksFrom?: LoggedTurn;
+  answer?: string;
+  reasoning?: string;
+  ending?: Ending;
+  model?: string;
   tokens?: number;
   hasCalls?: boolean;
   /** The model ended it of its own accord. Without calls, that is its answer. */
@@ -126,7 +137,7 @@ export interface LoggedTurn {
 }
 
 /** An agent's own refusal, where nothing else in its log shows the fault. Without `arguments`, it kept none. */
-export interface Rejection {
+export interface AgentRefusal {
   reason: (typeof REJECTION_REASONS)[number];
   error: string;
 }

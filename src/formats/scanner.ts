@@ -1,19 +1,21 @@
 import { equalJson, isObject, type JsonObject, type Key, valueAt } from "../core/json";
 import { endCalls } from "./endings";
 import {
-  holdsError,
+  errorIn,
   holdsRequest,
   isConversation,
   isExchange,
   isPlainRequest,
+  isTranscript,
   RESPONSE_KEYS,
   requestIdOf,
 } from "./envelope";
-import { type Exchange, emptyExchange } from "./exchange";
+import { type Exchange, emptyExchange, holdsReply } from "./exchange";
 import type { Joined, Match, Part, PartsMatch, ReplyText, Site } from "./format";
 import type { FormatSet } from "./formatSet";
 import { dropCopies, dropRepeats } from "./repeats";
 import { type Closed, Streams } from "./streams";
+import { taskIn } from "./task";
 
 /** What the objects around a value say about it. */
 interface ScanContext {
@@ -74,7 +76,9 @@ export class Scanner {
     const { conversation, request, hasResponse, requestId } = context.exchange;
     if ((conversation || request) && hasResponse)
       keepJoined(this.streams.close(requestId), context);
-    if (!conversation && holdsError(value)) context.exchange.hasFailed = true;
+    context.exchange.error = errorIn(value);
+    // Beside a whole conversation, a key such as `outputs` is the task's and holds no response.
+    if (context.exchange.isTranscript) context.exchange.hasResponse = holdsReply(context.exchange);
     dropCopies(context.exchange.calls);
     return context.exchange;
   }
@@ -96,6 +100,7 @@ export class Scanner {
       // A proxy may log the same messages under two keys.
       if (exchange.conversation && equalJson(exchange.conversation, list)) return;
       exchange.conversation ??= list;
+      exchange.site ??= this.site();
       exchange.requestModel ??= context.model;
     }
     const before = exchange.calls.length;
@@ -158,8 +163,11 @@ export class Scanner {
       if (!child) continue;
       if (name === "request" && isObject(child))
         context.exchange.requestModel ??= this.formats.modelOf(child);
-      if (isConversation(name, child) && isOutside(context) && !context.exchange.conversation)
-        context.exchange.request = node;
+      if (isOutside(context) && !context.exchange.conversation && isConversation(name, child)) {
+        const task = taskIn(node);
+        const isWhole = isTranscript(name, child) || task?.passed !== undefined;
+        Object.assign(context.exchange, { request: node, task, isTranscript: isWhole });
+      }
       this.path.push(name);
       if (isOutside(context) && isExchange(child)) {
         this.scanExchange(child, name, context.model);
@@ -179,10 +187,11 @@ export class Scanner {
   }
 
   private visitParts(match: PartsMatch, around: ScanContext): void {
-    const { model, ending, conversation, tokens } = match;
+    const { model, ending, conversation, tokens, task, isTranscript } = match;
     let context = around;
     if (match.is === "exchange") {
-      context = contextOf({ ...emptyExchange(), conversation, tokens, requestModel: model }, model);
+      const own = { conversation, tokens, task, isTranscript, requestModel: model };
+      context = contextOf({ ...emptyExchange(), ...own, site: this.site() }, model);
       this.exchanges.push(context.exchange);
     } else if (model !== undefined && (!around.inResponse || around.model === undefined)) {
       context = { ...around, model };

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
-import { isObject } from "../core/json";
+import { isBlank, isObject, parseJson } from "../core/json";
+import type { ToolCall } from "../core/types";
 
 /** Raw arguments may nest without bound. Deeper levels do not count. */
 const MAX_LEVELS = 600;
@@ -10,6 +11,25 @@ const MAX_LEVELS = 600;
  */
 export function hashJson(...values: unknown[]): number {
   return Number.parseInt(hash("sha1", sortedJson(values, 0)).slice(0, 13), 16);
+}
+
+const callDigests = new WeakMap<ToolCall, number>();
+
+/** Knows a call by its tool and its parsed arguments. */
+export function digestOfCall(call: ToolCall): number {
+  const known = callDigests.get(call);
+  if (known !== undefined) return known;
+  const { name, arguments: sent = "" } = call;
+  const parsed = isBlank(sent) ? {} : typeof sent === "string" ? parseJson(sent) : undefined;
+  const digest = hashJson(name, parsed === undefined ? sent : parsed);
+  callDigests.set(call, digest);
+  return digest;
+}
+
+/** Whether an id was drawn at random. Many servers count instead: `call_0`, `functions.grep:3`. */
+export function hasRandomId({ id, name }: ToolCall): boolean {
+  if (id === undefined || !/[a-z\d]{8}/i.test(id)) return false;
+  return /[a-z\d]{16}|\d{12}|\d[a-z]+\d|[a-z]\d+[a-z]/i.test(id.replace(name, "-"));
 }
 
 function sortedJson(value: unknown, depth: number): string {

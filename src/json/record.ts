@@ -10,6 +10,7 @@ export type { Position, Range };
 export class JsonRecord {
   private document: TextDocument | undefined = undefined;
   private embedded: Map<Node, JsonRecord | undefined> | undefined = undefined;
+  private hasOneLine: boolean | undefined = undefined;
 
   /** What a logger wrote before it on its line, such as a time and a level. */
   prefix: string | undefined;
@@ -59,8 +60,8 @@ export class JsonRecord {
   get isOneLine(): boolean {
     const { text } = this;
     // To an editor, a carriage return ends a line by itself too.
-    const firstReturn = text.indexOf("\r");
-    return !text.includes("\n") && (firstReturn < 0 || firstReturn === text.length - 1);
+    this.hasOneLine ??= !text.includes("\n") && [-1, text.length - 1].includes(text.indexOf("\r"));
+    return this.hasOneLine;
   }
 
   offsetAt({ line, character }: Position): number {

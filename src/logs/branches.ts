@@ -15,8 +15,10 @@ export class Branches {
   private id: string | undefined;
   /** The same for the current record. Undefined if its parent is not known. */
   private reply: LoggedTurn | null | undefined;
-  private branch: string | undefined = "";
+  private branch: string | undefined;
   private count = 0;
+  /** The conversation that a session opens with, whether or not its records name their parents. */
+  readonly first = "";
 
   enter(record: JsonObject): void {
     // Claude Code starts a new tree when it compacts a conversation.
@@ -32,8 +34,12 @@ export class Branches {
   /** The current record begins a reply. Where a conversation forks, its first branch goes on with it. */
   begin(turn: LoggedTurn): void {
     const { id, reply } = this;
-    if (reply !== undefined) {
-      this.branch = reply && !this.continued.has(reply) ? reply.session : String(++this.count);
+    if (this.branch === undefined) {
+      this.branch = this.first;
+    } else if (reply !== undefined) {
+      const goesOn = reply && !this.continued.has(reply);
+      this.branch = goesOn ? reply.session : String(++this.count);
+      if (reply && !goesOn) turn.forksFrom = reply;
     }
     if (reply) this.continued.add(reply);
     if (id !== undefined) this.replies.set(id, turn);

@@ -1,8 +1,10 @@
-import { isObject, listOf, valueAt } from "../core/json";
+import { isObject, valueAt } from "../core/json";
+import { contentText } from "../formats/content";
 import type { Format, FoundCall } from "../formats/format";
 import { OPAQUE } from "../formats/format";
+import { messagesIn } from "../formats/messages";
 import { tokensOf } from "../formats/usage";
-import { matchIn, resultOfError, type SessionReader } from "./session";
+import { matchIn, type SessionReader, unlessStopped } from "./session";
 
 const AS_LOGGED =
   "Claude Code parses lists and numbers that came as strings before it logs a call.";
@@ -20,21 +22,25 @@ export const claudeCodeSession: SessionReader = (record, found, session) => {
   const { type, message } = record;
   // A record holds one block, so the call that its stop reason announces may be in another.
   if (type === "assistant") for (const text of found.texts) text.announcesCall = false;
-  if (!("parentUuid" in record) || !isObject(message) || !Array.isArray(message.content)) return;
-  if (type === "user") {
-    for (const { tool_use_id, is_error, content } of listOf(message.content).filter(isObject)) {
-      const result = is_error === true ? resultOfError(content, STOPPED) : "succeeded";
-      if (tool_use_id)
-        session.answer(tool_use_id, result, matchIn(is_error && content, NO_SUCH_TOOL));
+  if (!("parentUuid" in record) || !isObject(message) || message.content === undefined) return;
+  for (const said of type === "user" ? messagesIn(message) : []) {
+    const { is, text } = said;
+    if (said.is === "result") {
+      const error = said.result === "failed" && text;
+      session.answer(unlessStopped(said, STOPPED), matchIn(error, NO_SUCH_TOOL));
+    } else if (is === "user") {
+      const kind = record.isCompactSummary ? "compaction" : STOPPED.test(text) ? "aborted" : is;
+      session.add({ is: kind, text });
     }
   }
+  if (record.isApiErrorMessage) session.add({ is: "error", text: contentText(message.content) });
   // It writes replies of its own, as for a request that failed.
   if (type !== "assistant" || message.model === "<synthetic>") return;
   // Each block has a record of its own, with the stop reason that only the last one met.
   if (session.continuesReply(message.id)) {
     for (const earlier of session.calls) Object.assign(earlier, WHOLE);
   } else {
-    session.begin(found, {});
+    session.begin({});
   }
   if (session.turn) {
     session.turn.tokens = tokensOf(message.usage);

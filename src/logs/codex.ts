@@ -3,7 +3,8 @@ import { textOfBlocks } from "../formats/blocks";
 import { endCall, endingOf } from "../formats/endings";
 import type { Format, Match } from "../formats/format";
 import { call, OPAQUE } from "../formats/format";
-import type { Result } from "../formats/results";
+import { messagesIn, wordsIn } from "../formats/messages";
+import type { ToolOutput } from "../formats/results";
 import { tokensOf } from "../formats/usage";
 import { matchIn, type SessionReader } from "./session";
 
@@ -26,21 +27,27 @@ export const codexSession: SessionReader = ({ type, payload }, found, session) =
     // Its last text was a summary for the model, or was to be followed by calls.
     if (turn && session.isInReply) turn.isFinished = false;
     session.turn = undefined;
+    const text = nonEmpty(payload.message ?? payload.reason) ?? "";
+    session.add({ is: type === "compacted" ? "compaction" : "aborted", text });
   }
+  if (type === "event_msg" && payload.type === "error")
+    session.add({ is: "error", text: nonEmpty(payload.message) ?? "" });
   if (type === "event_msg" && payload.type === "token_count" && turn) {
     // A later count may be that of a compaction, or an estimate of the history's size.
     turn.tokens ??= tokensOf(valueAt(payload, ["info", "last_token_usage"]));
   }
   if (type !== "response_item") return;
-  const { role, output, call_id } = payload;
-  if (output !== undefined) {
-    session.answer(call_id, resultOf(output), matchIn(output, /^unsupported call: .*$/));
+  const { role, output } = payload;
+  for (const said of messagesIn(payload)) {
+    if (said.is !== "result") session.add(said);
+    else session.answer(withRefusals(said), matchIn(output, /^unsupported call: .*$/));
   }
   // Items name no reply, so one lasts until something that the model did not write.
   if (output !== undefined || (role !== undefined && role !== "assistant")) {
     session.endReply();
   } else {
-    const own = session.isInReply && turn ? turn : session.begin(found, {});
+    const own = session.isInReply && turn ? turn : session.begin({});
+    if (payload.type === "reasoning") own.reasoning = wordsIn([payload]).reasoning;
     own.isFinished = role === "assistant" && isAnswer(payload);
   }
   session.hold(found);
@@ -50,14 +57,12 @@ function isAnswer({ phase, status }: JsonObject): boolean {
   return phase !== "commentary" && status !== "incomplete";
 }
 
+const REFUSAL =
+  /^(failed to parse function arguments|unsupported (custom tool )?call):|^apply_patch verification failed|^.* at line \d+ column \d+$/;
+
 /** Its outputs have no mark for a failure, so only its own wordings tell. */
-function resultOf(output: unknown): Result {
-  const refusal =
-    /^(failed to parse function arguments|unsupported (custom tool )?call):|^.* at line \d+ column \d+$/;
-  if (matchIn(output, refusal)) return "failed";
-  const exit = /^(?:.*\n){0,2}(?:Process exited with code|Exit code:) (-?\d+)/;
-  const code = typeof output === "string" ? exit.exec(output)?.[1] : undefined;
-  return code === undefined ? "answered" : code === "0" ? "succeeded" : "failed";
+function withRefusals(output: ToolOutput): ToolOutput {
+  return REFUSAL.test(output.text) ? { ...output, result: "failed", isInferred: true } : output;
 }
 
 function readFreeText({ call_id, name, namespace, input, status }: JsonObject): Match | undefined {

@@ -2,10 +2,11 @@ import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../core/js
 import { textOfBlocks } from "../formats/blocks";
 import { type Ending, endCall, endCalls, endingOf, endingOfError } from "../formats/endings";
 import type { Format, FoundCall, Match } from "../formats/format";
-import { call, parsedInput } from "../formats/format";
-import type { Result } from "../formats/results";
+import { below, call, parsedInput } from "../formats/format";
+import type { Words } from "../formats/messages";
+import { marked, type ToolOutput } from "../formats/results";
 import { tokensOf } from "../formats/usage";
-import { matchIn, resultOfError, type SessionReader } from "./session";
+import { matchIn, type SessionReader, unlessStopped } from "./session";
 
 /** How the AI SDK, which opencode is built on, quotes arguments in an error. */
 const QUOTED =
@@ -23,33 +24,61 @@ export const opencodeLog: Format = {
 };
 
 /** A record is one message, or an export of many. Each part holds its call and its result. */
-export const opencodeSession: SessionReader = (record, found, session, { path }) => {
+export const opencodeSession: SessionReader = (record, found, session, site) => {
   if (!isObject(record.info)) return;
   const isExport = Array.isArray(record.messages);
-  const turns = (isExport ? listOf(record.messages) : [record]).map((message) => {
-    const info = valueAt(message, ["info"]);
-    if (!isObject(info) || info.role !== "assistant") return undefined;
-    // A request that failed leaves an empty reply.
-    if (info.error && writtenIn(valueAt(message, ["parts"])).length === 0) return undefined;
-    return session.begin(found, {
-      session: String(info.sessionID),
+  const turns = (isExport ? listOf(record.messages) : [record]).map((message, at) => {
+    const [info, parts] = [valueAt(message, ["info"]), listOf(valueAt(message, ["parts"]))];
+    const own = isExport ? below(site, "messages", at) : site;
+    if (!isObject(info)) return undefined;
+    session.switchTo(String(info.sessionID));
+    if (info.role === "user") session.add(userMessageOf(parts), own);
+    if (info.role !== "assistant") return undefined;
+    const reply = {
       tokens: tokensOf(info.tokens),
       // A summary is what the conversation goes on from.
       isFinished: info.finish === "stop" && info.summary !== true,
-    });
+    };
+    // A request that failed leaves an empty reply.
+    const isEmpty = info.error && writtenIn(parts).length === 0;
+    const turn = isEmpty ? undefined : session.begin(reply, own);
+    for (const [index, part] of parts.entries()) {
+      const output = outputOf(part);
+      if (output) session.add(output, below(own, "parts", index));
+    }
+    const failure = errorOf(info);
+    if (failure) session.add(failure, own);
+    return turn;
   });
-  for (const item of [...found.calls, ...found.texts]) {
-    item.turn = turns[isExport ? Number(item.site.path[path.length + 1]) : 0];
+  const { length } = site.path;
+  for (const item of [...found.calls, ...found.texts])
+    item.turn = turns[isExport ? Number(item.site.path[length + 1]) : 0];
+  for (const call of found.calls) {
+    const output = outputOf(valueAt(record, call.site.path.slice(length)));
+    call.result = output?.isStopped ? "answered" : output?.result;
   }
-  for (const call of found.calls)
-    call.result = resultOf(valueAt(record, call.site.path.slice(path.length)));
 };
 
-function resultOf(part: unknown): Result | undefined {
-  const status = valueAt(part, ["state", "status"]);
-  if (valueAt(part, ["tool"]) === "invalid") return "failed";
-  if (status === "error") return resultOfError(valueAt(part, ["state", "error"]), STOPPED);
-  return status === "completed" ? "succeeded" : undefined;
+function userMessageOf(parts: readonly unknown[]): Words {
+  const isCompaction = parts.some((part) => valueAt(part, ["type"]) === "compaction");
+  const text = textOfBlocks(parts, undefined, "finished").answer;
+  return { is: isCompaction ? "compaction" : "user", text };
+}
+
+function outputOf(part: unknown): ToolOutput | undefined {
+  if (!isObject(part) || !isObject(part.state)) return undefined;
+  const { status, output, error } = part.state;
+  if (status !== "error" && status !== "completed") return undefined;
+  const isError = status === "error" || part.tool === "invalid";
+  return unlessStopped(marked(part.callID, isError, nonEmpty(error ?? output) ?? ""), STOPPED);
+}
+
+function errorOf({ error }: JsonObject): Words | undefined {
+  if (!isObject(error) || error.name === "MessageOutputLengthError") return undefined;
+  const { message, statusCode } = isObject(error.data) ? error.data : {};
+  const text = nonEmpty(message) ?? "";
+  if (error.name === "MessageAbortedError") return { is: "aborted", text };
+  return { is: "error", text, status: typeof statusCode === "number" ? statusCode : undefined };
 }
 
 function readPart({ callID, tool, state }: JsonObject): Match | undefined {

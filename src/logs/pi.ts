@@ -1,10 +1,11 @@
-import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../core/json";
+import { isObject, type JsonObject, listOf, nonEmpty } from "../core/json";
 import { blockReply } from "../formats/blocks";
 import { endingOf, endingOfError } from "../formats/endings";
 import type { Format, Match } from "../formats/format";
 import { call, OPAQUE } from "../formats/format";
+import { messagesIn } from "../formats/messages";
 import { tokensOf } from "../formats/usage";
-import { matchIn, resultOfError, type SessionReader } from "./session";
+import { matchIn, type SessionReader, unlessStopped } from "./session";
 
 const AS_LOGGED = "pi mends raw line breaks and bad escapes in strings before it logs a call.";
 const STOPPED = /(^|\n)(Command|Operation) aborted$/;
@@ -27,21 +28,23 @@ export const piLog: Format = {
 
 export const piSession: SessionReader = (record, found, session) => {
   const { type, message } = record;
+  if (type === "compaction") session.add({ is: type, text: nonEmpty(record.summary) ?? "" });
   if (type !== "message" || !isObject(message)) return;
-  if (message.role === "assistant") {
-    session.releaseAll();
-    // A request that failed leaves an empty reply.
-    if (message.errorMessage && listOf(message.content).length === 0) return;
-    session.begin(found, {
-      tokens: tokensOf(message.usage),
-      isFinished: message.stopReason === "stop",
-    });
-    session.hold(found);
-  } else if (message.role === "toolResult") {
-    const error = message.isError === true && valueAt(message, ["content", 0, "text"]);
-    const result = message.isError === true ? resultOfError(error, STOPPED) : "succeeded";
-    session.answer(message.toolCallId, result, matchIn(error, /^Tool .* not found$/));
+  for (const said of messagesIn(message)) {
+    const error = said.is === "result" && said.result === "failed" && said.text;
+    if (said.is !== "result") session.add(said);
+    else session.answer(unlessStopped(said, STOPPED), matchIn(error, /^Tool .* not found$/));
   }
+  if (message.role !== "assistant") return;
+  const { stopReason, errorMessage, content, usage } = message;
+  session.releaseAll();
+  // A request that failed leaves an empty reply.
+  if (!errorMessage || listOf(content).length > 0) {
+    session.begin({ tokens: tokensOf(usage), isFinished: stopReason === "stop" });
+    session.hold(found);
+  }
+  if (stopReason === "aborted" || stopReason === "error")
+    session.add({ is: stopReason, text: nonEmpty(errorMessage) ?? "" });
 };
 
 /** For arguments that do not parse, pi logs `{}` and an error that quotes them. */

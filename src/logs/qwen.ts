@@ -1,19 +1,13 @@
-import {
-  isBlank,
-  isObject,
-  type JsonObject,
-  listOf,
-  nonEmpty,
-  parseJson,
-  valueAt,
-} from "../core/json";
+import { isBlank, isObject, type JsonObject, listOf, parseJson, valueAt } from "../core/json";
 import { textOfBlocks } from "../formats/blocks";
 import { endCalls } from "../formats/endings";
 import type { Exchange } from "../formats/exchange";
 import { below, type Format, type FoundCall, type Site } from "../formats/format";
+import { messagesIn } from "../formats/messages";
+import { marked, resultInBlock } from "../formats/results";
 import { tokensOf } from "../formats/usage";
 import { deferredTools } from "./qwenDeferred";
-import { resultOfError, type SessionLog, type SessionReader } from "./session";
+import { type SessionLog, type SessionReader, unlessStopped } from "./session";
 
 const AS_LOGGED =
   "Qwen Code mends broken JSON, and closes what was cut off, before it logs a call.";
@@ -39,6 +33,7 @@ export const qwenLog: Format = {
 export const qwenSession: SessionReader = (record, found, session, site) => {
   const { type, message, context } = record;
   if (isObject(context) && "promptId" in context) return readRequestLog(record, found, site);
+  if (record.subtype === "chat_compression") session.add({ is: "compaction", text: "" });
   if (!("parentUuid" in record) || !isObject(message) || !Array.isArray(message.parts)) return;
   if (type === "tool_result") return readResults(record, found, session, site);
   // A subagent's reply has a record for its text and usage, and then one for each call.
@@ -46,12 +41,13 @@ export const qwenSession: SessionReader = (record, found, session, site) => {
   if (type !== "assistant") {
     session.releaseAll();
     session.endReply();
+    for (const said of messagesIn(message)) session.add(said);
   } else if (!goesOn) {
     // At the token limit it drops the reply, runs none of it, and asks again with a higher limit.
     endCalls(session.calls, "token-limit");
     session.releaseAll();
     const isFinished = found.texts.some(({ answer }) => !isBlank(answer));
-    session.begin(found, { tokens: tokensOf(record.usageMetadata), isFinished });
+    session.begin({ tokens: tokensOf(record.usageMetadata), isFinished });
   }
   for (const call of found.calls) unwrapDeferredCall(call, AS_LOGGED);
   session.hold(found);
@@ -64,16 +60,16 @@ function readResults(record: JsonObject, found: Exchange, session: SessionLog, s
   if (errorType === "output_truncated") endCalls(session.calls, "token-limit");
   for (const [at, part] of listOf(valueAt(record, ["message", "parts"])).entries()) {
     const result = valueAt(part, ["functionResponse"]);
-    if (!isObject(result)) continue;
-    const error = nonEmpty(valueAt(result, ["response", "error"]));
+    const output = isObject(part) && resultInBlock(part);
+    if (!isObject(result) || !output) continue;
+    // It marks every failure, so a text shows none.
+    const isError = output.result === "failed" && !output.isInferred;
     session.answer(
-      result.id,
-      error ? resultOfError(error, STOPPED) : "succeeded",
-      errorType === "tool_not_registered" ? error : undefined,
+      unlessStopped(marked(output.id, isError, output.text), STOPPED),
+      errorType === "tool_not_registered" && isError ? output.text : undefined,
     );
     if (result.name !== "tool_search") continue;
-    const output = valueAt(result, ["response", "output"]);
-    found.definitions.push(...deferredTools(output, below(site, "message", "parts", at)));
+    found.definitions.push(...deferredTools(output.text, below(site, "message", "parts", at)));
   }
 }
 

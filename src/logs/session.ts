@@ -1,7 +1,9 @@
 import { isObject, type JsonObject } from "../core/json";
-import { type Exchange, emptyExchange } from "../formats/exchange";
+import { type Exchange, emptyExchange, type SessionEntry } from "../formats/exchange";
 import type { FoundCall, LoggedTurn, Site } from "../formats/format";
-import type { Result } from "../formats/results";
+import type { Message } from "../formats/messages";
+import type { ToolOutput } from "../formats/results";
+import type { Task } from "../formats/task";
 import { Branches } from "./branches";
 
 /** Reads one record of an agent's session, in which the scanner has `found` calls. It ignores other logs. */
@@ -26,8 +28,20 @@ export class SessionLog {
   /** Its records may go on. */
   isInReply = false;
   private reply: unknown;
+  /** The conversation of the latest reply. */
+  private session: string | undefined;
+  /** What the log itself calls the current conversation. */
+  private name: string | undefined;
+  private unnamed = 0;
   private ready: Exchange | undefined;
   private readonly branches = new Branches();
+  /** Of the current record. */
+  private entries: SessionEntry[] = [];
+  private site: Site = { origin: undefined, path: [] };
+  /** What was said since the last reply. Only the next reply shows which branch it is on. */
+  private unplaced: Omit<SessionEntry, "session">[] = [];
+  /** A record was a bare message of the user's. */
+  hasBareMessages = false;
 
   constructor(private readonly readers: readonly SessionReader[]) {}
 
@@ -45,6 +59,7 @@ export class SessionLog {
     const [found] = exchanges;
     if (!found || !isObject(record)) return exchanges;
     this.branches.enter(record);
+    [this.entries, this.site] = [found.entries, site];
     for (const read of this.readers) read(record, found, this, site);
     // Calls stay in their order, in a log that mixes formats too.
     if (found.calls.length > 0) this.releaseAll();
@@ -53,10 +68,13 @@ export class SessionLog {
     return ready ? [ready, ...exchanges] : exchanges;
   }
 
-  /** The calls that got no result. */
+  /** The calls that got no result, and the messages that got no reply. */
   end(): Exchange {
     this.releaseAll();
-    return this.ready ?? emptyExchange();
+    const last = this.ready ?? emptyExchange();
+    this.entries = last.entries;
+    if (this.session !== undefined) this.place(this.session);
+    return last;
   }
 
   /** Those that wait, in order. */
@@ -72,12 +90,30 @@ export class SessionLog {
     return false;
   }
 
-  begin(found: Exchange, turn: LoggedTurn): LoggedTurn {
+  /** For a log that keeps its conversations apart itself. Without a name, a new one begins. */
+  switchTo(name = `conversation ${++this.unnamed}`): void {
+    if (name === this.name) return;
+    this.place(this.session ?? name);
+    [this.name, this.session] = [name, name];
+  }
+
+  begin(fields: Omit<LoggedTurn, "is">, site = this.site): LoggedTurn {
+    const turn: LoggedTurn = { is: "reply", session: this.name, ...fields };
     this.branches.begin(turn);
     this.turn = turn;
     this.isInReply = true;
-    found.turns.push(this.turn);
-    return this.turn;
+    this.session = turn.session ?? "";
+    this.unplaced.push({ entry: turn, site });
+    this.place(this.session);
+    return turn;
+  }
+
+  /** Anything but a reply. For the result of a call that waits, use `answer`. */
+  add(entry: Message | Task, site = this.site): void {
+    this.unplaced.push({ entry, site });
+    const endsTurn = entry.is === "error" || entry.is === "aborted" || entry.is === "result";
+    if (endsTurn || this.unplaced.length > MAX_WAITING)
+      this.place(this.session ?? this.branches.first);
   }
 
   endReply(): void {
@@ -93,17 +129,23 @@ export class SessionLog {
   }
 
   /** A result has come. `noSuchTool` is its error, if that says that the agent lacks the tool. */
-  answer(id: unknown, result: Result, noSuchTool: string | undefined): void {
-    const at = this.waiting.findIndex((call) => call.id === id);
+  answer(output: ToolOutput, noSuchTool?: string): void {
+    const at = this.waiting.findIndex((call) => call.id === output.id);
     const call = this.waiting[at];
+    const session = call?.turn?.session ?? this.session ?? this.branches.first;
+    this.entries.push({ entry: output, site: this.site, session });
     if (!call) return;
-    call.result = result;
+    call.result = output.isStopped ? "answered" : output.result;
     if (noSuchTool) call.rejection = { reason: "unknown-tool", error: noSuchTool };
     this.release(this.waiting.splice(at, 1));
   }
 
   releaseAll(): void {
     this.release(this.waiting.splice(0));
+  }
+
+  private place(session: string): void {
+    for (const entry of this.unplaced.splice(0)) this.entries.push({ ...entry, session });
   }
 
   private release(calls: readonly FoundCall[]): void {
@@ -115,8 +157,9 @@ export class SessionLog {
 }
 
 /** An agent marks a tool that the user `stopped` as an error, though nothing shows that the call was bad. */
-export function resultOfError(error: unknown, stopped: RegExp): Result {
-  return matchIn(error, stopped) ? "answered" : "failed";
+export function unlessStopped(output: ToolOutput, stopped: RegExp): ToolOutput {
+  const isStopped = output.result === "failed" && stopped.test(output.text);
+  return isStopped ? { ...output, isStopped } : output;
 }
 
 /** The first match of `pattern`, where `text` is one. */

@@ -2,6 +2,7 @@ import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from 
 import { UNNAMED } from "../core/names";
 import { decoded } from "../formats/envelope";
 import type { Format, Match, Part, ReadCall } from "../formats/format";
+import { taskIn } from "../formats/task";
 import { TextCursor } from "../formats/templates/cursor";
 import { skipJson } from "../formats/templates/jsonArguments";
 import type { OfferedTools, Span } from "../formats/templates/template";
@@ -38,6 +39,8 @@ function readExample(example: JsonObject): Match | undefined {
       role: roleOf(from),
       content: value,
     })),
+    isTranscript: true,
+    task: taskIn(example),
     parts: [tools, ...calls],
   };
 }

@@ -6,6 +6,8 @@ import { mcpFormat } from "../apis/mcp/read";
 import { responsesFormat } from "../apis/responses/read";
 import { FormatSet } from "../formats/formatSet";
 import { aiSdkLog } from "../logs/aiSdk";
+import { atifLog, atifSession } from "../logs/atif";
+import { bareMessagesSession } from "../logs/bareMessages";
 import { claudeCodeLog, claudeCodeSession } from "../logs/claudeCode";
 import { codexLog, codexSession } from "../logs/codex";
 import { genAiLog } from "../logs/genAi";
@@ -23,6 +25,7 @@ import { eventsLog } from "../runs/eventFormat";
 
 const NAMED_FORMATS = [
   // Before the APIs, whose shapes they hold.
+  atifLog,
   spanLog,
   genAiLog,
   langchainLog,
@@ -50,11 +53,13 @@ const NAMED_FORMATS = [
 export const KNOWN_FORMATS = new FormatSet([...NAMED_FORMATS, genericLog]);
 
 export const SESSION_READERS = [
+  atifSession,
   claudeCodeSession,
   codexSession,
   opencodeSession,
   piSession,
   qwenSession,
+  bareMessagesSession,
 ];
 
 const named = new FormatSet(NAMED_FORMATS);

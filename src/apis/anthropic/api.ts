@@ -1,7 +1,7 @@
-import { isObject, type JsonObject, listOf, valueAt } from "../../core/json";
+import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
 import { endingOf } from "../../formats/endings";
 import type { Api, Received, Summary } from "../api";
-import { type Conversation, conversationIn, type Dialect } from "../conversation";
+import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
 import { type ObjectSchema, objectSchema, type Provider, type ToolResult } from "../provider";
 import { RawJson, spanOf } from "../rawJson";
 import type { Reply } from "../reply";
@@ -47,7 +47,7 @@ export const anthropic: Provider<
   { name: string; description?: string; input_schema: ObjectSchema },
   ToolResultBlock
 > &
-  Conversation<AnthropicTurn, AnthropicAnswer> = {
+  HistoryFormat<AnthropicTurn, AnthropicAnswer> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       name: tool.name,
@@ -112,8 +112,10 @@ function summarize({ blocks }: Reply, { events, text }: Received): Summary {
   const rest = blocks.filter((block) => !isCall(block));
   return {
     callBlocks: blocks.filter(isCall),
-    otherCalls: rest.flatMap(({ type, name }) =>
-      /tool_use$/.test(String(type)) ? String(name) : [],
+    otherCalls: rest.flatMap(({ type, id, name, input }) =>
+      /tool_use$/.test(String(type))
+        ? { id: nonEmpty(id), name: String(name), arguments: input }
+        : [],
     ),
     stop,
     ending: endingOf(stop?.stop_reason),

@@ -1,6 +1,6 @@
 import { isObject, listOf, valueAt } from "../../core/json";
 import type { ToolCall } from "../../core/types";
-import { type Conversation, conversationIn } from "../conversation";
+import { conversationIn, type HistoryFormat } from "../conversation";
 import { type Input, inputFor, withCalls, withProse } from "../history";
 import { type Json, objectSchema, type Provider, type ToolResult } from "../provider";
 import type { Reply } from "../reply";
@@ -11,7 +11,7 @@ export const bedrock: Provider<
   { toolSpec: { name: string; description?: string; inputSchema: { json: Json } } },
   BedrockResult
 > &
-  Conversation<BedrockTurn, { role: "user"; content: (BedrockResult | { text: string })[] }> = {
+  HistoryFormat<BedrockTurn, { role: "user"; content: (BedrockResult | { text: string })[] }> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       toolSpec: {

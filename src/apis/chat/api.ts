@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, listOf, valueAt } from "../../core/json";
 import type { Api, Received, Summary } from "../api";
-import { type Conversation, conversationIn, type Dialect } from "../conversation";
+import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
 import {
   bearer,
   type ObjectSchema,
@@ -48,7 +48,7 @@ export const openaiChat: Provider<
   },
   ToolMessage
 > &
-  Conversation<ChatTurn, ChatAnswer> = {
+  HistoryFormat<ChatTurn, ChatAnswer> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       type: "function",

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, listOf, valueAt } from "../../core/json";
 import type { ToolCall } from "../../core/types";
-import { type Conversation, conversationIn } from "../conversation";
+import { conversationIn, type HistoryFormat } from "../conversation";
 import { type Input, inputFor, withCalls, withProse } from "../history";
 import { type ObjectSchema, objectSchema, type Provider, type ToolResult } from "../provider";
 import type { Reply } from "../reply";
@@ -17,29 +17,30 @@ export const gemini: Provider<
   },
   FunctionResponsePart
 > &
-  Conversation<GeminiTurn, { role: "user"; parts: (FunctionResponsePart | { text: string })[] }> = {
-  definitions: (tools) => [
-    {
-      functionDeclarations: tools.map((tool) => ({
-        name: tool.name,
-        description: tool.description,
-        parametersJsonSchema: objectSchema(tool),
-      })),
-    },
-  ],
-  result,
-  ...conversationIn({
-    format: geminiFormat,
-    blocksOf: partsOf,
-    turn: geminiTurn,
-    answers: (results, notices) => [
+  HistoryFormat<GeminiTurn, { role: "user"; parts: (FunctionResponsePart | { text: string })[] }> =
+  {
+    definitions: (tools) => [
       {
-        role: "user" as const,
-        parts: [...results.map(result), ...notices.map((text) => ({ text }))],
+        functionDeclarations: tools.map((tool) => ({
+          name: tool.name,
+          description: tool.description,
+          parametersJsonSchema: objectSchema(tool),
+        })),
       },
     ],
-  }),
-};
+    result,
+    ...conversationIn({
+      format: geminiFormat,
+      blocksOf: partsOf,
+      turn: geminiTurn,
+      answers: (results, notices) => [
+        {
+          role: "user" as const,
+          parts: [...results.map(result), ...notices.map((text) => ({ text }))],
+        },
+      ],
+    }),
+  };
 
 type FunctionResponsePart = {
   functionResponse: {

@@ -1,6 +1,6 @@
 import { isObject, listOf, nonEmpty, valueAt } from "../../core/json";
 import type { Api, Received, Summary } from "../api";
-import { type Conversation, conversationIn, type Dialect } from "../conversation";
+import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
 import {
   bearer,
   type ObjectSchema,
@@ -46,7 +46,7 @@ export const openaiResponses: Provider<
   },
   FunctionCallOutput
 > &
-  Conversation<ResponsesTurn, ResponsesAnswer> = {
+  HistoryFormat<ResponsesTurn, ResponsesAnswer> = {
   definitions: (tools) =>
     tools.map((tool) => ({
       type: "function",
@@ -114,8 +114,10 @@ function summarize({ blocks }: Reply, { events, text }: Received): Summary {
   const callBlocks = blocks.filter(isCall);
   return {
     callBlocks,
-    otherCalls: others.flatMap(({ type, name }) =>
-      /_call$/.test(String(type)) ? String(name ?? type) : [],
+    otherCalls: others.flatMap(({ type, call_id: id, name = type, input, action }) =>
+      /_call$/.test(String(type))
+        ? { id: nonEmpty(id), name: String(name), arguments: input ?? action }
+        : [],
     ),
     stop: hasEnded ? { status, incomplete_details } : undefined,
     ending: endingOfResponse(response ?? {}),
