@@ -2,7 +2,7 @@ import { isCutOff } from "../core/cutOff";
 import type { JsonObject } from "../core/json";
 import { isObject, nonEmpty } from "../core/json";
 import { isInText } from "../core/messages/retryMessage";
-import type { Format, Match, Rejection } from "../formats/format";
+import type { AgentRefusal, Format, Match } from "../formats/format";
 import { call, OPAQUE, REJECTION_REASONS } from "../formats/format";
 import { isFollowUp } from "./follow/followUp";
 
@@ -52,7 +52,7 @@ function readCapturedEvent(line: JsonObject): Match | undefined {
   });
 }
 
-function readRejection(value: unknown): Rejection | undefined {
+function readRejection(value: unknown): AgentRefusal | undefined {
   if (!isObject(value) || typeof value.error !== "string") return undefined;
   const reason = REJECTION_REASONS.find((known) => known === value.reason);
   return reason && { reason, error: value.error };

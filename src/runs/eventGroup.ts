@@ -1,5 +1,6 @@
 import type { CutOff } from "../core/types";
 import type { Detail } from "./detailLine";
+import type { EventId } from "./follow/followUp";
 import type { Sequel } from "./follow/sequel";
 
 /** The events of one worker that have the same detail line. */
@@ -20,6 +21,7 @@ export interface LinePlace {
 
 /** Where to find an event again. Its text is not kept. */
 export interface EventPlace extends LinePlace {
+  eventId: EventId | undefined;
   /** In milliseconds. */
   time: number | undefined;
   captured: boolean;

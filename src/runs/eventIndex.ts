@@ -8,6 +8,7 @@ import type { EventGroup, IndexedEvent, LinePlace } from "./eventGroup";
 import { detailOfEvent, type EventLine, readEventLine } from "./eventLine";
 import { type EventId, type FollowUp, readFollowUp } from "./follow/followUp";
 import { addFollowUp } from "./follow/sequel";
+import { type LineIndex, reportLine } from "./growingLog";
 import { loggedEvents } from "./loggedEvents";
 import { readTime } from "./runFile";
 
@@ -17,15 +18,14 @@ interface Kind {
   groups: Map<string | undefined, EventGroup[]>;
 }
 
-const MAX_PROBLEMS = 100;
 /** Every event and follow-up has this in its type, or else in its detail line. */
 const MARK = /[-_]input[-_]/;
 
 /** Collects the tool-input events of a file. Only lines that may be one are parsed. */
-export class EventIndex {
+export class EventIndex implements LineIndex {
   readonly groups: EventGroup[] = [];
   /** The last event so far with each id. */
-  private readonly byId = new Map<EventId | undefined, IndexedEvent>();
+  readonly byId = new Map<EventId | undefined, IndexedEvent>();
   private readonly byDetail = new Map<string, Kind[]>();
   readonly problems: { line: number; message: string }[] = [];
   /** The line that the next byte belongs to. */
@@ -34,7 +34,6 @@ export class EventIndex {
   /** `jsonOnly`: a line that is neither JSON nor a detail line is a problem, as it is not in a stderr log. */
   constructor(private readonly jsonOnly: boolean) {}
 
-  /** `bytes` is undefined past the limit. Returns false for a last line that is still being written. */
   addLine(bytes: Buffer | undefined, offset: number, ended: boolean): boolean {
     if (!bytes) {
       this.report(overLimit(MAX_LINE_BYTES));
@@ -78,12 +77,7 @@ export class EventIndex {
   }
 
   private report(cause: string): void {
-    const { problems, line } = this;
-    if (problems.length < MAX_PROBLEMS) {
-      problems.push({ line, message: `This line was skipped: ${cause}.` });
-    } else if (problems.length === MAX_PROBLEMS) {
-      problems.push({ line, message: "This line and later bad ones were skipped." });
-    }
+    reportLine(this.problems, this.line, cause);
   }
 
   private add(event: EventLine, { line, offset, length }: LinePlace): boolean {
@@ -99,7 +93,7 @@ export class EventIndex {
       addTo(kind.groups, agentId, group);
     }
     const time = readTime(event.time);
-    const place = { line, offset, length, time, captured, cutOff, sequel: undefined };
+    const place = { line, offset, length, eventId, time, captured, cutOff, sequel: undefined };
     group.events.push(place);
     if (eventId !== undefined) this.byId.set(eventId, { group, place });
     return true;

@@ -68,7 +68,7 @@ export async function readAllEvents(
   signal?: AbortSignal,
 ): Promise<void> {
   const behind = runs.filter((run) => run.isBehind);
-  const total = behind.reduce((sum, run) => sum + run.eventBytes, 0);
+  const total = behind.reduce((sum, run) => sum + run.bytes, 0);
   let done = 0;
   const onBytes = (count: number): void => {
     done += count;

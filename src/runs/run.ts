@@ -4,9 +4,12 @@ import { basename, join } from "node:path";
 import { causeOf, type Problem, UserError } from "../io/problem";
 import { decode, MAX_DOCUMENT_BYTES, overLimit } from "../io/text";
 import type { IndexedEvent } from "./eventGroup";
-import { EVENTS_FILE, EventLog, type ReadOptions } from "./eventLog";
+import { EVENTS_FILE, EventLog } from "./eventLog";
+import { GrowingLog, type ReadOptions } from "./growingLog";
 import { type Matched, matchRows, type Worker } from "./rows";
 import { type ParsedRunFile, parseRunFile, type RunFile } from "./runFile";
+import { STEPS_FILE } from "./steps/step";
+import { type Conversation, StepIndex } from "./steps/stepIndex";
 
 export interface RunEvent extends IndexedEvent {
   run: Run;
@@ -17,14 +20,16 @@ export const RUN_FILE = "run.json";
 /** A run whose harness never says that it has finished counts as finished after this long at rest. */
 const QUIET_MS = 60_000;
 
-/** A run folder, or a log of detail lines. Its events are read only on request. */
+/** A run folder, or a log of detail lines. Its events and steps are read only on request. */
 export class Run {
   readonly log: EventLog;
+  readonly steps: GrowingLog<StepIndex>;
   private readonly runFilePath: string | undefined;
   private parsed: ParsedRunFile = { file: undefined, problems: [] };
   private runStats: Stats | undefined;
   private eventStats: Stats | undefined;
-  /** The state of the events file when it was last read to its end. */
+  private stepStats: Stats | undefined;
+  /** The state of the events and steps files when they were last read to their ends. */
   private readStamp: string | undefined;
   private reading: Promise<unknown> = Promise.resolve();
   private matched: Matched | undefined;
@@ -40,6 +45,7 @@ export class Run {
     this.realPath = path;
     this.runFilePath = is === "folder" ? join(path, RUN_FILE) : undefined;
     this.log = new EventLog(is === "folder" ? join(path, EVENTS_FILE) : path);
+    this.steps = new GrowingLog(join(path, STEPS_FILE), "steps", () => new StepIndex());
   }
 
   get file(): RunFile | undefined {
@@ -64,11 +70,26 @@ export class Run {
   }
 
   get modified(): number {
-    return Math.max(this.runStats?.mtimeMs ?? 0, this.eventStats?.mtimeMs ?? 0);
+    const files = [this.runStats, this.eventStats, this.stepStats];
+    return Math.max(...files.map((stats) => stats?.mtimeMs ?? 0));
   }
 
   get eventBytes(): number {
     return this.eventStats?.size ?? 0;
+  }
+
+  /** Of all that `readEvents` reads. */
+  get bytes(): number {
+    return this.eventBytes + (this.stepStats?.size ?? 0);
+  }
+
+  /** Other harnesses write none. */
+  get hasSteps(): boolean {
+    return this.stepStats !== undefined;
+  }
+
+  get conversations(): readonly Conversation[] {
+    return this.steps.index.conversations;
   }
 
   /** Calls can be counted: there is an events file, and it has been read. */
@@ -76,9 +97,9 @@ export class Run {
     return this.eventStats !== undefined && this.readStamp !== undefined;
   }
 
-  /** The events file holds something that has not been read. */
+  /** The events or the steps hold something that has not been read. */
   get isBehind(): boolean {
-    return (this.readStamp ?? "") !== stampOf(this.eventStats);
+    return (this.readStamp ?? "") !== stampOf(this.eventStats, this.stepStats);
   }
 
   /** A whole file of it could not be read, as opposed to a line or a row. */
@@ -99,6 +120,7 @@ export class Run {
     const problems = [
       ...this.parsed.problems.map((problem) => ({ file, ...problem })),
       ...this.log.problems,
+      ...this.steps.problems,
     ];
     if (!this.runFilePath && this.hasEvents && this.log.groups.length === 0) {
       problems.push({
@@ -120,12 +142,14 @@ export class Run {
 
   /** Reads run.json again if it has changed, and says whether anything has. */
   async refresh(): Promise<boolean> {
-    const [runStats, eventStats] = await Promise.all([
+    const [runStats, eventStats, stepStats] = await Promise.all([
       statOf(this.runFilePath),
       statOf(this.log.path),
+      statOf(this.runFilePath && this.steps.path),
     ]);
     const runChanged = stampOf(runStats) !== stampOf(this.runStats);
-    const eventsChanged = stampOf(eventStats) !== stampOf(this.eventStats);
+    const eventsChanged =
+      stampOf(eventStats, stepStats) !== stampOf(this.eventStats, this.stepStats);
     if (runChanged) this.parsed = await readRunFile(this.runFilePath, runStats);
     if (runChanged || eventsChanged) {
       this.realPath = await realpath(this.path).catch(() => this.path);
@@ -133,17 +157,20 @@ export class Run {
     const wasFinished = this.finished;
     this.runStats = runStats;
     this.eventStats = eventStats;
+    this.stepStats = stepStats;
     this.finished = this.file?.finished ?? Date.now() - this.modified > QUIET_MS;
     const changed = runChanged || eventsChanged || this.finished !== wasFinished;
     if (changed) this.matched = undefined;
     return changed;
   }
 
-  /** Takes in the events that `refresh` found to be new. Throws only when aborted. */
+  /** Takes in the events and steps that `refresh` found to be new. Throws only when aborted. */
   readEvents(options?: ReadOptions): Promise<void> {
     const read = this.reading.then(async () => {
       if (!this.isBehind) return;
-      const stamp = stampOf(this.eventStats);
+      const stamp = stampOf(this.eventStats, this.stepStats);
+      // A step may name an event, which was written before it.
+      if (this.hasSteps || this.conversations.length > 0) await this.steps.read(options);
       await this.log.read(options);
       this.readStamp = stamp;
       this.matched = undefined;
@@ -184,6 +211,8 @@ async function statOf(path: string | undefined): Promise<Stats | undefined> {
   return stats?.isFile() ? stats : undefined;
 }
 
-function stampOf(stats: Stats | undefined): string {
-  return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : "";
+function stampOf(...files: (Stats | undefined)[]): string {
+  return files
+    .map((stats) => (stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs};` : ""))
+    .join("");
 }

@@ -50,6 +50,8 @@ export interface WorkerRun {
 /** A log that was imported. Its worker runs have its name as their `agentId`. */
 export interface RunSource {
   name: string;
+  /** Where it was, unless it came through a pipe. */
+  path?: string;
   bytes: number;
   sha256: string;
   /** The digests of earlier imports that this log begins with. */
@@ -69,6 +71,8 @@ export interface RunFile {
   imported: boolean;
   /** A proxy recorded it, and changed nothing. */
   watched: boolean;
+  /** Its steps hold their full text. */
+  prompts: boolean;
   resent: Resent | undefined;
   sources: RunSource[];
   steps: string[];
@@ -116,6 +120,7 @@ export function parseRunFile(source: string): ParsedRunFile {
     finished: isFinished(run),
     imported: run.replay === true,
     watched: run.watched === true,
+    prompts: run.prompts === true,
     resent: readResent(run.resent),
     sources: listOf(run.sources).filter(isObject).flatMap(readSource),
     steps: names,
@@ -161,9 +166,17 @@ function stepNames(steps: JsonObject[]): string[] {
   });
 }
 
-function readSource({ name, bytes, sha256, grewFrom }: JsonObject): RunSource[] {
+function readSource({ name, path, bytes, sha256, grewFrom }: JsonObject): RunSource[] {
   return typeof name === "string" && typeof bytes === "number" && typeof sha256 === "string"
-    ? [{ name, bytes, sha256, grewFrom: isTextList(grewFrom) ? grewFrom : [] }]
+    ? [
+        {
+          name,
+          path: nonEmpty(path),
+          bytes,
+          sha256,
+          grewFrom: isTextList(grewFrom) ? grewFrom : [],
+        },
+      ]
     : [];
 }
 

@@ -24,6 +24,8 @@ import { RUN_FILE } from "./run";
 import { type CallCount, FORMAT_VERSION, type ResultCount, type StatsRow } from "./runFile";
 import { RunTools } from "./runTools";
 import { withSecretsMasked } from "./secrets/mask";
+import { STEPS_FILE, type StepRecord } from "./steps/step";
+import { StepWriter } from "./steps/stepWriter";
 import { PRIVATE, SummaryFile, type WriteMode } from "./summaryFile";
 
 interface WorkerNames {
@@ -63,6 +65,8 @@ export interface Entry {
   /** When it was made, in milliseconds. Default: now. */
   time?: number;
   action?: Action;
+  /** The arguments as the tool gets them, if they were repaired. */
+  repaired?: string;
 }
 
 const MAX_CAPTURED_BYTES = 256 * 1024;
@@ -71,7 +75,8 @@ const MAX_CAPTURED_BYTES = 256 * 1024;
 export class RunWriter {
   readonly folder: string;
   private readonly head: object;
-  private readonly steps = new Map<string, WorkerCounters[]>();
+  readonly steps: StepWriter;
+  private readonly workers = new Map<string, WorkerCounters[]>();
   private readonly tools = new RunTools();
   private readonly files: Record<"run" | "tools" | "settings", SummaryFile>;
   private settings: Settings | undefined;
@@ -85,6 +90,8 @@ export class RunWriter {
     private readonly options: {
       runId?: string;
       capture: boolean;
+      /** Steps hold their full text. */
+      prompts?: boolean;
       imported?: boolean;
       watched?: boolean;
       /** Its owner goes on counting in it, and calls `markBehind`. */
@@ -100,11 +107,14 @@ export class RunWriter {
       runId,
       replay: options.imported,
       watched: options.watched || undefined,
+      prompts: this.keepsText || undefined,
       resent: options.resent,
       cwd: process.cwd(),
       createdAt,
     };
     writeFileSync(join(this.folder, EVENTS_FILE), "", { mode: PRIVATE });
+    writeFileSync(join(this.folder, STEPS_FILE), "", { mode: PRIVATE });
+    this.steps = new StepWriter(join(this.folder, STEPS_FILE));
     const file = (name: string, content: () => object): SummaryFile =>
       new SummaryFile(join(this.folder, name), () => withSecretsMasked(content()));
     this.files = {
@@ -118,18 +128,42 @@ export class RunWriter {
     for (const summary of Object.values(this.files)) summary.change();
   }
 
+  get keepsText(): boolean {
+    return this.options.capture && this.options.prompts === true;
+  }
+
+  /** The arguments and errors of calls that fail. */
+  get keepsFailures(): boolean {
+    return this.options.capture;
+  }
+
+  get isImport(): boolean {
+    return this.options.imported === true;
+  }
+
+  addStep(step: StepRecord): void {
+    this.steps.add(step);
+    if (this.steps.isFull && this.isImport) this.steps.write();
+  }
+
+  /** Puts the tool into tools.json, if it is not there yet. */
+  schemaIdOf(tool: ToolDefinition): string | undefined {
+    this.define([tool]);
+    return this.tools.schemaOf(tool)?.schemaId;
+  }
+
   addWorker(names: WorkerNames, time = Date.now()): WorkerCounters {
     const startedAt = new Date(time).toISOString();
     const worker = {
       ...names,
-      index: this.steps.get(names.step)?.length ?? 0,
+      index: this.workers.get(names.step)?.length ?? 0,
       startedAt,
       stats: new Map(),
       calls: new Map(),
       unchecked: new Map(),
       results: new Map(),
     };
-    addTo(this.steps, names.step, worker);
+    addTo(this.workers, names.step, worker);
     this.files.run.change();
     return worker;
   }
@@ -223,14 +257,19 @@ export class RunWriter {
     try {
       this.saveToolsAndSettings(mode);
     } finally {
-      this.files.run.write(mode);
+      try {
+        if (mode === "now" || this.steps.isFull) this.steps.write();
+      } finally {
+        this.files.run.write(mode);
+      }
     }
   }
 
   /** How long the files are that `save` has yet to write. Undefined if there are none. */
   get backlog(): number | undefined {
     const behind = Object.values(this.files).filter((file) => file.isBehind);
-    return behind.length > 0 ? behind.reduce((sum, file) => sum + file.length, 0) : undefined;
+    const length = behind.reduce((sum, file) => sum + file.length, 0);
+    return behind.length > 0 || this.steps.isBehind ? length : undefined;
   }
 
   private append(text: string): void {
@@ -259,7 +298,7 @@ export class RunWriter {
 
   private runContent(): object {
     const updatedAt = new Date().toISOString();
-    const steps = [...this.steps].map(([id, workers]) => ({
+    const steps = [...this.workers].map(([id, workers]) => ({
       id,
       workerRuns: workers.map(
         ({ agentId, provider, history, startedAt, stats, calls, results, unchecked }) => ({

@@ -54,9 +54,8 @@ interface PossibleRetry extends Sketch {
 /** Past these, the oldest refusal stays unknown, and a turn is settled in parts. */
 const MAX_OPEN_REFUSALS = 100;
 const MAX_CANDIDATES = 100;
-const MAX_AWAITED_RESULTS = 200;
 /** A model that takes longer to call the tool again has done other work, which is not the refusal's cost. */
-const MAX_COSTED_TURNS = 5;
+export const MAX_COSTED_TURNS = 5;
 
 /** Records the calls of one conversation in order, and what followed each. Throws if the disk does. */
 export class Follower {
@@ -65,7 +64,6 @@ export class Follower {
   private spent: RunningCost = { turns: 0, turnGaps: 0, tokens: 0, tokenGaps: 0, at: undefined };
   private open: OpenRefusal[] = [];
   private candidates: PossibleRetry[] = [];
-  private readonly awaited = new Map<string, FollowedCall>();
 
   constructor(private readonly writer: RunWriter) {}
 
@@ -76,10 +74,6 @@ export class Follower {
   /** The turn does not say how many calls it has, so only the caller can tell when to `settle` it. */
   get waitsToSettle(): boolean {
     return this.candidates.length > 0 && this.turn?.calls === undefined;
-  }
-
-  get awaitsResults(): boolean {
-    return this.awaited.size > 0;
   }
 
   add(worker: WorkerCounters, entry: Entry, turn: SeenTurn): FollowedCall {
@@ -101,21 +95,6 @@ export class Follower {
   addUnchecked(call: ToolCall, turn: SeenTurn): void {
     this.enter(turn);
     this.consider(call, undefined);
-  }
-
-  /** For a source that names a result's call by its id. */
-  awaitResult(id: string | undefined, call: FollowedCall): void {
-    if (id === undefined) return;
-    this.awaited.set(id, call);
-    const [oldest] = this.awaited.size > MAX_AWAITED_RESULTS ? this.awaited.keys() : [];
-    if (oldest !== undefined) this.awaited.delete(oldest);
-  }
-
-  addResultFor(id: string, result: Result): FollowedCall | undefined {
-    const call = this.awaited.get(id);
-    this.awaited.delete(id);
-    if (call) this.addResult(call, result);
-    return call;
   }
 
   addResult(call: FollowedCall, result: Result): void {
@@ -160,11 +139,6 @@ export class Follower {
       refusal.isAbandoned = true;
       this.writer.addFollowUp(refusal.worker, { follows: refusal.eventId, ending: "abandoned" });
     }
-  }
-
-  /** A new conversation looks like this one, and its calls are no answer to what was abandoned here. */
-  beginAgain(): void {
-    this.open = this.open.filter(({ isAbandoned }) => !isAbandoned);
   }
 
   /** Ends the earlier refusals that the current turn's calls answer. */

@@ -58,11 +58,15 @@ export function followUpsOf(counted: CountedRuns): FollowUpRow[] {
     .map(({ row }) => row);
 }
 
+export function causeKeyOf({ detail }: EventGroup): string {
+  return JSON.stringify([detail.tool, detail.reason, fieldsOf(detail)]);
+}
+
 /** Most turns first. A refusal whose turns are not known counts as one, and one that the agent ran not at all. */
 export function costliestCauses(groups: readonly EventGroup[]): CostlyCause[] {
   const byCause = groupBy(
     groups.filter(({ detail }) => detail.outcome === "invalid"),
-    ({ detail }) => JSON.stringify([detail.tool, detail.reason, fieldsOf(detail)]),
+    causeKeyOf,
   );
   return [...byCause.values()]
     .flatMap((own) => {

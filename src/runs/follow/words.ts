@@ -52,11 +52,6 @@ export function describeCost({ turns, tokens, seconds }: Cost): string {
     .join(", ");
 }
 
-/** `for 1 of 3`, where a cause's cost is that of only some of its refusals. */
-export function describeCosted({ costed, refusals }: CostlyCause): string | undefined {
-  return costed > 0 && costed < refusals ? `for ${costed} of ${refusals}` : undefined;
-}
-
 /** `schema-mismatch: path` */
 export function describeFault({ reason = "(no reason)", fields }: CostlyCause): string {
   return fields.length > 0 ? `${reason}: ${fields.join(", ")}` : reason;

@@ -1,0 +1,183 @@
+import type { ToolDefinition } from "../core/types";
+import { causeOf } from "../io/problem";
+import { detailOf, formatDetail } from "./detailLine";
+import type { Follower } from "./follow/follower";
+import { type Entry, RunWriter, type WorkerCounters } from "./runWriter";
+import {
+  type ConversationHead,
+  ConversationLog,
+  type ModelTurn,
+  type PendingCall,
+} from "./steps/conversationLog";
+
+export interface WorkerOptions {
+  agentId: string;
+  /** Default: `main`. */
+  step?: string;
+  /** Such as `deepseek`. */
+  provider?: string;
+  /** Default: the model that each call names. */
+  model?: string;
+}
+
+interface LiveRunOptions {
+  runsFolder?: string;
+  runId?: string;
+  capture?: boolean;
+  prompts?: boolean;
+  watched?: boolean;
+}
+
+/** A valid call changes only a counter, which can wait this long for others. */
+const SAVE_DELAY_MS = 200;
+/** Large files wait longer, so that they are rewritten at no more than a megabyte a second. */
+const BYTES_PER_MS = 1000;
+/** On Windows a rename fails while a reader has the file open, which it soon has not. */
+const TRIES_AT_FINISH = 10;
+const PAUSE_MS = 20;
+
+/** The runs that are behind, for a process that exits before their timers fire. */
+const pending = new Set<LiveRun>();
+
+function savePending(): void {
+  for (const run of [...pending]) run.save();
+}
+
+/**
+ * A run that is written while its agent works. It never throws for the disk. With no folder to write
+ * to, its workers and conversations are undefined, and detail lines go to standard error.
+ */
+export class LiveRun {
+  private readonly writer: RunWriter | undefined;
+  /** Those that have a refusal to follow. */
+  private readonly followers = new Set<Follower>();
+  private timer: NodeJS.Timeout | undefined;
+  private hasWarned = false;
+  isFinished = false;
+
+  constructor(private readonly options: LiveRunOptions) {
+    const { runsFolder, runId, capture = true, prompts, watched } = options;
+    if (runsFolder === undefined) return;
+    this.writer = this.attempt(
+      () => new RunWriter(runsFolder, { runId, capture, prompts, watched }),
+    );
+    this.save();
+  }
+
+  get folder(): string | undefined {
+    return this.writer?.folder;
+  }
+
+  addWorker({
+    agentId,
+    step = "main",
+    provider,
+    model,
+  }: WorkerOptions): WorkerCounters | undefined {
+    const names = {
+      step,
+      agentId,
+      provider: [provider, model].filter(Boolean).join(":") || undefined,
+    };
+    const worker = this.writer?.addWorker(names);
+    this.saveSoon();
+    return worker;
+  }
+
+  addConversation(head: ConversationHead): ConversationLog | undefined {
+    return this.writer && new ConversationLog(this.writer, head);
+  }
+
+  define(tools: readonly ToolDefinition[]): void {
+    this.attempt(() => this.writer?.define(tools));
+  }
+
+  addCall(
+    conversation: ConversationLog | undefined,
+    worker: WorkerCounters | undefined,
+    entry: Entry,
+    turn: ModelTurn,
+  ): PendingCall | undefined {
+    const open = worker && this.within(conversation, (log) => log.addCall(worker, entry, turn));
+    const { call, model, prepared } = entry;
+    if (prepared.outcome === "valid") return open;
+    if (!open) console.error(formatDetail(detailOf(call.name, model, prepared)));
+    this.saveSoon();
+    return open;
+  }
+
+  countUnchecked(worker: WorkerCounters | undefined, model: string, tool: string): void {
+    if (worker) this.writer?.addUnchecked(worker, model, tool);
+    this.saveLater();
+  }
+
+  /** Whatever `work` adds to the conversation is saved soon after. */
+  within<Result>(
+    conversation: ConversationLog | undefined,
+    work: (log: ConversationLog) => Result,
+  ): Result | undefined {
+    if (!conversation) return undefined;
+    const result = this.attempt(() => work(conversation));
+    const { follower } = conversation;
+    if (follower.hasOpenRefusals) this.followers.add(follower);
+    else this.followers.delete(follower);
+    this.saveLater();
+    return result;
+  }
+
+  /** Where the conversations have not `ended`, a refusal with no next call stays unknown. */
+  finish(ended: boolean): void {
+    this.isFinished = true;
+    for (const follower of this.followers)
+      this.attempt(() => (ended ? follower.end() : follower.settle()));
+    this.save();
+    for (let tries = 1; tries < TRIES_AT_FINISH && this.writer?.backlog !== undefined; tries++) {
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
+      this.save();
+    }
+  }
+
+  save(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    for (const follower of this.unsettled()) this.attempt(() => follower.settle());
+    this.attempt(() => this.writer?.save(this.isFinished));
+    this.saveLater();
+  }
+
+  private saveSoon(): void {
+    this.attempt(() => this.writer?.save(this.isFinished, "throttled"));
+    this.saveLater();
+  }
+
+  private saveLater(): void {
+    const backlog = this.writer?.backlog;
+    if (backlog === undefined && this.unsettled().length === 0) {
+      pending.delete(this);
+      return;
+    }
+    const delay = Math.max(SAVE_DELAY_MS, (backlog ?? 0) / BYTES_PER_MS);
+    this.timer ??= setTimeout(() => this.save(), delay).unref();
+    pending.add(this);
+    if (!process.listeners("exit").includes(savePending)) process.on("exit", savePending);
+  }
+
+  private unsettled(): Follower[] {
+    return [...this.followers].filter((follower) => follower.waitsToSettle);
+  }
+
+  /** A failure is told once, and ends nothing: what failed is tried again later. */
+  private attempt<Result>(work: () => Result): Result | undefined {
+    try {
+      return work();
+    } catch (error) {
+      if (!this.hasWarned) {
+        console.error(
+          `toolmend: cannot record all of this run in ${this.options.runsFolder}: ${causeOf(error)}. An event that cannot be written goes to standard error as a detail line.`,
+        );
+      }
+      this.hasWarned = true;
+      return undefined;
+    }
+  }
+}
