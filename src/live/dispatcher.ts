@@ -69,7 +69,7 @@ export function createDispatcher(options: ToolPathOptions & { tools: readonly To
     // An abort answers at once, even if the tool ignores its signal.
     return unlessAborted(
       resultOf(call, () => tool?.run(admission.input, context)).then((result) => {
-        if (!signal?.aborted) recordResult?.(!result.isError);
+        if (!signal?.aborted) recordResult?.(!result.isError, result.content);
         return result;
       }),
       signal,

@@ -8,6 +8,9 @@ import { createRecorder } from "../runs/recorder";
 import type { LiveCall, ToolPathOptions } from "./admit";
 import { copyOf } from "./copy";
 
+/** `output` is what the tool returned, or its error's text. */
+export type ReportResult = (succeeded: boolean, output: unknown) => void;
+
 const failed = new WeakSet<WorkerRecorder>();
 
 /** Records a model's call, and gives the function that records whether its tool then succeeded. */
@@ -16,14 +19,15 @@ export function record(
   tools: readonly ToolDefinition[],
   options: ToolPathOptions,
   turn: Turn,
-): (succeeded: boolean) => void {
+): ReportResult {
   const { recorder = createRecorder().worker({ agentId: "agent" }) } = options;
   // It comes before the gate, which therefore sees whatever a recorder does to the input.
   const copy = copyOf(call);
   guarded(recorder, () =>
     recorder.record(copy, toPrepared(verdict), { tools, ...settingsOf(options), turn }),
   );
-  return (succeeded) => guarded(recorder, () => recorder.recordResult?.(copy, succeeded));
+  return (succeeded, output) =>
+    guarded(recorder, () => recorder.recordResult?.(copy, succeeded, output));
 }
 
 export function recordAnswer({ recorder }: ToolPathOptions): void {

@@ -3,7 +3,8 @@ import { ModelRequest } from "../apis/request";
 import { settingsOf } from "../core/settings";
 import type { Settings } from "../core/types";
 import { checkOptions } from "../live/admit";
-import { DEFAULT_RETRIES, Relay, type RelayOptions } from "../traffic/relay";
+import { CallRecorder } from "../traffic/callRecorder";
+import { DEFAULT_RETRIES, type RelayOptions, relay } from "../traffic/relay";
 import { RunLog } from "../traffic/runLog";
 import { type Body, type Connection, MAX_BODY_BYTES } from "../traffic/transport";
 
@@ -14,6 +15,8 @@ export interface FetchOptions extends Settings {
   watch?: boolean;
   /** Usually `.local/runs`. Without it, each detail line goes to standard error. */
   runsFolder?: string;
+  /** Keep the text of every message in the run. */
+  prompts?: boolean;
   /** What sends the requests. Default: the global `fetch`. */
   fetch?: typeof fetch;
 }
@@ -32,10 +35,10 @@ function finishLogs(): void {
 /** The proxy as a `fetch` function, for a client in this process. */
 export function createFetch(options: FetchOptions = {}): ToolmendFetch {
   checkOptions(options);
-  const { retries = DEFAULT_RETRIES, watch = false, runsFolder } = options;
+  const { retries = DEFAULT_RETRIES, watch = false, runsFolder, prompts } = options;
   if (!Number.isInteger(retries) || retries < 0)
     throw new TypeError('In Toolmend\'s options, "retries" must be a whole number.');
-  const log = new RunLog({ runsFolder, name: "fetch", watch });
+  const log = new RunLog({ runsFolder, name: "fetch", watch, prompts });
   const keepUntilExit = (): void => {
     if (runsFolder === undefined || openLogs.has(log)) return;
     if (openLogs.add(log).size === 1) process.on("exit", finishLogs);
@@ -47,7 +50,7 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
   keepUntilExit();
   const settings = settingsOf(options);
   const warn = (message: string): void => console.error(`toolmend: ${message}`);
-  const relaying: RelayOptions = { settings, retries, watch, prompts: false, log, warn };
+  const relaying: RelayOptions = { settings, retries, watch, log, warn };
   // Taken now, since the result may be put in its place.
   const { fetch: send = fetch } = options;
 
@@ -61,11 +64,12 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
     const bytes = headers.has("content-encoding") ? undefined : await bodyOf(init?.body ?? given);
     const request =
       bytes && bytes.length <= MAX_BODY_BYTES ? new ModelRequest(api, bytes.toString()) : undefined;
-    const reply = await send(input, init);
     // A `fetch` of the user's own may take a URL with no host.
     const host = URL.canParse(url) ? new URL(url).host : "";
-    if (!request) log.recordUnchecked({ conversation: "", provider: host });
-    if (!request?.mayOfferTools || !reply.ok || !reply.body) return reply;
+    if (!request) {
+      new CallRecorder(log.current, { conversation: "", provider: host }).recordUnchecked();
+      return send(input, init);
+    }
 
     for (const name of ["content-length", "idempotency-key"]) headers.delete(name);
     const hungUp = new AbortController();
@@ -73,32 +77,36 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
     const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
     const writer = writable.getWriter();
     writer.closed.catch(() => hungUp.abort());
-    const connection: Connection = {
-      host,
-      signal,
-      header: (name) => headers.get(name) ?? undefined,
-      write: (chunk) => writer.write(chunk),
-      async askAgain(body) {
-        const again = await send(url, {
-          ...init,
-          method: "POST",
-          headers,
-          body,
-          signal,
-        });
-        if (again.ok && again.body) return chunksOf(again.body, signal);
-        await again.body?.cancel();
-        return again.status;
-      },
-    };
-    new Relay(request, connection, relaying)
-      .run(chunksOf(reply.body, signal))
-      .then(
-        () => (signal.aborted ? writer.abort(signal.reason) : writer.close()),
-        (error) => writer.abort(error),
-      )
-      .catch(() => {});
-    return withBody(reply, readable);
+    return new Promise<Response>((resolve, reject) => {
+      const connection: Connection = {
+        host,
+        signal,
+        header: (name) => headers.get(name) ?? undefined,
+        write: (chunk) => writer.write(chunk),
+        async send(body) {
+          const reply = await (body === undefined
+            ? send(input, init)
+            : send(url, { ...init, method: "POST", headers, body, signal }));
+          const { status, body: stream } = reply;
+          return {
+            status,
+            open: stream ? () => chunksOf(stream, signal) : undefined,
+            begin: () => resolve(withBody(reply, readable)),
+            passOn: async () => resolve(reply),
+            discard: () => void (stream?.locked || stream?.cancel().catch(() => {})),
+          };
+        },
+      };
+      relay(request, connection, relaying)
+        .then(
+          () => (signal.aborted ? writer.abort(signal.reason) : writer.close()),
+          (error) => {
+            reject(error);
+            return writer.abort(error);
+          },
+        )
+        .catch(() => {});
+    });
   };
   return Object.assign(relayed, { close });
 }

@@ -3,11 +3,16 @@ import { isObject, type JsonObject, nonEmpty, parseJson, valueAt } from "../core
 import { type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
 import { unknownTool } from "../core/messages/retryMessage";
 import type { Settings, ToolDefinition } from "../core/types";
+import { contentText } from "../formats/content";
+import { errorWordsIn } from "../formats/messages";
+import type { Result } from "../formats/results";
 import { causeOf } from "../io/problem";
 import { nestsTooDeep } from "../json/nesting";
 import { UNKNOWN } from "../runs/detailLine";
-import type { SeenTurn } from "../runs/follow/follower";
-import type { Caller, RunLog } from "../traffic/runLog";
+import type { ModelTurn } from "../runs/steps/conversationLog";
+import { Thread } from "../runs/steps/thread";
+import { CallRecorder } from "../traffic/callRecorder";
+import type { RunLog } from "../traffic/runLog";
 import { McpCall, META } from "./mcpCall";
 import { McpTools } from "./mcpTools";
 
@@ -29,9 +34,10 @@ export interface Routed {
 export class McpSession {
   private readonly tools = new McpTools();
   private client = "mcp";
-  /** The calls that the server has yet to answer: each one's id in the run, by its id in the protocol. */
-  private readonly unanswered = new Map<unknown, string | undefined>();
-  private turn: SeenTurn | undefined;
+  /** For each call that the server has yet to answer, by its id in the protocol: what records its result. */
+  private readonly unanswered = new Map<unknown, (result: Result, text: string) => void>();
+  private readonly thread = new Thread();
+  private turn: ModelTurn | undefined;
 
   constructor(private readonly options: SessionOptions) {}
 
@@ -50,25 +56,20 @@ export class McpSession {
     });
   }
 
-  /** MCP does not say which model made a call. */
-  private get caller(): Caller {
-    return { conversation: "mcp", agent: this.client, provider: "mcp", model: UNKNOWN };
-  }
-
-  private recordResult({ method, id: answered, result, error }: JsonObject): void {
+  private recordResult({ method, id, result, error }: JsonObject): void {
     // The server's own requests have ids of their own.
-    const id = method === undefined ? this.unanswered.get(answered) : undefined;
-    if (id === undefined) return;
-    this.unanswered.delete(answered);
+    const record = method === undefined ? this.unanswered.get(id) : undefined;
+    if (!record) return;
+    this.unanswered.delete(id);
+    const content = valueAt(result, ["content"]);
     const failed = error !== undefined || valueAt(result, ["isError"]) === true;
     // A task, or a request for more input, comes before the tool has finished.
-    const isWhole = Array.isArray(valueAt(result, ["content"]));
-    const found = { id, result: failed ? "failed" : isWhole ? "succeeded" : "answered" } as const;
-    this.options.openLog().recordRequest(this.caller, () => [found]);
+    const outcome = failed ? "failed" : Array.isArray(content) ? "succeeded" : "answered";
+    record(outcome, errorWordsIn(error) ?? contentText(content ?? result));
   }
 
   /** MCP marks no replies. Calls that arrive together cannot have seen each other's results. */
-  private guessTurn(): SeenTurn {
+  private guessTurn(): ModelTurn {
     if (!this.turn) {
       setImmediate(() => {
         this.turn = undefined;
@@ -105,17 +106,24 @@ export class McpSession {
     const request = new McpCall(line, message);
     const judged = this.judge(typeof id === "string" ? id : request.id, params.name, request);
     const { settings, watch, openLog } = this.options;
-    const { caller } = this;
+    const run = openLog().current;
+    const conversation = run.conversationOf(this.thread, this.client);
+    // MCP does not say which model made a call.
+    const caller = { conversation: "mcp", agent: this.client, provider: "mcp", model: UNKNOWN };
+    const recorder = new CallRecorder(run, caller, conversation);
     const turn = this.guessTurn();
-    if (!judged) {
-      openLog().recordUnchecked(caller, params.name, { call: { name: params.name }, turn });
-      return undefined;
-    }
-    const routed = watch ? undefined : replacementOf(request, judged);
+    const routed = judged && !watch ? replacementOf(request, judged) : undefined;
     const done = routed?.to === "client" ? "asked-again" : routed ? "repaired" : "passed-on";
-    const action = watch ? "watched" : done;
-    openLog().record(caller, judged, this.tools.definitions, settings, action, turn);
-    if (routed?.to !== "client") this.unanswered.set(id, judged.call.id);
+    const how = { settings, action: watch ? "watched" : done } as const;
+    const call = { name: params.name, arguments: request.arguments };
+    const open = judged
+      ? recorder.record(judged, this.tools.definitions, how, turn)
+      : recorder.recordUnchecked({ call, turn });
+    if (open && routed?.to !== "client") {
+      this.unanswered.set(id, (result, text) =>
+        run.within(conversation, (log) => log.addResult(open, { result, text })),
+      );
+    }
     return routed;
   }
 

@@ -5,11 +5,12 @@ import { pipeline } from "node:stream/promises";
 import { apiFor } from "../apis";
 import { ModelRequest } from "../apis/request";
 import { codeOf, messageOf } from "../io/problem";
+import { CallRecorder } from "../traffic/callRecorder";
 import { readUpToLimit } from "../traffic/receive";
-import { Relay, type RelayOptions } from "../traffic/relay";
-import type { Body, Connection } from "../traffic/transport";
+import { type RelayOptions, relay } from "../traffic/relay";
+import type { Body, Connection, UpstreamReply } from "../traffic/transport";
 import type { Token } from "./token";
-import { decodedBody, readableEncodings, Upstream, withoutHeaders } from "./upstream";
+import { decoderOf, readableEncodings, Upstream, withoutHeaders } from "./upstream";
 
 export interface ServerOptions extends RelayOptions {
   upstream: URL;
@@ -94,51 +95,46 @@ async function forward(
   options.token?.hideIn(bytes);
   const request =
     isWhole && !headers["content-encoding"] ? new ModelRequest(api, bytes.toString()) : undefined;
-  const recordUnchecked = (): void =>
-    options.log.recordUnchecked({ conversation: "", provider: upstream.url.host });
-  if (!request?.mayOfferTools) {
-    if (!request) recordUnchecked();
+  const { host } = upstream.url;
+  if (!request) {
+    new CallRecorder(options.log.current, { conversation: "", provider: host }).recordUnchecked();
     return passOn(
       await upstream.send(incoming, headers, isWhole ? bytes : followedBy(bytes, chunks), signal),
       response,
     );
   }
 
-  const header = (name: string): string | undefined => incoming.headers[name]?.toString();
   headers["accept-encoding"] = readableEncodings(incoming.headers["accept-encoding"]);
-  const reply = await upstream.send(incoming, headers, bytes, signal);
-  const body = decodedBody(reply);
-  if (!body) {
-    if (reply.statusCode === 200) recordUnchecked();
-    return passOn(reply, response);
-  }
   const connection: Connection = {
-    host: upstream.url.host,
+    host,
     signal,
-    header,
+    header: (name) => incoming.headers[name]?.toString(),
     write: (chunk) =>
       response.write(chunk) ? undefined : once(response, "drain", { signal }).then(() => {}),
-    async askAgain(next) {
-      const again = await upstream.send(
-        incoming,
-        withoutHeaders(headers, "content-length", "idempotency-key"),
-        Buffer.from(next),
-        signal,
-      );
-      const decoded = decodedBody(again);
-      if (!decoded) again.destroy();
-      return decoded?.[Symbol.asyncIterator]() ?? again.statusCode ?? 0;
+    async send(body) {
+      const own = body ? withoutHeaders(headers, "content-length", "idempotency-key") : headers;
+      const sent = body ? Buffer.from(body) : bytes;
+      return replyFor(await upstream.send(incoming, own, sent, signal), response);
     },
   };
-  response
-    .writeHead(
-      200,
-      reply.statusMessage,
-      withoutHeaders(reply.headers, "content-length", "content-encoding"),
-    )
-    .flushHeaders();
-  await new Relay(request, connection, options).run(body[Symbol.asyncIterator]());
+  await relay(request, connection, options);
   response.end();
+}
+
+function replyFor(reply: IncomingMessage, response: ServerResponse): UpstreamReply {
+  const { statusCode: status = 502, statusMessage, headers } = reply;
+  const decode = decoderOf(reply);
+  const stale = status === 200 || headers["content-encoding"] ? ["content-length"] : [];
+  return {
+    status,
+    open: decode && (() => decode()[Symbol.asyncIterator]()),
+    begin: () =>
+      response
+        .writeHead(status, statusMessage, withoutHeaders(headers, "content-encoding", ...stale))
+        .flushHeaders(),
+    passOn: () => passOn(reply, response),
+    discard: () => reply.destroy(),
+  };
 }
 
 /** Node sends a body of unknown length with a `DELETE` or a `GET` only when it is told to. */

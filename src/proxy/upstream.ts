@@ -102,11 +102,11 @@ export function readableEncodings(accepted = ""): string {
   );
 }
 
-/** Undefined for a reply that is no success, or is in another encoding. */
-export function decodedBody(reply: http.IncomingMessage): Readable | undefined {
-  if (reply.statusCode !== 200) return undefined;
+/** What gives a reply's decoded bytes. Undefined for one in another encoding. */
+export function decoderOf(reply: http.IncomingMessage): (() => Readable) | undefined {
   const { "content-encoding": encoding = "identity" } = reply.headers;
-  const decoder = DECODERS.get(encoding.toLowerCase())?.();
+  if (encoding === "identity") return () => reply;
+  const decoder = DECODERS.get(encoding.toLowerCase());
   // Whoever reads the decoder gets the error.
-  return decoder ? pipeline(reply, decoder, () => {}) : encoding === "identity" ? reply : undefined;
+  return decoder && (() => pipeline(reply, decoder(), () => {}));
 }

@@ -1,9 +1,10 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Api, ApiVersion, Received } from "../apis/api";
-import { cut, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
+import { cut, type JsonObject, listOf, parseJson, valueAt } from "../core/json";
+import { errorWordsIn } from "../formats/messages";
 import { codeOf, messageOf, UserError } from "../io/problem";
-import { decodedBody, Upstream } from "../proxy/upstream";
+import { decoderOf, Upstream } from "../proxy/upstream";
 import { readUpToLimit, receive } from "../traffic/receive";
 
 export type Answer =
@@ -16,16 +17,6 @@ export type Answer =
 const BUSY = [429, 503, 529];
 const MAX_WAITS = 5;
 const MAX_WAIT_MS = 120_000;
-
-/** Where servers put the words of an error. The last is a body of plain text. */
-const MESSAGE_PATHS = [
-  ["error", "message"],
-  [0, "error", "message"],
-  ["error"],
-  ["message"],
-  ["detail"],
-  [],
-];
 
 const SILENT_LISTENER = { onFrame() {}, onProgress: () => undefined, pass: () => undefined };
 
@@ -92,10 +83,10 @@ export class Endpoint {
   }
 
   private async read(api: Api, reply: IncomingMessage): Promise<Answer> {
-    const decoded = decodedBody(reply);
+    const decoded = decoderOf(reply)?.();
     const chunks = (decoded ?? reply)[Symbol.asyncIterator]();
     try {
-      if (!decoded) {
+      if (!decoded || reply.statusCode !== 200) {
         const text = (await readUpToLimit(chunks)).bytes.toString();
         const isPlain = reply.headers["content-type"]?.startsWith("text/plain");
         return this.failure(api, reply, parseJson(text) ?? (isPlain && text));
@@ -115,10 +106,7 @@ export class Endpoint {
   private failure(api: Api, { statusCode: status }: IncomingMessage, body: unknown): Answer {
     if (valueAt(body, ["error", "failed_generation"]) !== undefined) return { is: "bad-call" };
     // The answer to a wrong key quotes a part of it.
-    const said =
-      status === 401
-        ? undefined
-        : MESSAGE_PATHS.map((path) => nonEmpty(valueAt(body, path))).find(Boolean);
+    const said = status === 401 ? undefined : errorWordsIn(body);
     const quoted = said && cut(this.withoutSecrets(said).trim(), 200);
     // A wrong base URL shows in the whole path.
     const where = status === 404 ? ` at ${api.pathUnder(this.basePath)}` : "";

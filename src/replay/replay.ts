@@ -14,6 +14,8 @@ import { changedBody } from "./request";
 export interface ReplayOptions {
   runsFolder: string;
   settings: Settings;
+  /** The runs' steps hold the text of the replies. */
+  prompts?: boolean;
   concurrency: number;
   /** For each request, from sending it to the end of its reply. */
   timeoutSeconds?: number;
@@ -156,7 +158,7 @@ export function describeFailures({ failures, gaveUp }: Replayed): string[] {
   return [`Stopped, since ${endpoint.shown} ${fault}.`, ...lines];
 }
 
-function startSides(plan: Plan, { runsFolder, settings }: ReplayOptions): RecordedSide[] {
+function startSides(plan: Plan, { runsFolder, settings, prompts }: ReplayOptions): RecordedSide[] {
   const time = new Date().toISOString().replace(/[-:]|\..*/g, "");
   const start = (name: string, change?: string, baseline?: string): ReplayRun => {
     const { requests, samples } = plan;
@@ -169,7 +171,7 @@ function startSides(plan: Plan, { runsFolder, settings }: ReplayOptions): Record
       paired: plan.baseline && endCounts(() => 0),
     };
     try {
-      return new ReplayRun(runsFolder, `${name}-${time}`, resent, settings);
+      return new ReplayRun(runsFolder, `${name}-${time}`, resent, settings, prompts);
     } catch (error) {
       throw new UserError(`Cannot write a run folder in ${runsFolder}: ${causeOf(error)}.`);
     }

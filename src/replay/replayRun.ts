@@ -1,13 +1,16 @@
 import { basename } from "node:path";
 import type { ModelRequest } from "../apis/request";
-import { qualifiedName } from "../core/names";
-import type { Settings, ToolDefinition } from "../core/types";
-import { toPrepared } from "../core/verdict";
+import type { Settings } from "../core/types";
 import { causeOf, UserError } from "../io/problem";
 import { boundedName, UNKNOWN } from "../runs/detailLine";
 import { type End, type EndCounts, type Resent, repliesOf } from "../runs/resent";
 import { RunWriter, type WorkerCounters } from "../runs/runWriter";
+import { ConversationLog } from "../runs/steps/conversationLog";
+import { History } from "../runs/steps/history";
 import { Attempt, type JudgedCall } from "../traffic/attempt";
+import { entryOf } from "../traffic/callRecorder";
+import { turnOf } from "../traffic/exchangeRecorder";
+import { withoutQuotes } from "../traffic/quotes";
 import type { Answer } from "./endpoint";
 
 /** The worst first. */
@@ -21,7 +24,7 @@ const END_OF_FATE: readonly [JudgedCall["fate"], End][] = [
 
 /** The run of one side of a replay. It throws if the disk does, since a reply that is not kept is wasted. */
 export class ReplayRun {
-  /** Why each request failed that did. A cause may quote a prompt, so it is not written. */
+  /** Why each request failed that did. */
   readonly failures: { cause: string; status: number | undefined }[] = [];
   private readonly writer: RunWriter;
   private readonly workers = new Map<string, WorkerCounters>();
@@ -31,8 +34,9 @@ export class ReplayRun {
     runId: string,
     readonly resent: Resent,
     private readonly settings: Settings,
+    prompts: boolean | undefined,
   ) {
-    this.writer = new RunWriter(runsFolder, { runId, capture: true, resent });
+    this.writer = new RunWriter(runsFolder, { runId, capture: true, resent, prompts });
     this.writer.save(false);
   }
 
@@ -80,47 +84,43 @@ export class ReplayRun {
   }
 
   private record(request: ModelRequest, answer: Answer, host: string, origin: string): End {
-    if (answer.is === "failure") return this.fail(answer.cause, answer.status);
-    if (answer.is === "bad-call") return "refused";
     const { settings, writer } = this;
-    const {
-      calls,
-      tools,
-      summary,
-      provider = host,
-    } = new Attempt(request, answer.received, settings);
+    const log = new ConversationLog(writer, { name: origin });
+    const history = new History({ items: request.history, system: "", callsAt: () => [] });
+    log.addMessages([{ is: "user", text: history.opening, history: true }]);
+    const fail = (cause: string, status?: number): End => {
+      const text = writer.keepsText ? cause : withoutQuotes(cause, request);
+      log.addMessages([{ is: "error", text, status }]);
+      this.failures.push({ cause, status });
+      return "failed";
+    };
+    if (answer.is === "failure") return fail(answer.cause, answer.status);
+    if (answer.is === "bad-call") {
+      log.addReply({ ending: "malformed" });
+      return "refused";
+    }
+    const attempt = new Attempt(request, answer.received, settings);
+    const { calls, tools, summary, provider = host } = attempt;
     const { ending } = summary;
     // The host's own trouble says nothing about the model's calls.
     if (!summary.stop || ending === "provider-error" || ending === "interrupted")
-      return this.fail("the reply broke off");
+      return fail("the reply broke off");
 
     const model = boundedName(request.model ?? UNKNOWN);
     const worker = this.workerFor(boundedName(provider), model);
-    for (const name of summary.otherCalls) writer.addUnchecked(worker, model, name);
-    for (const { call, tool, verdict, fate } of calls) {
-      if (fate === "unchecked") {
-        writer.addUnchecked(worker, model, call.name);
-        continue;
-      }
-      writer.add(worker, {
-        call,
-        model,
-        prepared: toPrepared(verdict),
-        tool: tool as ToolDefinition | undefined,
-        toolNames: tool ? undefined : tools.map(qualifiedName),
-        settings,
-        origin,
-      });
+    const turn = turnOf(attempt);
+    log.addReply(turn);
+    const unchecked = calls.filter(({ fate }) => fate === "unchecked").map(({ call }) => call);
+    for (const call of [...summary.otherCalls, ...unchecked]) {
+      writer.addUnchecked(worker, model, call.name);
+      log.addUnchecked(call, turn);
     }
+    for (const judged of calls.filter(({ fate }) => fate !== "unchecked"))
+      log.addCall(worker, { ...entryOf(judged, tools, settings), model, origin }, turn);
     const fates = new Set(calls.map(({ fate }) => fate));
     if (!summary.canRewrite || summary.otherCalls.length > 0) fates.add("unchecked");
     if (ending === "malformed") fates.add("refused");
     return END_OF_FATE.find(([fate]) => fates.has(fate))?.[1] ?? "noCall";
-  }
-
-  private fail(cause: string, status?: number): End {
-    this.failures.push({ cause, status });
-    return "failed";
   }
 
   private workerFor(host: string, model: string): WorkerCounters {

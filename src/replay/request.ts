@@ -1,11 +1,11 @@
 import { APIS } from "../apis";
 import type { Api } from "../apis/api";
 import { definitionsOf } from "../apis/reply";
-import { isFromModel } from "../apis/request";
 import { withoutKeys } from "../apis/withoutKeys";
 import { isObject, type JsonObject, listOf, valueAt } from "../core/json";
 import { findTool } from "../core/names";
 import type { ToolDefinition } from "../core/types";
+import { roleOf } from "../formats/messages";
 
 /** A request that holds all that the model saw, and can be sent as it is. */
 export interface WholeRequest {
@@ -57,7 +57,7 @@ export function wholeRequestOf(logged: JsonObject): WholeRequest | undefined {
 export function cutBack(later: WholeRequest, message: number): WholeRequest | undefined {
   const { api, body } = later;
   const history = listOf(body[api.history]).slice(0, message);
-  const end = history.findLastIndex((item) => !isFromModel(item)) + 1;
+  const end = history.findLastIndex((item) => roleOf(item) !== "model") + 1;
   return end > 0
     ? { ...later, body: { ...body, [api.history]: history.slice(0, end) } }
     : undefined;

@@ -1,5 +1,5 @@
 import { equalJson } from "../core/json";
-import type { Exchange } from "../formats/exchange";
+import { type Exchange, holdsReply } from "../formats/exchange";
 import { cutBack, type WholeRequest } from "./request";
 
 const MAX_KEPT = 64;
@@ -20,7 +20,7 @@ export class RequestsUnderWay {
       if (!hasResponse) this.start(own, requestId);
       return own;
     }
-    if (endsReply(exchange)) this.unanswered = Math.max(0, this.unanswered - 1);
+    if (holdsReply(exchange) || exchange.error) this.unanswered = Math.max(0, this.unanswered - 1);
     return requestId !== undefined && this.named.size > 0 ? this.named.get(requestId) : this.only;
   }
 
@@ -44,11 +44,4 @@ export class RequestsUnderWay {
     const [oldest = ""] = this.named.keys();
     if (this.named.size > MAX_KEPT) this.named.delete(oldest);
   }
-}
-
-/** A stream takes many lines, and only its last gives its calls and its text. */
-function endsReply({ calls, texts, hasFailed }: Exchange): boolean {
-  return (
-    hasFailed === true || texts.length > 0 || calls.some(({ message }) => message === undefined)
-  );
 }

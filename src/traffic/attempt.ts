@@ -7,12 +7,15 @@ import { type JsonObject, nonEmpty, valueAt } from "../core/json";
 import { type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
 import { UNNAMED } from "../core/names";
 import type { Settings, ToolCall } from "../core/types";
+import { errorWordsIn, type Words } from "../formats/messages";
 import { notRun } from "../live/admit";
 
 export interface JudgedCall extends Judged<OfferedTool> {
   sent: ToolCall;
   /** The call in the API's own form. Empty for one that was in the text. */
   block: JsonObject;
+  /** As the agent got it, if its reply was written anew. */
+  delivered?: ToolCall;
   /** A call that is `not-offered`, or `unchecked` for want of a schema, passes as it was sent. */
   fate: "valid" | "repaired" | "refused" | "not-offered" | "unchecked";
 }
@@ -68,6 +71,16 @@ export class Attempt {
   get provider(): string | undefined {
     const [first] = this.received.events;
     return nonEmpty(first?.provider ?? valueAt(first?.message ?? first?.response, ["provider"]));
+  }
+
+  /** The error that its stream, or a router's reply, ended in. */
+  get failure(): Words | undefined {
+    const { events } = this.received;
+    const error = events.findLast(
+      (event) => event.error || valueAt(event, ["response", "error"]) || event.type === "error",
+    );
+    if (error) return { is: "error", text: errorWordsIn(error) ?? "" };
+    return this.summary.stop ? undefined : { is: "aborted", text: "The reply broke off." };
   }
 
   /** Its first call that the model would be asked again about. */

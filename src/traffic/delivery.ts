@@ -11,11 +11,10 @@ import {
   writeJson,
 } from "../core/json";
 import { judge } from "../core/judge";
-import { isOfWholeCall } from "../core/judgeCall";
 import { qualifiedName, UNNAMED } from "../core/names";
-import { repairText } from "../core/repairs/asText";
 import { newCallId } from "../formats/replyText";
 import type { Attempt, JudgedCall } from "./attempt";
+import { repairedText } from "./callRecorder";
 
 // Which calls the agent gets after one attempt or several, and in what form.
 
@@ -82,17 +81,16 @@ export function blocksFor(api: Api, calls: readonly JudgedCall[]): JsonObject[] 
     const { name, text } = needsStandIn(judged)
       ? standInFor(judged)
       : { name: call.name, text: textOf(judged) };
+    judged.delivered = { id, name, arguments: text };
     return api.blockFor({ ...call, id, name }, text, block);
   });
 }
 
-function textOf({ sent: { arguments: sent }, verdict, fate }: JudgedCall): string {
-  const text = typeof sent === "string" ? sent : (writeJson(sent) ?? "");
-  if (fate !== "repaired" || verdict.outcome !== "repaired") return isBlank(text) ? "{}" : text;
-  return repairText(
-    text,
-    verdict.repairs.filter((repair) => !isOfWholeCall(repair)),
-  );
+function textOf({ sent, verdict, fate }: JudgedCall): string {
+  const text =
+    typeof sent.arguments === "string" ? sent.arguments : (writeJson(sent.arguments) ?? "");
+  if (fate !== "repaired") return isBlank(text) ? "{}" : text;
+  return repairedText({ ...sent, arguments: text }, verdict) ?? text;
 }
 
 /**

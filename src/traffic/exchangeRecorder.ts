@@ -2,13 +2,21 @@ import { createHash } from "node:crypto";
 import { isOnlyText } from "../apis/history";
 import type { ModelRequest } from "../apis/request";
 import { withoutKeys } from "../apis/withoutKeys";
+import { nonEmpty } from "../core/json";
 import type { Settings } from "../core/types";
+import type { Words } from "../formats/messages";
 import { tokensOf } from "../formats/usage";
 import type { Action } from "../runs/eventFormat";
 import type { Retry } from "../runs/follow/followUp";
+import type { ConversationLog, ModelTurn } from "../runs/steps/conversationLog";
+import { History } from "../runs/steps/history";
+import type { Thread } from "../runs/steps/thread";
+import type { Asked } from "../runs/steps/threads";
 import type { Attempt, JudgedCall } from "./attempt";
+import { CallRecorder } from "./callRecorder";
 import { needsStandIn } from "./delivery";
-import type { Caller, RunLog } from "./runLog";
+import { withoutQuotes } from "./quotes";
+import type { Caller, ProxyRun, RunLog } from "./runLog";
 import type { Connection } from "./transport";
 
 const SESSION_HEADERS = [
@@ -23,85 +31,172 @@ export interface RecordingOptions {
   settings: Settings;
   /** Record, and change nothing. */
   watch: boolean;
-  /** Keep the request and the reply of each call that was not valid. */
-  prompts: boolean;
   log: RunLog;
 }
 
-/** Writes what became of one request of an agent into the run. */
+/** A retry, and how it failed if it brought no attempt. */
+export interface SentRetry extends Retry {
+  failure?: Words;
+}
+
+/** Writes one request of an agent into the run, and then what became of it. */
 export class ExchangeRecorder {
+  private readonly run: ProxyRun;
   private readonly caller: Caller;
+  private readonly asked: Asked;
+  /** Its reply or its failure is recorded. */
+  private isOver = false;
 
   constructor(
     private readonly request: ModelRequest,
     connection: Connection,
     private readonly options: RecordingOptions,
   ) {
-    const name = SESSION_HEADERS.map(connection.header).find(Boolean) ?? request.opening;
-    const conversation = createHash("sha256").update(name).digest("base64");
+    const session = SESSION_HEADERS.map(connection.header).find(Boolean);
+    const conversation = createHash("sha256")
+      .update(session ?? request.opening)
+      .digest("base64");
     this.caller = { conversation, provider: connection.host, model: request.model };
+    this.run = options.log.current;
+    const { history: items, system, previousReply } = request;
+    const history = new History({ items, system, callsAt: (index) => request.callsAt(index) });
+    this.asked = this.run.threads.follow(history, session, previousReply);
+    this.conversation();
   }
 
   recordUnchecked(): void {
-    this.options.log.recordUnchecked(this.caller);
+    this.isOver = true;
+    if (this.request.mayOfferTools) new CallRecorder(this.run, this.caller).recordUnchecked();
   }
 
-  /** Those of the calls before, which the request brings. */
-  recordResults(): void {
-    this.options.log.recordRequest(this.caller, () => this.request.lastResults());
+  /** The request got no reply, or none that the agent can go on from. */
+  recordFailure(failure: Words): void {
+    if (this.isOver) return;
+    this.isOver = true;
+    this.write(this.run.threads.fail(this.asked, this.quoted(failure)));
   }
 
-  /** Each of `retries` followed the attempt at its index. The agent got the `delivered` calls. */
+  /** Each of `retries` followed the attempt at its index. Unless it has hung up, the agent got the `calls` in the `last`. */
   record(
     attempts: readonly Attempt[],
-    retries: readonly Retry[],
-    delivered: readonly JudgedCall[],
+    retries: readonly SentRetry[],
+    delivered: { calls: readonly JudgedCall[]; last: Attempt } | undefined,
   ): void {
+    const passed = delivered ? [...delivered.calls, ...delivered.last.calls] : [];
     const actionOn = (call: JudgedCall): Action => {
       if (this.options.watch) return "watched";
-      if (!delivered.includes(call)) return "asked-again";
+      if (!passed.includes(call)) return "asked-again";
       if (!isOnlyText(call.sent) && needsStandIn(call)) return "withheld";
       return call.fate === "repaired" ? "repaired" : "passed-on";
     };
-    for (const [at, attempt] of attempts.entries())
-      this.recordAttempt(attempt, actionOn, retries[at]);
+    this.isOver = true;
+    const conversation = this.conversation();
+    for (const [at, attempt] of attempts.entries()) {
+      this.recordAttempt(conversation, attempt, actionOn, retries[at]);
+      const failure = attempt.failure ?? retries[at]?.failure;
+      if (failure) this.run.within(conversation, (log) => log.addMessages([this.quoted(failure)]));
+    }
+    if (!delivered) return;
+    const { reply, summary } = delivered.last;
+    const calls = delivered.calls.map((judged) => judged.delivered ?? judged.sent);
+    const ending = summary.stop ? summary.ending : "unfinished";
+    const isFinished = ending === "finished";
+    const turn = { is: "reply", answer: reply.answer, ending, isFinished } as const;
+    this.run.threads.answer(this.asked, turn, calls, nonEmpty(summary.id));
+    // The attempts stand for it.
+    this.asked.point.thread.entries = [];
+  }
+
+  /** The request's conversation, with all that is new in its history written. */
+  private conversation(): ConversationLog | undefined {
+    return this.write(this.run.threads.threadOf(this.asked));
+  }
+
+  /** Replies that only the history shows were made before this run. The results of the last are news. */
+  private write(thread: Thread): ConversationLog | undefined {
+    const conversation = this.run.conversationOf(thread);
+    const entries = thread.entries.splice(0);
+    this.run.within(conversation, (log) => {
+      let start = 0;
+      for (const [at, entry] of entries.entries()) {
+        if (entry.is !== "reply") continue;
+        const before = entries.slice(start, at).filter((said) => said.is !== "reply");
+        log.addMessages(before.map((said) => ({ ...said, history: start > 0 || !log.hasReply })));
+        const turn = { ...entry, history: true };
+        log.addReply(turn);
+        for (const call of entry.quotedCalls ?? []) log.addUnchecked(call, turn);
+        Object.assign(entry, { answer: undefined, reasoning: undefined, quotedCalls: undefined });
+        start = at + 1;
+      }
+      log.addMessages(entries.slice(start).filter((said) => said.is !== "reply"));
+    });
+    return conversation;
   }
 
   /** The `retry` that followed the attempt is put down to its first refusal. */
   private recordAttempt(
+    conversation: ConversationLog | undefined,
     attempt: Attempt,
     actionOn: (call: JudgedCall) => Action,
-    retry?: Retry,
+    sent?: SentRetry,
   ): void {
-    const { calls, summary, tools, reply } = attempt;
-    const { log, settings, prompts } = this.options;
-    const caller = { ...this.caller, provider: attempt.provider ?? this.caller.provider };
-    const turn = { calls: calls.length, tokens: tokensOf(reply.usage), at: attempt.receivedAt };
-    if (calls.length === 0) {
+    const { run, request } = this;
+    const { calls, summary, tools } = attempt;
+    const provider = attempt.provider ?? this.caller.provider;
+    const recorder = new CallRecorder(run, { ...this.caller, provider }, conversation);
+    const turn = turnOf(attempt);
+    const isEmpty = calls.length === 0 && !turn.answer && !turn.reasoning;
+    if (!isEmpty || !attempt.failure) run.within(conversation, (log) => log.addReply(turn));
+    if (calls.length === 0 && request.mayOfferTools) {
       const hasFinished = summary.stop !== undefined && summary.ending === "finished";
-      log.recordReply(
-        caller,
-        turn,
-        hasFinished && summary.canRewrite && summary.otherCalls.length === 0,
-      );
-      if (!summary.canRewrite) log.recordUnchecked(caller);
+      if (hasFinished && summary.canRewrite && summary.otherCalls.length === 0)
+        run.within(conversation, (log) => log.follower.end());
+      if (!summary.canRewrite) recorder.recordUnchecked();
     }
+    const { settings } = this.options;
     for (const call of calls) {
-      if (call.fate === "unchecked") {
-        log.recordUnchecked(caller, call.sent.name, { call: call.call, turn });
-      } else {
-        const caused = call === attempt.refusal ? retry : undefined;
-        log.record(caller, call, tools, settings, actionOn(call), turn, caused);
-      }
+      const retry = sent && call === attempt.refusal ? sent : undefined;
+      const how = { settings, action: actionOn(call), retry: retry && withoutFailure(retry) };
+      const open =
+        call.fate === "unchecked"
+          ? recorder.recordUnchecked({ call: call.call, turn })
+          : recorder.record(call, tools, how, turn);
+      if (open && call.delivered) open.id = call.delivered.id;
     }
-    for (const name of summary.otherCalls) log.recordUnchecked(caller, name);
-    if (prompts && calls.some(({ fate }) => fate !== "valid" && fate !== "unchecked")) {
+    for (const call of summary.otherCalls) recorder.recordUnchecked({ call, turn });
+    if (
+      run.settings.prompts &&
+      calls.some(({ fate }) => fate !== "valid" && fate !== "unchecked")
+    ) {
       const response = attempt.received.events.map(withoutKeys);
-      log.recordExchange({
-        isRetry: attempt.request === this.request ? undefined : true,
+      run.addExchange({
+        isRetry: attempt.request === request ? undefined : true,
         request: withoutKeys(attempt.request.body),
         response: attempt.received.text === undefined ? response : response[0],
       });
     }
   }
+
+  /** A provider may repeat a part of the prompt in its error. */
+  private quoted(failure: Words): Words {
+    const { request, run } = this;
+    if (run.settings.prompts) return failure;
+    return { ...failure, text: withoutQuotes(failure.text, request) };
+  }
+}
+
+export function turnOf({ calls, reply, summary, request, receivedAt }: Attempt): ModelTurn {
+  return {
+    calls: calls.length + summary.otherCalls.length,
+    tokens: tokensOf(reply.usage),
+    at: receivedAt,
+    model: request.model,
+    answer: reply.prose ?? reply.answer,
+    reasoning: reply.reasoning,
+    ending: summary.ending,
+  };
+}
+
+function withoutFailure({ failure: _failure, ...retry }: SentRetry): Retry {
+  return retry;
 }

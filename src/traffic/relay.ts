@@ -8,13 +8,13 @@ import { profileOf } from "../core/repairs/profiles";
 import { offeredTools } from "../formats/replyText";
 import { tokensOf } from "../formats/usage";
 import { causeOf } from "../io/problem";
-import type { Retry } from "../runs/follow/followUp";
 import { Attempt } from "./attempt";
 import { callsToDeliver } from "./delivery";
-import { ExchangeRecorder, type RecordingOptions } from "./exchangeRecorder";
+import { ExchangeRecorder, type RecordingOptions, type SentRetry } from "./exchangeRecorder";
 import { Outlet } from "./outlet";
 import { planFor } from "./plan";
 import { receive } from "./receive";
+import { failureOfBreak, Rejection } from "./rejection";
 import type { Body, Connection } from "./transport";
 
 export interface RelayOptions extends RecordingOptions {
@@ -25,21 +25,50 @@ export interface RelayOptions extends RecordingOptions {
 
 export const DEFAULT_RETRIES = 2;
 
-/** Takes the upstream's successful reply to one request to the agent. */
-export class Relay {
+/** Takes one request of an agent to the upstream, and the reply back. Rejects if either connection breaks. */
+export async function relay(
+  request: ModelRequest,
+  connection: Connection,
+  given: RelayOptions,
+): Promise<void> {
+  // A request with no tools is only a step of its conversation.
+  const options = request.mayOfferTools ? given : { ...given, watch: true };
+  const sending = connection.send();
+  sending.catch(() => {});
+  const recorder = new ExchangeRecorder(request, connection, options);
+  try {
+    const reply = await sending;
+    if (reply.status >= 400) {
+      const rejection = await Rejection.read(reply);
+      recorder.recordFailure(rejection.failure);
+      return await rejection.passOn(connection);
+    }
+    if (reply.status !== 200 || !reply.open) {
+      if (reply.status === 200) recorder.recordUnchecked();
+      return await reply.passOn();
+    }
+    reply.begin();
+    await new Relay(request, connection, options, recorder).run(reply.open());
+  } catch (error) {
+    recorder.recordFailure(failureOfBreak(connection, error));
+    throw error;
+  }
+}
+
+/** Takes the upstream's successful reply to the agent. */
+class Relay {
   private readonly outlet: Outlet;
-  private readonly recorder: ExchangeRecorder;
 
   constructor(
     private readonly request: ModelRequest,
     private readonly connection: Connection,
     private readonly options: RelayOptions,
+    private readonly recorder: ExchangeRecorder,
   ) {
     const { settings, watch } = options;
     const readsText = profileOf(settings).readsText && !watch;
     const tools = readsText ? offeredTools(toolboxOf(request.toolsFor([])), settings) : undefined;
     this.outlet = new Outlet(request, connection, tools, watch);
-    this.recorder = new ExchangeRecorder(request, connection, options);
   }
 
   /** Rejects if either connection breaks, and then no call that was held is delivered. */
@@ -74,11 +103,10 @@ export class Relay {
     const { request, options, outlet, recorder } = this;
     if (!received) return void recorder.recordUnchecked();
     const first = new Attempt(request, received, options.settings);
-    recorder.recordResults();
     const { attempts, retries } = await this.retryWhileRefused(first);
     // The agent has hung up, and gets nothing more.
     if (retries.length > 0 && this.connection.signal.aborted) {
-      recorder.record(attempts, retries, []);
+      recorder.record(attempts, retries, undefined);
       return "";
     }
     let last = attempts.at(-1) ?? first;
@@ -97,17 +125,17 @@ export class Relay {
             .map(frameFor)
             .join("")
         : stringify(api.rewriteWhole(planned.base.asReceived as JsonObject, planned.plan)));
-    recorder.record(attempts, retries, [...calls, ...last.calls]);
+    recorder.record(attempts, retries, { calls, last });
     return rewritten;
   }
 
   /** Each of `retries` follows the attempt at its index. The last may have brought none. */
   private async retryWhileRefused(
     first: Attempt,
-  ): Promise<{ attempts: Attempt[]; retries: Retry[] }> {
+  ): Promise<{ attempts: Attempt[]; retries: SentRetry[] }> {
     const { watch, retries: limit } = this.options;
     const attempts = [first];
-    const retries: Retry[] = [];
+    const retries: SentRetry[] = [];
     for (
       let last = first;
       !watch && last.refusal && last.canBeRetried && retries.length < limit;
@@ -124,15 +152,19 @@ export class Relay {
   }
 
   /** No `next` if the upstream rejects the request, or its answer cannot take the first reply's place. */
-  private async askAgain(request: ModelRequest): Promise<{ retry: Retry; next?: Attempt }> {
+  private async askAgain(request: ModelRequest): Promise<{ retry: SentRetry; next?: Attempt }> {
     const { outlet, connection, options } = this;
-    const body = await connection.askAgain(request.text).catch(() => undefined);
-    if (typeof body !== "object") {
-      const cause = body === undefined ? "the connection failed" : `status ${body}`;
+    const reply = await connection.send(request.text).catch((error: unknown) => ({ error }));
+    if ("error" in reply || reply.status !== 200 || !reply.open) {
+      const cause = "error" in reply ? "the connection failed" : `status ${reply.status}`;
       if (!connection.signal.aborted)
         options.warn(`${connection.host} did not take a retry: ${cause}.`);
-      return { retry: { rejected: body } };
+      if ("error" in reply) return { retry: { failure: failureOfBreak(connection, reply.error) } };
+      const rejection = await Rejection.read(reply).catch(() => undefined);
+      reply.discard();
+      return { retry: { rejected: reply.status, failure: rejection?.failure } };
     }
+    const body = reply.open();
     const { isStream } = outlet;
     const reading = await receive(request.api, body, {
       onFrame: () => {},

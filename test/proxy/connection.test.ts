@@ -7,6 +7,8 @@ import { text } from "node:stream/consumers";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { judgeCall, toolboxOf } from "../../src/core/judgeCall";
+import { Thread } from "../../src/runs/steps/thread";
+import { CallRecorder } from "../../src/traffic/callRecorder";
 import { RunLog } from "../../src/traffic/runLog";
 import { serve, startProxy } from "../support/proxy";
 import { CLI, scratch } from "../support/scratch";
@@ -117,7 +119,7 @@ test("errors, garbage, redirects and other paths reach the agent as they were se
   upstream.close();
   await expect(post(proxy)).rejects.toThrow("fetch failed");
   await proxy.stop();
-  expect(proxy.folder.toolmend("stats").stdout).toBe("1 run: 3 unchecked\n");
+  expect(proxy.folder.toolmend("stats").stdout).toMatch(/\n1 run: 3 unchecked\n$/);
 });
 
 test.each([
@@ -237,8 +239,12 @@ test("a long-lived proxy starts new runs", () => {
     toolboxOf([RUN_BASH]),
     {},
   );
-  for (let count = 0; count < 50_000; count++)
-    log.record({ conversation: "" }, judged, [RUN_BASH], {}, "passed-on");
+  const thread = new Thread();
+  for (let count = 0; count < 50_000; count++) {
+    const run = log.current;
+    const recorder = new CallRecorder(run, { conversation: "" }, run.conversationOf(thread));
+    recorder.record(judged, [RUN_BASH], { settings: {}, action: "passed-on" }, {});
+  }
   log.finish();
   const counts = readdirSync(folder.root).map(
     (name) =>

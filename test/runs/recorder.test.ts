@@ -70,7 +70,10 @@ test("a recorded run agrees with itself, answers grep, and checks to the same ve
     statSync(join(run.folder, name)).mode & 0o777,
   ]);
   expect(modes).toEqual(
-    ["events.jsonl", "run.json", "toolmend.json", "tools.json"].map((name) => [name, 0o600]),
+    ["events.jsonl", "run.json", "steps.jsonl", "toolmend.json", "tools.json"].map((name) => [
+      name,
+      0o600,
+    ]),
   );
 });
 

@@ -1,6 +1,6 @@
 import type { ToolSet } from "ai";
-
-type ReportResult = (succeeded: boolean) => void;
+import { messageOf } from "../../io/problem";
+import type { ReportResult } from "../record";
 
 /** The same tools, each of which reports whether it succeeded. One that is aborted reports nothing. */
 export function withResults(
@@ -15,7 +15,7 @@ export function withResults(
         const report = reportFor(context.toolCallId);
         return observed(
           () => run.call(tool, input, context),
-          (succeeded) => context.abortSignal?.aborted || report?.(succeeded),
+          (succeeded, output) => context.abortSignal?.aborted || report?.(succeeded, output),
         );
       },
     });
@@ -32,12 +32,12 @@ function observed(run: () => unknown, report: ReportResult): unknown {
     }
     const settled = Promise.resolve(output);
     settled.then(
-      () => report(true),
-      () => report(false),
+      (value) => report(true, value),
+      (error) => report(false, messageOf(error)),
     );
     return settled;
   } catch (error) {
-    report(false);
+    report(false, messageOf(error));
     throw error;
   }
 }
@@ -49,8 +49,8 @@ async function* observedStream(
   try {
     yield* outputs;
   } catch (error) {
-    report(false);
+    report(false, messageOf(error));
     throw error;
   }
-  report(true);
+  report(true, undefined);
 }

@@ -18,7 +18,7 @@ import { callsInText, newCallId, offeredTools, offerOf } from "../../formats/rep
 import type { OfferedTools } from "../../formats/templates/template";
 import type { LiveCall, LiveTool, ToolPathOptions } from "../admit";
 import { admit, notRun, prepare, withOwnValidator } from "../admit";
-import { record, recordAnswer } from "../record";
+import { type ReportResult, record, recordAnswer } from "../record";
 import { guardApprovals, rememberAdmitted } from "./approvals";
 import type { ReplyHandler } from "./middleware";
 import { callMiddleware } from "./middleware";
@@ -41,7 +41,7 @@ type Withheld = { sent: CallPart } & (
 export class ToolPath implements ReplyHandler {
   private readonly withheld = new Map<string, Withheld>();
   /** For each call of the last reply, by its id. */
-  private readonly resultRecorders = new Map<string, (succeeded: boolean) => void>();
+  private readonly resultRecorders = new Map<string, ReportResult>();
   private readonly ownHook: RepairHook | undefined;
   /** Undefined until the model has replied. */
   private request: SdkRequest | undefined;
