@@ -9,6 +9,15 @@ import { Ledger } from "./logs/ledger";
 
 export interface CheckedPart extends Checked {
   source: Source;
+  /** No call that was read so far is yet to come. */
+  isSettled?: boolean;
+}
+
+export interface ExchangeWatcher {
+  /** Sees each exchange before its calls are checked, the copies too. */
+  see(exchange: Exchange, file: string): void;
+  /** It can hold no more, so calls may wait no longer. */
+  readonly isFull?: boolean;
 }
 
 /**
@@ -19,9 +28,10 @@ export async function* checkFiles(
   project: Project,
   sources: readonly Source[],
   onBytes?: (count: number) => void,
-  onExchange?: (exchange: Exchange, file: string) => void,
+  watcher?: ExchangeWatcher,
 ): AsyncGenerator<CheckedPart> {
-  const ledger = new Ledger(sources.filter(({ path }) => !isFixture(path)).length > 1, onExchange);
+  const hasSeveralLogs = sources.filter(({ path }) => !isFixture(path)).length > 1;
+  const ledger = new Ledger(hasSeveralLogs, watcher?.see.bind(watcher));
   const byPath = new Map(sources.map((source) => [source.path, source]));
   function* take(all: boolean, read?: CheckedPart): Generator<CheckedPart> {
     for (const [path, queued] of groupBy(ledger.take(all), ({ file }) => file)) {
@@ -41,7 +51,8 @@ export async function* checkFiles(
         !batch.holdsCalls &&
         batch.calls.length === 0 &&
         batch.findings.every(({ severity, code }) => severity !== "error" && code !== "skipped");
-      yield* take(false, { ...batch, source });
+      const isSettled = watcher?.isFull === true;
+      yield* take(isSettled, { ...batch, source, isSettled });
     }
     if (isEmpty) yield { source, calls: [], findings: [skipped("no tool call was found in it")] };
   }

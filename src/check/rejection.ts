@@ -1,11 +1,11 @@
 import { quote } from "../core/messages/wording";
 import { type Named, qualifiedName } from "../core/names";
 import type { Refusal } from "../core/verdict";
-import type { Rejection } from "../formats/format";
+import type { AgentRefusal } from "../formats/format";
 import type { ToolFinder } from "./call";
 
 /** The verdict on a call that a log shows only as its agent refused it. The message is the agent's. */
-export function refusalOf(call: Named, { reason, error }: Rejection): Refusal {
+export function refusalOf(call: Named, { reason, error }: AgentRefusal): Refusal {
   const problem =
     reason === "unknown-tool"
       ? `There is no tool named ${quote(qualifiedName(call))}.`
@@ -25,6 +25,6 @@ export function withoutTool(missing: Named, tools: ToolFinder): ToolFinder {
 }
 
 /** Nothing can be saved or tested of such a call, since its arguments would have to be made up. */
-export function lacksArguments(call: { rejection?: Rejection; arguments?: unknown }): boolean {
+export function lacksArguments(call: { rejection?: AgentRefusal; arguments?: unknown }): boolean {
   return call.rejection !== undefined && call.arguments === undefined;
 }

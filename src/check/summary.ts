@@ -69,8 +69,9 @@ export function describeImport(result: ImportResult, agent: string | undefined):
   const quoted = history > 0 && unchecked === 0 ? ` (${history} from history)` : "";
   const [again, ...more] = importedBefore;
   return [
-    `Checked ${plural(calls - unchecked, "call")}${quoted}: ${valid} valid, ${repaired} would be repaired, ${invalid} would be refused.`,
-    unchecked > 0 && `${plural(unchecked, "call")} could not be checked.`,
+    calls > unchecked &&
+      `Checked ${plural(calls - unchecked, "call")}${quoted}: ${valid} valid, ${repaired} would be repaired, ${invalid} would be refused.`,
+    unchecked > 0 && `The arguments of ${plural(unchecked, "call")} could not be checked.`,
     lacksSchemas && howToGetSchemas(agent),
     ...notes,
     ...describeSavings(result),

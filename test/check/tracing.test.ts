@@ -103,7 +103,9 @@ test("an import follows a refusal from span to span, with its result and what it
     "log.jsonl": otlp(span({ ...fields, ...second }), span({ ...fields, ...first })),
   });
   expect(folder.toolmend("import", "log.jsonl").stdout).toContain("1 failed in the agent");
-  expect(folder.toolmend("stats").stdout).toMatch(/1 turn, 120 tokens.* 1 recovered/);
+  expect(folder.toolmend("stats").stdout).toMatch(
+    /next try worked 1 of 1 · cost 1 turn, 120 tokens/,
+  );
 });
 
 test("GenAI messages are read from typed values, as a log record holds them", () => {

@@ -108,7 +108,7 @@ test("a cost runs up to the next call, once for parallel refusals, and not over 
 test("a cost that is known for only some of a cause's refusals says so", async () => {
   const { folder, causes } = await play([[BAD], [BAD]]);
   expect(causes).toMatchObject([{ refusals: 2, costed: 1, turns: 1, abandoned: 1 }]);
-  expect(folder.toolmend("stats", "a").stdout).toMatch(/1 turn, 100 tokens, .* s for 1 of 2 /);
+  expect(folder.toolmend("stats", "a").stdout).toMatch(/cost at least 1 turn, 100 tokens/);
 });
 
 test("stats counts each refusal once, and results by verdict, with no tool's output", async () => {
@@ -133,7 +133,7 @@ test("stats counts each refusal once, and results by verdict, with no tool's out
     { tool: "read_file", outcome: "valid", succeeded: 1, failed: 1 },
   ]);
   expect(folder.toolmend("stats", "a").stdout).toMatch(
-    /glm +read_file +1 +1 +0 +0\n.*read_file +schema-mismatch: path +2 +2 turns, 200 tokens.*read_file +1 succeeded +1 succeeded, 1 failed/s,
+    /read_file: schema-mismatch: path, 2 times\n.*cost 2 turns, 200 tokens.*glm +read_file +1 +1 +0 +0\n.*read_file +1 succeeded +1 succeeded, 1 failed/s,
   );
   expect(folder.read("a/events.jsonl") + folder.read("a/run.json")).not.toContain("secret");
 });

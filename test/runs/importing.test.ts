@@ -26,7 +26,7 @@ test("a log counts once, however often it is imported, under whatever name, and 
   expect([runs.map(({ runId }) => runId), events.invalid, totals[0].count, repeats.length]).toEqual(
     [["import-a-3"], 3, 3, 3],
   );
-  expect(folder.read("report.html")).toMatch(/It counts in import-a-3.*"total">3 refused/s);
+  expect(folder.read("report.html")).toMatch(/It counts in import-a-3.*Arguments: 3 refused/s);
 
   // The same name, after the log was rotated.
   folder.write("a.jsonl", refusals(4, "[]"));
@@ -63,7 +63,7 @@ test("a link to a run or a copy of it is not another run", () => {
 test("unchecked calls are not said to be checked", () => {
   const folder = scratch({ "a.jsonl": lines(chatReply("{}", "stop", "other")) + refusals(1) });
   expect(folder.toolmend("import", "a.jsonl").stdout).toContain(
-    "Checked 1 call: 0 valid, 0 would be repaired, 1 would be refused.\n1 call could not be checked.",
+    "Checked 1 call: 0 valid, 0 would be repaired, 1 would be refused.\nThe arguments of 1 call could not be checked.",
   );
 });
 

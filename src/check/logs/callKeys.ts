@@ -1,7 +1,7 @@
-import { isBlank, isObject, parseJson, valueAt } from "../../core/json";
+import { isObject, valueAt } from "../../core/json";
 import type { Exchange } from "../../formats/exchange";
 import type { FoundCall } from "../../formats/format";
-import { hashJson } from "../../json/hash";
+import { digestOfCall, hashJson } from "../../json/hash";
 
 /**
  * The numbers by which the calls of one exchange are known again elsewhere. A call is "made" where a
@@ -23,20 +23,20 @@ export class CallKeys {
 
   /** Whether its conversation ends in the model's turn, as a training example does and a request does not. */
   get isTranscript(): boolean {
-    const { conversation = [], hasResponse } = this.exchange;
+    const { conversation = [], hasResponse, isTranscript } = this.exchange;
     const role = valueAt(conversation.at(-1), ["role"]);
     const endsInCall = this.quoted.at(-1)?.message === conversation.length - 1;
-    return !hasResponse && (role === "assistant" || role === "model" || endsInCall);
+    return !hasResponse && (isTranscript || role === "assistant" || role === "model" || endsInCall);
   }
 
   /** The one key that nearly every quoted call is found by. */
   likeliest(call: FoundCall, hasOwnId: boolean): number {
-    return hasOwnId ? byId(call) : hashJson("file", this.file, contentOf(call));
+    return hasOwnId ? byId(call) : hashJson("file", this.file, digestOfCall(call));
   }
 
   /** What leads to a made call from its quotes. `nth` counts the calls of its conversation. */
   ofResponseCall(call: FoundCall, nth: number, hasOwnId: boolean, acrossFiles: boolean): number[] {
-    const content = contentOf(call);
+    const content = digestOfCall(call);
     const inFile = hashJson("file", this.file, content);
     const { conversation } = this.exchange;
     // A gateway may rewrite an id before the call is quoted.
@@ -56,12 +56,12 @@ export class CallKeys {
 
   /** The same where the response shows no conversation: only `{}` is taken for broken JSON. */
   ofEmptied(call: FoundCall): number {
-    return hashJson("file", this.file, contentOf({ ...call, arguments: "{}" }));
+    return hashJson("file", this.file, digestOfCall({ ...call, arguments: "{}" }));
   }
 
   /** Every key that this quote's made call may have left. */
   linksToResponse(call: FoundCall, nth: number, hasOwnId: boolean, acrossFiles: boolean): number[] {
-    const content = contentOf(call);
+    const content = digestOfCall(call);
     const keys = [
       hashJson("file", this.file, content),
       this.atPlace("content", nth, content),
@@ -73,9 +73,10 @@ export class CallKeys {
 
   /** What other quotes of the call have too. To be asked once for each, in their order. */
   ofQuote(call: FoundCall, hasOwnId: boolean): number[] {
-    const sent = withId(call, contentOf(call));
+    const sent = withId(call, digestOfCall(call));
     // Examples in a training set often start alike, and are different conversations.
-    if (this.isTranscript) return hasOwnId ? [this.numbered(sent)] : [];
+    if (this.isTranscript)
+      return hasOwnId ? [this.numbered(hashJson(this.opening, this.exchange.task, sent))] : [];
     const inConversation = (key: number): number =>
       this.numbered(hashJson("quote", this.opening, key));
     return hasOwnId ? [this.numbered(sent), inConversation(byId(call))] : [inConversation(sent)];
@@ -84,7 +85,7 @@ export class CallKeys {
   /** The turn that follows the first `count` quoted calls. */
   turnAfter(count: number): number {
     const last = this.quoted[count - 1];
-    return this.atPlace("turn", count, last ? contentOf(last) : 0);
+    return this.atPlace("turn", count, last ? digestOfCall(last) : 0);
   }
 
   /** The turn in which a quoted call was made. The Responses API has an item for each parallel call. */
@@ -115,25 +116,6 @@ export class CallKeys {
     );
     return this.openingKey;
   }
-}
-
-const contents = new WeakMap<FoundCall, number>();
-
-/** Knows a call by its tool and its parsed arguments. */
-export function contentOf(call: FoundCall): number {
-  const known = contents.get(call);
-  if (known !== undefined) return known;
-  const { name, arguments: sent = "" } = call;
-  const parsed = isBlank(sent) ? {} : typeof sent === "string" ? parseJson(sent) : undefined;
-  const content = hashJson(name, parsed === undefined ? sent : parsed);
-  contents.set(call, content);
-  return content;
-}
-
-/** Whether an id was drawn at random. Many servers count instead: `call_0`, `functions.grep:3`. */
-export function looksRandom({ id, name }: FoundCall): boolean {
-  if (id === undefined || !/[a-z\d]{8}/i.test(id)) return false;
-  return /[a-z\d]{16}|\d{12}|\d[a-z]+\d|[a-z]\d+[a-z]/i.test(id.replace(name, "-"));
 }
 
 function byId({ id, name }: FoundCall): number {

@@ -1,7 +1,7 @@
-import { isObject, type JsonObject, valueAt } from "../../core/json";
+import { isObject, type JsonObject, type Path, valueAt } from "../../core/json";
 import { decodeBody } from "../../formats/envelope";
+import type { JsonRecord } from "../../json/record";
 import { readTime } from "../../runs/runFile";
-import type { CheckedCall } from "../call";
 
 /** Where logs, APIs and tracing tools say when something began. The earlier wins. */
 const TIME_PATHS = [
@@ -25,8 +25,13 @@ const TIME_PATHS = [
 const EARLIEST = Date.UTC(2015, 0);
 const LATEST = Date.UTC(2100, 0);
 
-/** When a call was made, in milliseconds: the time nearest to it in its record, if that has one. */
-export function timeOf({ record, path }: CheckedCall): number | undefined {
+export interface RecordPlace {
+  record: JsonRecord;
+  path: Path;
+}
+
+/** When a call or a message was made, in milliseconds: the time nearest to it in its record, if that has one. */
+export function timeOf({ record, path }: RecordPlace): number | undefined {
   let time = plausible(readTime(record.prefix?.match(DATE)?.[0]?.replace(",", ".")));
   let node = record.value;
   for (const key of path) {
@@ -41,7 +46,7 @@ export function timeOf({ record, path }: CheckedCall): number | undefined {
 
 const DATE = /\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:?\d\d)?/;
 
-function timeIn(node: JsonObject): number | undefined {
+export function timeIn(node: JsonObject): number | undefined {
   // Langfuse exports times in UTC, and does not say so.
   if (node.type === "GENERATION" && / [\d:.]+$/.test(String(node.start_time)))
     return plausible(readTime(`${node.start_time}Z`));

@@ -11,14 +11,14 @@ import { AsLoggedNotes } from "../asLogged";
 import { wantsSchema } from "../call";
 import { checkFiles } from "../checkFiles";
 import { countCall, emptyCounts, type ImportResult, problemsOf } from "../summary";
-import { timeOf } from "./callTime";
-import { type HeldCall, toHeld, writeConversation } from "./follow/heldCall";
+import { type RecordPlace, timeOf } from "./callTime";
+import { type HeldCall, toHeld } from "./follow/heldCall";
+import { ImportedConversations } from "./follow/importedConversations";
 import { Timeline } from "./follow/timeline";
 import { type ImportedRun, ImportedRuns } from "./importedRuns";
-import { noSavings } from "./savings";
 
 export interface Imported extends ImportResult {
-  /** The newest of `folders`. Undefined if no call could be checked. */
+  /** The newest of `folders`. Undefined if no call was found. */
   folder: string | undefined;
   /** The runs that hold the calls, oldest first. */
   folders: string[];
@@ -31,6 +31,8 @@ interface ImportOptions {
   runsFolder: string;
   /** Whose sessions the logs are. */
   agent?: string;
+  /** Steps hold their full text. Default: true. */
+  prompts?: boolean;
   onBytes?(count: number): void;
   /** Called before the first file is written. */
   onDraft?(draft: DraftRun): void;
@@ -66,77 +68,82 @@ async function importInto(
   project: Project,
   sources: readonly Source[],
   draft: DraftRun,
-  { runsFolder, agent, onBytes, onDraft }: ImportOptions,
+  { runsFolder, agent, prompts = true, onBytes, onDraft }: ImportOptions,
 ): Promise<Imported> {
   const summary = emptyCounts();
-  const savings = noSavings();
   const problems: Problem[] = [];
   const asLogged = new AsLoggedNotes();
   let lacksSchemas = false;
   const earlierRuns = await runsIn(runsFolder);
   const earlier = earlierRuns.flatMap((run) => run.file?.sources ?? []);
-  const runs = new ImportedRuns(draft, earlierRuns, agent);
+  const runs = new ImportedRuns(draft, earlierRuns, agent, prompts);
 
-  const digests = new Map(
-    sources.map((source): [Source, LogDigest] => {
-      const digest = new LogDigest(earlier);
-      return [{ ...source, stream: digest.read(source) }, digest];
-    }),
-  );
-  const logs = new Map<Source, ImportedLog>();
-  const logOf = (source: Source, time: number | undefined): ImportedLog => {
+  const digests = new Map(sources.map(({ path }) => [path, new LogDigest(earlier)]));
+  const names = new LogNames();
+  const logs = new Map<string, ImportedLog>();
+  const logOf = (path: string, time: number | undefined): ImportedLog => {
     if (runs.isEmpty) onDraft?.(draft);
-    const log: ImportedLog = logs.get(source) ?? {
+    const log: ImportedLog = logs.get(path) ?? {
       run: runs.runFor(time),
-      name: freeName(basename(source.path), logs.values()),
+      name: names.of(path),
       workers: new Map(),
     };
-    logs.set(source, log);
-    log.time = time ?? log.time;
-    log.run.include(time);
+    logs.set(path, log);
     return log;
   };
-  const timeline = new Timeline<HeldCall>();
+  const originOf = (file: string, { record, path }: RecordPlace): string =>
+    `${names.of(file)}:${record.lineAt(path) + 1}`;
+  const timeline = new Timeline<HeldCall>(originOf);
+  const conversations = new ImportedConversations((file, time) => {
+    const { run, name } = logOf(file, time);
+    return { writer: run.writer, name };
+  });
   let written = 0;
-  const writeHeld = async (): Promise<void> => {
-    for (const conversation of timeline.take()) {
-      for (const _call of writeConversation(conversation, savings)) {
+  const writeHeld = async (all: boolean): Promise<void> => {
+    for (const part of timeline.take(all)) {
+      for (const _reply of conversations.write(part)) {
         if (++written % CALLS_A_TURN === 0) await setImmediate();
       }
     }
   };
 
-  const parts = checkFiles(project, [...digests.keys()], onBytes, timeline.see.bind(timeline));
-  for await (const { source, calls, findings } of parts) {
-    problems.push(...problemsOf(source.path, findings));
-    for (const call of calls) {
+  const read = sources.map((source) => ({
+    ...source,
+    stream: digests.get(source.path)?.read(source),
+  }));
+  for await (const part of checkFiles(project, read, onBytes, timeline)) {
+    const { path } = part.source;
+    problems.push(...problemsOf(path, part.findings));
+    for (const call of part.calls) {
       countCall(summary, call);
       if (summary.calls % CALLS_A_TURN === 0) await setImmediate();
       lacksSchemas ||= wantsSchema(call);
       asLogged.add(call);
       const ownTime = timeOf(call);
-      const log = logOf(source, ownTime);
-      const { run, name, time } = log;
-      run.hasVerdicts ||= call.verdict.outcome !== "unchecked";
-      const origin = `${name}:${call.record.lineAt(call.path) + 1}`;
+      const log = logOf(path, ownTime);
+      log.time = ownTime ?? log.time;
+      log.run.addCall(ownTime);
       const { held, length } = toHeld(
         call,
-        { writer: run.writer, worker: workerOf(log, call.history) },
-        { origin, time, isOwnTime: ownTime !== undefined },
+        { writer: log.run.writer, worker: workerOf(log, call.history) },
+        { origin: originOf(path, call), time: log.time, isOwnTime: ownTime !== undefined },
       );
-      timeline.hold(held, call.turn, source.path, length);
+      timeline.hold(held, call.turn, path, length);
     }
-    if (timeline.isFull) await writeHeld();
+    if (part.isSettled) await writeHeld(false);
   }
-  await writeHeld();
+  await writeHeld(true);
 
   const importedBefore: string[] = [];
-  for (const [source, { name, run }] of logs) {
-    const log = digests.get(source)?.finish(name);
-    if (!log) continue;
-    run.logs.push(log);
+  for (const { path, stream } of sources) {
+    // A log of requests may have a file for each, and some of those hold only messages.
+    const isPart = !agent && !runs.isEmpty && names.has(path);
+    const { name, run } = logs.get(path) ?? (isPart ? logOf(path, undefined) : {});
+    const log = name === undefined ? undefined : digests.get(path)?.finish(name);
+    if (!run || !log) continue;
+    run.logs.push({ ...log, path: stream ? undefined : path });
     const isKnown = log.grewFrom.length > 0 || earlier.some((known) => known.sha256 === log.sha256);
-    if (isKnown) importedBefore.push(name);
+    if (isKnown) importedBefore.push(log.name);
   }
   const folders = await runs.publish(sources);
   return {
@@ -144,7 +151,7 @@ async function importInto(
     folders,
     written: folders.filter((folder) => !earlierRuns.some(({ path }) => path === folder)),
     summary,
-    ...savings,
+    ...conversations.savings,
     importedBefore,
     lacksSchemas,
     notes: asLogged.list(),
@@ -164,9 +171,21 @@ function workerOf({ run, name, time, workers }: ImportedLog, history: boolean): 
 }
 
 /** A log's name is what ties it to its worker runs, and logs of two folders may share one. */
-function freeName(wanted: string, logs: Iterable<ImportedLog>): string {
-  const taken = new Set(Array.from(logs, ({ name }) => name));
-  let name = wanted;
-  for (let times = 2; taken.has(name); times++) name = `${wanted} (${times})`;
-  return name;
+class LogNames {
+  private readonly names = new Map<string, string>();
+  private readonly taken = new Set<string>();
+
+  has(path: string): boolean {
+    return this.names.has(path);
+  }
+
+  of(path: string): string {
+    let name = this.names.get(path);
+    if (name !== undefined) return name;
+    name = basename(path);
+    for (let times = 2; this.taken.has(name); times++) name = `${basename(path)} (${times})`;
+    this.names.set(path, name);
+    this.taken.add(name);
+    return name;
+  }
 }

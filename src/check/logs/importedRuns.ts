@@ -12,14 +12,15 @@ import { RunWriter } from "../../runs/runWriter";
 /** A run that an import is writing. Its times are its logs' own, and absent if they have none. */
 export class ImportedRun {
   readonly logs: RunSource[] = [];
-  /** A run with nothing but unchecked calls is not kept. */
-  hasVerdicts = false;
+  /** A run with no call is not kept. */
+  hasCalls = false;
   first: number | undefined;
   last: number | undefined;
 
   constructor(readonly writer: RunWriter) {}
 
-  include(time: number | undefined): void {
+  addCall(time: number | undefined): void {
+    this.hasCalls = true;
     if (time === undefined) return;
     this.first = Math.min(time, this.first ?? time);
     this.last = Math.max(time, this.last ?? time);
@@ -34,6 +35,7 @@ export class ImportedRuns {
     private readonly draft: DraftRun,
     private readonly earlier: readonly Run[],
     private readonly agent: string | undefined,
+    private readonly prompts: boolean,
   ) {}
 
   get isEmpty(): boolean {
@@ -43,9 +45,8 @@ export class ImportedRuns {
   /** For a log whose first call was made at `time`. */
   runFor(time: number | undefined): ImportedRun {
     const day = this.agent === undefined ? "" : dayOf(time);
-    const run =
-      this.byDay.get(day) ??
-      new ImportedRun(new RunWriter(this.draft.folder, { capture: true, imported: true }));
+    const options = { capture: true, imported: true, prompts: this.prompts };
+    const run = this.byDay.get(day) ?? new ImportedRun(new RunWriter(this.draft.folder, options));
     this.byDay.set(day, run);
     return run;
   }
@@ -55,7 +56,7 @@ export class ImportedRuns {
     const runs = [...this.byDay]
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([, run]) => run)
-      .filter(({ hasVerdicts }) => hasVerdicts);
+      .filter(({ hasCalls }) => hasCalls);
     for (const { writer } of runs) writer.save(true);
     const kept = this.agent ? await Promise.all(runs.map((run) => this.sameAs(run))) : [];
     // The last moment at which Ctrl-C is seen.
@@ -76,7 +77,11 @@ export class ImportedRuns {
     const latest = this.earlier
       .filter(({ file }) => file && equalJson(digestsOf(file.sources), digestsOf(logs)))
       .sort((a, b) => b.importedAt - a.importedAt)[0];
-    return equalJson(latest?.file?.workers, written.file?.workers) ? latest?.path : undefined;
+    const isSame =
+      latest?.hasSteps &&
+      latest.file?.prompts === this.prompts &&
+      equalJson(latest.file.workers, written.file?.workers);
+    return isSame ? latest.path : undefined;
   }
 
   /** The log's name, or the logs' folder. The folder also tells apart two logs of one name. */

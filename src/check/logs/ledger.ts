@@ -2,11 +2,11 @@ import { Recent } from "../../core/collections";
 import { parseJson } from "../../core/json";
 import type { Exchange } from "../../formats/exchange";
 import type { FoundCall } from "../../formats/format";
-import { hashJson } from "../../json/hash";
+import { digestOfCall, hashJson, hasRandomId } from "../../json/hash";
 import type { JsonRecord } from "../../json/record";
 import { recordOf } from "../../project/definition";
 import type { CheckedCall, ToolFinder } from "../call";
-import { CallKeys, contentOf, looksRandom } from "./callKeys";
+import { CallKeys } from "./callKeys";
 import { CallQueue, type Queued } from "./callQueue";
 
 /** The log that an exchange is in. */
@@ -68,7 +68,7 @@ export class Ledger {
     if (calls.length === 0 && !isRequest) return;
     this.exchanges++;
     const keys = new CallKeys(exchange, log.path);
-    const known = isRequest && keys.isTranscript ? this.continuedMessages(conversation) : 0;
+    const known = isRequest && keys.isTranscript ? this.continuedMessages(exchange) : 0;
     for (const [nth, call] of keys.quoted.entries()) {
       if ((call.message ?? 0) >= known) this.addQuote(call, nth, keys, exchange, log);
     }
@@ -216,7 +216,7 @@ export class Ledger {
   private wasInEarlierResponse(call: FoundCall, path: string): boolean {
     if (this.hasOwnId(call)) {
       const id = hashJson(call.id);
-      const content = contentOf(call);
+      const content = digestOfCall(call);
       const earlier = this.ids.get(id);
       this.ids.set(id, earlier === undefined || earlier === content ? content : REUSED);
       if (earlier === undefined || earlier === content) return earlier === content;
@@ -226,20 +226,21 @@ export class Ledger {
     const digest = this.digests.get(record) ?? hashJson(record.text);
     this.digests.set(record, digest);
     // The record where a streamed call starts does not hold its arguments.
-    const key = hashJson(digest, contentOf(call));
+    const key = hashJson(digest, digestOfCall(call));
     const first = this.files.get(key) ?? path;
     this.files.set(key, first);
     return first !== path;
   }
 
   private hasOwnId(call: FoundCall): boolean {
-    return !call.alternative && looksRandom(call) && this.ids.get(hashJson(call.id)) !== REUSED;
+    return !call.alternative && hasRandomId(call) && this.ids.get(hashJson(call.id)) !== REUSED;
   }
 
   /** How many of these messages were the whole of an earlier transcript. */
-  private continuedMessages(messages: readonly unknown[]): number {
+  private continuedMessages({ conversation: messages = [], task }: Exchange): number {
     let known = 0;
-    let prefix = 0;
+    // Two trials of a task may go alike to the last word.
+    let prefix = hashJson(task);
     for (const [index, message] of messages.entries()) {
       prefix = hashJson(message, prefix);
       if (this.conversations.get(prefix)) known = index + 1;

@@ -1,13 +1,13 @@
 import { isObject, valueAt } from "../../../core/json";
 import { decodeBody, RESPONSE_KEYS } from "../../../formats/envelope";
 import { tokensOf, usageOf } from "../../../formats/usage";
-import type { CheckedCall } from "../../call";
+import type { RecordPlace } from "../callTime";
 
 /** A call lies no deeper than this in its reply. A count further out may be that of a whole trace. */
 const REPLY_DEPTH = 6;
 
-/** The tokens of the reply that made a call, if its record has them. */
-export function tokensNear({ record, path }: CheckedCall): number | undefined {
+/** The tokens of the reply that a call or a text is in, if its record has them. */
+export function tokensNear({ record, path }: RecordPlace): number | undefined {
   let tokens: number | undefined;
   let node = record.value;
   for (const [at, key] of path.entries()) {

@@ -1,106 +1,151 @@
-import { groupBy } from "../../../core/collections";
+import { addTo } from "../../../core/collections";
+import type { ToolCall } from "../../../core/types";
 import type { Exchange } from "../../../formats/exchange";
-import type { FoundCall, LoggedTurn } from "../../../formats/format";
-import { giveResults, isRequestTurn, type RequestTurn, RequestTurns } from "./requestTurns";
-import { threadsOf } from "./threads";
+import type { LoggedTurn } from "../../../formats/format";
+import { digestOfCall } from "../../../json/hash";
+import type { PlacedTurn } from "../../../runs/steps/history";
+import { Thread, type ThreadEntry } from "../../../runs/steps/thread";
+import { Threads } from "../../../runs/steps/threads";
+import { type RecordPlace, timeOf } from "../callTime";
+import { LoggedRequests, placeOf } from "./requests";
 
-type Call = Pick<FoundCall, "id" | "result">;
-
-/** A reply, with those of its calls that count. */
-export interface TimelineStep<Held> {
-  turn: LoggedTurn;
-  calls: Held[];
-  /** Before this reply, the model had stopped and a user had it go on. */
-  isResumed: boolean;
-}
-
-interface NotedStep<Held> extends TimelineStep<Held> {
+/** The next part of a conversation, with those of each reply's calls that count. */
+export interface TimelinePart<Held> {
+  thread: Thread;
+  /** Where it began. */
   file: string;
-  /** How many calls were held before its first. */
-  order?: number;
+  entries: ThreadEntry[];
+  callsOf(reply: PlacedTurn): Held[];
 }
 
-/** What may wait to be put in order. A conversation that this cuts in two is followed in two parts. */
+/** What may wait to be put in order. Past that, a conversation is written as far as it is known. */
 const MAX_HELD_LENGTH = 32e6;
-/** What a turn or a call takes beside its arguments. */
-const OWN_LENGTH = 1000;
+/** What an entry or a call takes beside its text. */
+const OWN_LENGTH = 500;
 
-/** Holds the calls of logs, and gives them back a conversation at a time, in the order they were made. */
-export class Timeline<Held extends Call> {
-  private steps = new Map<LoggedTurn, NotedStep<Held>>();
-  private readonly taken = new WeakSet<LoggedTurn>();
-  private reading: { file: string; requests: RequestTurns } | undefined;
+/** Holds what logs show, and gives it back a conversation at a time, in the order that it happened. */
+export class Timeline<Held extends { call: ToolCall }> {
+  /** Those with entries to write: the file of each, and how many of its entries are in `length`. */
+  private readonly open = new Map<Thread, { file: string; counted: number }>();
+  private readonly threads = new Threads();
+  private reading: { file: string; requests: LoggedRequests; sessions: Map<string, Thread> };
+  private calls = new Map<LoggedTurn, Held[]>();
+  /** Calls whose reply is in no conversation, as where responses are logged apart from requests. */
+  private loose: { held: Held; file: string }[] = [];
+  private readonly unwritten = new WeakSet<LoggedTurn>();
   private length = 0;
-  private count = 0;
+
+  constructor(private readonly originOf: (file: string, place: RecordPlace) => string) {
+    this.reading = this.startFile("");
+  }
 
   get isFull(): boolean {
     return this.length > MAX_HELD_LENGTH;
   }
 
-  /** Gives the exchange's calls their turns, and notes the turns that may have none. */
+  /** Adds the exchange's messages to their conversation, and gives its calls their turns. */
   see(exchange: Exchange, file: string): void {
-    if (this.reading?.file !== file) {
-      this.reading = { file, requests: new RequestTurns() };
+    if (this.reading.file !== file) this.reading = this.startFile(file);
+    for (const { entry, site, session } of exchange.entries) {
+      const thread = this.sessionThread(session, entry.is === "reply" ? entry : undefined);
+      const placed = { origin: this.originOf(file, placeOf(site)), time: timeOf(placeOf(site)) };
+      if (entry.is === "task") thread.task = entry;
+      else thread.entries.push(Object.assign(entry, placed));
+      this.note(thread);
     }
-    const asked = this.reading.requests.read(exchange);
-    for (const turn of asked ? [asked] : exchange.turns) this.stepOf(turn, file);
+    for (const { turn, answer, reasoning, ending, model } of exchange.texts) {
+      if (!turn) continue;
+      turn.answer = (turn.answer ?? "") + answer;
+      turn.reasoning = (turn.reasoning ?? "") + reasoning;
+      Object.assign(turn, { ending, model });
+      this.length += answer.length + reasoning.length;
+    }
+    const thread = this.reading.requests.read(exchange);
     for (const { turn } of exchange.calls) if (turn) turn.hasCalls = true;
+    if (thread) this.note(thread);
   }
 
-  /** A call of no known turn is a conversation by itself. `length` is that of the text that it keeps. */
-  hold(call: Held, turn: LoggedTurn | undefined, file: string, length: number): void {
-    const isInTime = turn && !this.taken.has(turn);
-    const step = this.stepOf(isInTime ? turn : { hasCalls: true }, file);
-    step.calls.push(call);
-    step.order ??= this.count++;
+  /** `length` is that of the text that it keeps. */
+  hold(held: Held, turn: LoggedTurn | undefined, file: string, length: number): void {
+    if (turn && this.unwritten.has(turn)) addTo(this.calls, turn, held);
+    else this.loose.push({ held, file });
     this.length += OWN_LENGTH + length;
   }
 
-  /** All that is held, the conversation that was met first at the front. */
-  take(): TimelineStep<Held>[][] {
-    const { steps } = this;
-    this.steps = new Map();
+  /** What is held. Unless `all` are asked for, a session keeps its last reply, whose calls may be yet to come. */
+  take(all: boolean): TimelinePart<Held>[] {
+    const sessions = new Set(all ? [] : this.reading.sessions.values());
+    const { calls } = this;
+    const parts = [...this.open].map(([thread, { file }]) => {
+      const last = sessions.has(thread) ? thread.entries.findLastIndex(isReply) : -1;
+      return { thread, file, entries: thread.entries.splice(0, last < 0 ? Infinity : last) };
+    });
+    this.adoptLoose(parts.flatMap(({ entries }) => entries.filter(isReply)));
+    for (const part of this.looseParts()) parts.push(part);
+    for (const { entries } of parts)
+      for (const reply of entries.filter(isReply)) this.unwritten.delete(reply);
+    this.calls = new Map([...calls].filter(([turn]) => this.unwritten.has(turn)));
+    for (const [thread, kept] of this.open) {
+      kept.counted = thread.entries.length;
+      if (kept.counted === 0) this.open.delete(thread);
+    }
     this.length = 0;
-    for (const turn of steps.keys()) this.taken.add(turn);
-    // A turn whose calls all count elsewhere is a copy.
-    const all = [...steps.values()].filter(({ turn, calls }) => !turn.hasCalls || calls.length > 0);
-    const requests = threadsOf(all.map(({ turn }) => turn).filter(isRequestTurn));
-    const sessions = groupBy(
-      all.filter(({ turn }) => !isRequestTurn(turn)),
-      ({ turn: { session }, file, order }) =>
-        session === undefined ? order : `${session} ${file}`,
-    );
-    const orderOf = (thread: NotedStep<Held>[]): number =>
-      thread.find(({ calls }) => calls.length > 0)?.order ?? 0;
-    return [...requests.map((thread) => withResults(thread, steps)), ...sessions.values()].sort(
-      (a, b) => orderOf(a) - orderOf(b),
-    );
+    return parts.map((part) => ({ ...part, callsOf: (reply) => calls.get(reply) ?? [] }));
   }
 
-  private stepOf(turn: LoggedTurn, file: string): NotedStep<Held> {
-    const known = this.steps.get(turn);
+  private startFile(file: string): Timeline<Held>["reading"] {
+    const originOf = (place: RecordPlace): string => this.originOf(file, place);
+    const requests = new LoggedRequests(this.threads, originOf);
+    return { file, requests, sessions: new Map() };
+  }
+
+  private sessionThread(session: string, reply: LoggedTurn | undefined): Thread {
+    const { sessions } = this.reading;
+    const known = sessions.get(session);
     if (known) return known;
-    const isResumed = isRequestTurn(turn) && turn.isResumed;
-    const step = { turn, calls: [], isResumed, file };
-    this.steps.set(turn, step);
-    this.length += OWN_LENGTH;
-    return step;
+    const parent = reply?.forksFrom && sessions.get(reply.forksFrom.session ?? "");
+    const thread = parent?.branch() ?? new Thread();
+    sessions.set(session, thread);
+    return thread;
+  }
+
+  private note(thread: Thread): void {
+    const kept = this.open.get(thread) ?? { file: this.reading.file, counted: 0 };
+    this.open.set(thread, kept);
+    for (const entry of thread.entries.slice(kept.counted)) {
+      this.length += OWN_LENGTH + (entry.is === "reply" ? (entry.answer ?? "") : entry.text).length;
+      if (entry.is !== "reply") continue;
+      this.unwritten.add(entry);
+      // A found call holds its whole record.
+      entry.quotedDigests = entry.quotedCalls?.map(digestOfCall);
+      entry.quotedCalls = undefined;
+    }
+    kept.counted = thread.entries.length;
+  }
+
+  /** A quoted reply takes the loose calls that it quotes, since those are the copies that count. */
+  private adoptLoose(replies: readonly PlacedTurn[]): void {
+    const byDigest = new Map<number, Held[]>();
+    for (const { held } of this.loose) addTo(byDigest, digestOfCall(held.call), held);
+    const adopted = new Set<Held>();
+    for (const reply of replies.filter((quoted) => !this.calls.has(quoted))) {
+      for (const held of reply.quotedDigests?.map((key) => byDigest.get(key)?.shift()) ?? []) {
+        if (held && adopted.add(held)) addTo(this.calls, reply, held);
+      }
+    }
+    this.loose = this.loose.filter(({ held }) => !adopted.has(held));
+  }
+
+  /** A call of which no more is known is a conversation by itself. */
+  private looseParts(): Omit<TimelinePart<Held>, "callsOf">[] {
+    return this.loose.splice(0).map(({ held, file }) => {
+      const reply: PlacedTurn = { is: "reply" };
+      this.calls.set(reply, [held]);
+      return { thread: new Thread(), file, entries: [reply] };
+    });
   }
 }
 
-/** The steps of the turns that got a reply. Each request has the results of the calls before it. */
-function withResults<Held extends Call>(
-  thread: readonly RequestTurn[],
-  steps: ReadonlyMap<LoggedTurn, NotedStep<Held>>,
-): NotedStep<Held>[] {
-  let earlier: Held[] = [];
-  const hasTools = thread.some(({ mayCall }) => mayCall);
-  return thread.flatMap((turn) => {
-    // An agent takes the tools away to get a summary or a title, which ends no conversation.
-    if (hasTools && !turn.mayCall) turn.isFinished = false;
-    giveResults(earlier, turn.previousResults);
-    const step = steps.get(turn);
-    if (step && turn.hasCalls) earlier = step.calls;
-    return step && turn.hasReply ? [step] : [];
-  });
+function isReply(entry: ThreadEntry): entry is PlacedTurn {
+  return entry.is === "reply";
 }
