@@ -1,6 +1,7 @@
 import type { Problem } from "../io/problem";
 import { countedGroups, countOnce, describeRepeat } from "./countOnce";
 import type { EventOutcome } from "./detailLine";
+import { countedConversations, type FailureGroup, findingsOf } from "./findings/findings";
 import { type RetryCost, retryCostOf } from "./follow/retryCost";
 import {
   type CostlyCause,
@@ -17,6 +18,10 @@ import type { StatsRow } from "./runFile";
 
 /** The document that `toolmend stats --json` prints. */
 export interface Stats {
+  /** Counted from the steps, which the runs of other harnesses lack. */
+  steps: { conversations: number; calls: number; tasks: { passed: number; failed: number } };
+  /** The costliest first. */
+  findings: object[];
   runs: {
     runId: string;
     path: string;
@@ -57,7 +62,16 @@ export function statsOf(runs: readonly Run[]): Stats {
         toolInputStats: sumRows(rows),
       })),
   }));
+  const conversations = countedConversations(counted).map(({ conversation }) => conversation);
+  const tasks = (passed: boolean): number =>
+    conversations.filter(({ head }) => head.passed === passed).length;
   return {
+    steps: {
+      conversations: conversations.length,
+      calls: conversations.reduce((sum, conversation) => sum + conversation.calls, 0),
+      tasks: { passed: tasks(true), failed: tasks(false) },
+    },
+    findings: findingsOf(counted).map(findingJson),
     runs: listed,
     totals: sumRows(
       listed.flatMap(({ workers }) => workers.flatMap(({ toolInputStats }) => toolInputStats)),
@@ -74,5 +88,27 @@ export function statsOf(runs: readonly Run[]): Stats {
       message: describeRepeat(repeat),
     })),
     problems: runs.flatMap((run) => run.problems),
+  };
+}
+
+/** A gigabyte of events may all be of one finding. */
+const MAX_EXAMPLES = 1000;
+
+function findingJson({
+  examples,
+  weight: _weight,
+  selection: _selection,
+  ...finding
+}: FailureGroup): object {
+  const places = examples().slice(0, MAX_EXAMPLES);
+  return {
+    ...finding,
+    tool: finding.tool ?? null,
+    examples: places.map(({ run, conversation, step, event }) => ({
+      run: run.id,
+      conversation: conversation?.id,
+      step: step?.step,
+      eventLine: event?.place.line,
+    })),
   };
 }

@@ -27,12 +27,11 @@ export function forReport(suggested: Suggested, shownIn: ShownIn): ReportOptions
   };
 }
 
-/** Those that concern an episode's events. A sample may have passed over these very calls. */
-export function forEpisode({ suggestions }: Suggested, chain: readonly IndexedEvent[]): MarkupPart {
-  const own = new Set(chain.flatMap(({ group, place }) => [group, place]));
+/** Those that concern an event. A sample may have passed over this very call. */
+export function forEvent({ suggestions }: Suggested, own: IndexedEvent): MarkupPart {
   const found = suggestions.filter(({ events, sampled }) =>
     events.some(
-      ({ group, places }) => own.has(group) && (sampled || places.some((place) => own.has(place))),
+      ({ group, places }) => group === own.group && (sampled || places.includes(own.place)),
     ),
   );
   return found.length > 0 && list(found, "editor");

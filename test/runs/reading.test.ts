@@ -196,8 +196,8 @@ test("a detail line is found however a logger wraps it, and once", () => {
   const folder = scratch({ "agent.log": wrapped.join("\n") });
   const { totals, problems } = folder.json("stats", "agent.log", "--html", "report.html");
   expect([totals, problems]).toEqual([[refusedRow(11)], []]);
-  expect(folder.read("report.html").match(/write › [^<]*/g)).toEqual([
-    "write › schema-mismatch: path",
+  expect(folder.read("report.html").match(/(?<=>)write(:| ›) [^<]*/g)).toEqual([
+    "write: schema-mismatch: path",
     "write › path",
   ]);
 });
@@ -296,11 +296,11 @@ describe("import", () => {
     expect(outcomes(".local/runs/import-my-log/events.jsonl")).toEqual(outcomes("my log.jsonl"));
   });
 
-  test("makes no run of calls that it cannot check", () => {
-    const folder = scratch({ "log.jsonl": lines(chatReply("{}")) });
+  test("makes no run of a log with no call", () => {
+    const folder = scratch({ "log.jsonl": lines({ messages: [{ role: "user", content: "go" }] }) });
     expect(folder.toolmend("import", "log.jsonl", "--out", "out")).toMatchObject({
       status: 2,
-      stderr: expect.stringContaining("pass --tools"),
+      stderr: expect.stringContaining("No tool call was found"),
     });
     expect(() => folder.read("out")).toThrow("ENOENT");
   });

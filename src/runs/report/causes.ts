@@ -6,7 +6,7 @@ import type { Slice } from "../tally";
 import { bar, eventsButton, html, type Markup, section, table } from "./markup";
 import type { Selection } from "./selection";
 
-interface Cause {
+interface FaultGroup {
   label: string;
   selection: Selection;
   refused: number;
@@ -45,7 +45,7 @@ export function refusalReasons(groups: readonly EventGroup[]): Markup {
 }
 
 export function failingFields(groups: readonly EventGroup[]): Markup {
-  const causes = new Map<string, Cause>();
+  const causes = new Map<string, FaultGroup>();
   for (const { detail, events } of groups) {
     for (const field of fieldsOf(detail)) {
       const selection = { tool: detail.tool, field };
@@ -68,8 +68,8 @@ export function failingFields(groups: readonly EventGroup[]): Markup {
   );
 }
 
-function bars(title: string, note: string, heading: string, causes: Cause[]): Markup {
-  const total = ({ refused, repaired }: Cause): number => refused + repaired;
+function bars(title: string, note: string, heading: string, causes: FaultGroup[]): Markup {
+  const total = ({ refused, repaired }: FaultGroup): number => refused + repaired;
   const shown = causes.sort((a, b) => total(b) - total(a)).slice(0, MAX_BARS);
   const longest = Math.max(1, ...shown.map(total));
   const rows = shown.map(({ label, selection, refused, repaired }) => {

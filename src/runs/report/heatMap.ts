@@ -56,7 +56,7 @@ export function heatMap(slices: readonly Slice[]): Markup {
   ];
   const note = [
     cells.some(({ counts }) => counts.rate)
-      ? `Worst first. A cell with a refusal is shaded, and more for each of ${SHADES.map(percent).join(", ")} that its whole interval reaches.`
+      ? `Malformed calls, worst first. A range in brackets is the rate's 95% interval. A cell with a refusal is shaded, and more for each of ${SHADES.map(percent).join(", ")} that its whole interval reaches.`
       : "Most refusals first, and shaded by their number, since these runs do not count valid calls.",
     (models.length > MAX_MODELS || tools.length > MAX_TOOLS) &&
       ` The worst ${shownModels.length} of ${models.length} models and ${rows.length} of ${tools.length} tools are shown. The totals hold them all.`,

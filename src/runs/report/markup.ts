@@ -24,6 +24,12 @@ function render(part: MarkupPart): string {
   );
 }
 
+/** Text with its line ends and tabs, for an element that keeps white space. */
+export function verbatim(text: string): Markup {
+  const pieces = text.replaceAll("\r\n", "\n").split(/([\n\t]+)/);
+  return new Markup(pieces.map((piece, at) => (at % 2 ? piece : render(piece))).join(""));
+}
+
 /** A button that leads to the selected events. */
 export function eventsButton(selection: Selection, content: MarkupPart, label?: string): Markup {
   const named = label !== undefined && html` aria-label="${label}"`;

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import STYLE from "../../../media/report.css" with { type: "text" };
 import SCRIPT from "../../../media/report.js" with { type: "text" };
 import { plural } from "../../core/json";
@@ -9,16 +8,20 @@ import {
   describeLeftOutReplays,
   describeRepeat,
 } from "../countOnce";
+import { countedConversations, findingsOf } from "../findings/findings";
+import { describeSteps } from "../findings/words";
 import { newestFirst } from "../findRuns";
 import { describeRetries, retryCostOf } from "../follow/retryCost";
-import { costliestCauses, toolResultsOf } from "../follow/summary";
+import { toolResultsOf } from "../follow/summary";
 import { describeRate } from "../rates";
 import type { Run } from "../run";
 import { describeTally, tally } from "../tally";
 import { failingFields, refusalReasons, repairKinds } from "./causes";
 import { modelChanges, modelsToCompare, runChanges } from "./changes";
+import { pageOf } from "./document";
 import { eventTable } from "./eventTable";
-import { costliest, toolResults } from "./followUps";
+import { conversationList, findingList } from "./findings";
+import { toolResults } from "./followUps";
 import { heatMap } from "./heatMap";
 import { html, Markup, type MarkupPart, section } from "./markup";
 import { answerOtherRequests, resentSection, triesOtherModel } from "./resent";
@@ -41,23 +44,13 @@ const DIFFERENT_REQUESTS_NOTE =
 
 /** One self-contained page around what `reportBody` gave. */
 export function reportPage(runs: readonly Run[], body: string): string {
-  const policy = `default-src 'none'; style-src ${hashOf(STYLE)}; script-src ${hashOf(SCRIPT)}; base-uri 'none'; form-action 'none'`;
-  return html`<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="${new Markup(policy)}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Toolmend report: ${nameOfRuns(runs)}</title>
-<style>${new Markup(STYLE)}</style>
-</head>
-<body>
-<svg class="patterns" aria-hidden="true"><pattern id="hatch" width="5" height="5" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="2.5" height="5"/></pattern></svg>
-<main>${new Markup(body)}</main>
-<script>${new Markup(SCRIPT)}</script>
-</body>
-</html>
-`.source;
+  const title = `Toolmend report: ${nameOfRuns(runs)}`;
+  return pageOf({
+    title,
+    body: html`<main>${new Markup(body)}</main>`,
+    style: STYLE,
+    script: SCRIPT,
+  });
 }
 
 /** The report's content. The events of `runs` must have been read. */
@@ -79,7 +72,8 @@ export function reportBody(
     !answerOtherRequests([earlier, later]) &&
     runChanges(earlier, later);
   const ofModels = models && !isUneven && modelChanges(slices, models);
-  const map = slices.length > 0 && !isUneven && heatMap(slices);
+  const map =
+    slices.some(({ calls, rows }) => calls || rows.length > 0) && !isUneven && heatMap(slices);
   const leading = compare === "runs" ? ofRuns : compare && ofModels;
   const remarks = [
     ...notes,
@@ -88,15 +82,19 @@ export function reportBody(
     ...counted.repeats.slice(0, MAX_LISTED).map(describeRepeat),
   ];
   const retried = describeRetries(retryCostOf(groups));
-  const figures = html`<p class="total">${describeTally(tally(slices), describeRate)}</p>${retried && html`<p>${retried}</p>`}
-<p class="note">Select a failure or an underlined name to see its events. A range in brackets is the rate's 95% interval.</p>
+  const conversations = countedConversations(counted);
+  const findings = findingsOf(counted);
+  const canOpen = shownIn === "editor";
+  const total = describeTally(tally(slices), describeRate);
+  const figures = html`<p class="total">${conversations.length > 0 && `${describeSteps(conversations, findings)} `}<span class="${conversations.length > 0 && "note"}">${conversations.length > 0 && "Arguments: "}${total}</span></p>
 ${problemList(ordered)}
 ${resentSection(counted.runs)}
-${!compare && [costliest(costliestCauses(groups), suggestions?.remediesFor), suggestions?.section]}
+${!compare && [findingList(findings, canOpen, suggestions?.remediesFor), conversationList(conversations, canOpen), suggestions?.section]}
+${retried && html`<p>${retried}</p>`}
 ${[...new Set([leading, map, ofRuns, ofModels])]}
 ${counted.runs.length > 1 && !isUneven && trend(counted.runs)}
 ${toolResults(toolResultsOf(counted))}
-${[refusalReasons(groups), repairKinds(slices), failingFields(groups)]}
+${slices.some(({ rows }) => rows.length > 0) && [refusalReasons(groups), repairKinds(slices), failingFields(groups)]}
 ${shownIn === "browser" && eventTable(ordered)}`;
   return html`<h1>Toolmend report: ${nameOfRuns(runs)}</h1>
 ${remarks.map((remark) => html`<p class="note">${remark}</p>`)}
@@ -122,8 +120,4 @@ function problemList(runs: readonly Run[]): Markup | false {
       html`<ul>${items}</ul>`,
     )
   );
-}
-
-function hashOf(source: string): string {
-  return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
 }

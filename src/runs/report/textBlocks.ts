@@ -9,10 +9,6 @@ const MAX_CHARACTERS = 20_000;
 const MAX_EDITS = 500;
 const CONTEXT_LINES = 3;
 
-export function textBlock(text: string): Markup {
-  return html`<pre>${linesOf(cut(text, MAX_CHARACTERS)).map((line) => html`<span>${line}</span>`)}</pre>${cutNote(text)}`;
-}
-
 /** Arguments that parse, a field on each line. Each token stays as it was written. */
 export function indentArguments(text: string): string {
   if (text.length > MAX_CHARACTERS || nestsTooDeep(text) || parseJson(text) === undefined) {
@@ -73,6 +69,6 @@ function linesOf(text: string): string[] {
 function cutNote(...texts: string[]): MarkupPart {
   return (
     texts.some((text) => cut(text, MAX_CHARACTERS) !== text) &&
-    html`<p class="note">Only the first ${MAX_CHARACTERS.toLocaleString("en")} characters are here. The line has them all.</p>`
+    html`<p class="note">Only the first ${MAX_CHARACTERS.toLocaleString("en")} characters are here. The run has them all.</p>`
   );
 }

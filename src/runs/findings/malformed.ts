@@ -1,0 +1,91 @@
+import { groupBy } from "../../core/collections";
+import type { CutOff } from "../../core/types";
+import type { CountedRuns } from "../countOnce";
+import type { EventGroup, IndexedEvent } from "../eventGroup";
+import { causeKeyOf, costliestCauses } from "../follow/summary";
+import { describeFault } from "../follow/words";
+import type { Run } from "../run";
+import { ENDINGS } from "./endings";
+import type { Example, FailureGroup } from "./findings";
+
+interface Refusals {
+  run: Run;
+  group: EventGroup;
+  /** What ended their replies, where that is their cause. */
+  ending?: (typeof ENDINGS)[CutOff];
+}
+
+/** Refused calls, from the events, which every run has. In a run with no steps, they show the bad endings too. */
+export function malformedCalls({ runs, includes }: CountedRuns): FailureGroup[] {
+  const refusals = runs.flatMap((run) =>
+    run.log.groups
+      .filter(({ detail, agentId }) => detail.outcome === "invalid" && includes(run, agentId))
+      .flatMap((group) => byEnding(run, group))
+      .filter(({ ending }) => !ending || !run.hasSteps),
+  );
+  const keyOf = ({ group, ending }: Refusals): string => causeKeyOf(group) + ending?.message;
+  return [...groupBy(refusals, keyOf).values()].flatMap(findingOf);
+}
+
+function byEnding(run: Run, group: EventGroup): Refusals[] {
+  const { reason } = group.detail;
+  if (reason !== "truncated" && reason !== "aborted") return [{ run, group }];
+  const usual = reason === "aborted" ? "interrupted" : "token-limit";
+  const parts = groupBy(group.events, ({ cutOff }) => ENDINGS[cutOff ?? usual]);
+  return [...parts].map(([ending, events]) => ({ run, group: { ...group, events }, ending }));
+}
+
+function findingOf(own: readonly Refusals[]): FailureGroup[] {
+  const [cause] = costliestCauses(own.map(({ group }) => group));
+  if (!cause) return [];
+  const {
+    tool,
+    reason = "",
+    fields,
+    refusals: count,
+    costed,
+    recovered,
+    abandoned,
+    unknown,
+  } = cause;
+  const { cause: kind = "malformed", message = describeFault(cause) } = own[0]?.ending ?? {};
+  const examples = (): Example[] =>
+    own.flatMap(({ run, group }) =>
+      group.events
+        .filter(({ sequel }) => sequel?.result?.is !== "succeeded")
+        .map((place) => exampleOf(run, { group, place })),
+    );
+  const touched = own.flatMap(({ run, group }): unknown[] =>
+    run.hasSteps
+      ? group.events.map((place) => exampleOf(run, { group, place }).conversation)
+      : [JSON.stringify([run.path, group.step, group.agentId, group.workerRun])],
+  );
+  const { turns, tokens } = cause;
+  const finding = {
+    cause: kind,
+    tool,
+    message,
+    count,
+    inferred: 0,
+    costed,
+    turns,
+    tokens,
+    examples,
+  };
+  return [
+    {
+      ...finding,
+      conversations: new Set(touched).size,
+      recovered: unknown < count ? recovered : undefined,
+      neverRecovered: abandoned,
+      weight: kind === "aborted" ? 0 : (turns ?? 0) + count - (turns ? costed : 0),
+      selection: { outcome: "invalid", tool, reason, fields: fields.join(", ") },
+    },
+  ];
+}
+
+export function exampleOf(run: Run, event: IndexedEvent): Example {
+  const { index } = run.steps;
+  const step = index.byEvent.get(event.place.eventId);
+  return { run, event, step, conversation: index.get(step?.conversation) };
+}
