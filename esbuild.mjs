@@ -9,7 +9,21 @@ const LIBRARY = { index: "core/index", loop: "loop", ai: "live/ai" };
 const COMMON_JS_NAMES = `import { createRequire as __createRequire } from "node:module";
 const require = __createRequire(import.meta.url), __dirname = require("node:url").fileURLToPath(new URL(".", import.meta.url));`;
 
+/** `page:NAME` is the text of `src/page/NAME.ts`, bundled for a browser. */
+const pageScripts = {
+  name: "page",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^page:/ }, ({ path }) => ({ path: path.slice(5), namespace: "page" }));
+    onLoad({ filter: /./, namespace: "page" }, async ({ path }) => {
+      const options = { bundle: true, minify: true, write: false, target: "es2022" };
+      const { outputFiles } = await build({ ...options, entryPoints: [`src/page/${path}.ts`] });
+      return { contents: outputFiles[0].text, loader: "text" };
+    });
+  },
+};
+
 const common = {
+  plugins: [pageScripts],
   bundle: true,
   platform: "node",
   target: "node20",

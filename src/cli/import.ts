@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { type Imported, importLogs } from "../check/logs/importLogs";
-import { describeImport, howToGetSchemas } from "../check/summary";
+import { describeImport } from "../check/summary";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
 import { causeOf, UserError } from "../io/problem";
@@ -9,9 +9,11 @@ import { findSessions } from "../project/agents/findSessions";
 import { recordedTools } from "../project/agents/recordedTools";
 import { Project } from "../project/project";
 import type { Source } from "../project/sources";
+import { countOnce } from "../runs/countOnce";
 import type { DraftRun } from "../runs/draftRun";
-import { RUNS_FOLDER } from "../runs/findRuns";
+import { RUNS_FOLDER, readAllEvents, runsIn } from "../runs/findRuns";
 import { EXIT, UsageError } from "./command";
+import { findingLines } from "./findingLines";
 import { INPUT_OPTIONS, NOTHING_FOUND, projectFrom, sourcesFrom } from "./inputs";
 import { byteProgress, jsonText, print, progressLine, shownPath, warn, warnOf } from "./terminal";
 
@@ -23,6 +25,7 @@ export async function importCommand(args: string[]): Promise<number> {
       ...INPUT_OPTIONS,
       out: { type: "string", default: RUNS_FOLDER },
       agent: { type: "string" },
+      "no-prompts": { type: "boolean" },
     },
   });
   const { agent, out } = values;
@@ -44,6 +47,7 @@ export async function importCommand(args: string[]): Promise<number> {
   const imported = await importLogs(project, sources, {
     runsFolder: out,
     agent,
+    prompts: !values["no-prompts"],
     onBytes: byteProgress(progress),
     onDraft: discardOnSignal,
   })
@@ -53,16 +57,10 @@ export async function importCommand(args: string[]): Promise<number> {
     .finally(progress.clear);
   imported.notes.push(...notes);
 
-  const { folder, summary, problems } = imported;
+  const { folder, problems } = imported;
   const title = agent && AGENTS[agent].title;
-  await print(values.json ? `${jsonText(imported, 2)}\n` : report(imported, title));
-  if (!folder) {
-    const why =
-      summary.calls === 0
-        ? NOTHING_FOUND
-        : `No call's tool has a definition${agent ? "" : ": pass --tools"}. ${howToGetSchemas(title)}`;
-    warn(`Nothing was imported. ${why}`);
-  }
+  await print(values.json ? `${jsonText(imported, 2)}\n` : await report(imported, title));
+  if (!folder) warn(`Nothing was imported. ${NOTHING_FOUND}`);
   return folder && problems.length === 0 ? EXIT.ok : EXIT.unusable;
 }
 
@@ -83,18 +81,19 @@ async function sessionsOf(
   return { project, sources, notes: [`Read ${plural(sources.length, "session")}.`, ...notes] };
 }
 
-function report(imported: Imported, agent: string | undefined): string {
+async function report(imported: Imported, agent: string | undefined): Promise<string> {
   const { folders, written, problems } = imported;
   problems.forEach(warnOf);
   if (folders.length === 0) return "";
   const same = folders.length - written.length;
-  return [
+  const runs = (await Promise.all(folders.map(runsIn))).flat();
+  await readAllEvents(runs);
+  const lines = [
     ...describeImport(imported, agent),
     ...written.map((folder) => `Wrote ${shownPath(folder)}`),
     ...(same > 0 ? [`${plural(same, "run")} had not changed.`] : []),
-  ]
-    .map((line) => `${printable(line)}\n`)
-    .join("");
+  ];
+  return findingLines(countOnce(runs)) + lines.map((line) => `${printable(line)}\n`).join("");
 }
 
 /** Not before there is a draft: a handler waits for a document's check, and the default does not. */

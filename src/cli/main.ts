@@ -14,12 +14,20 @@ const HELP = `Usage: toolmend <command> [options]
     --json                 The same as --format json.
     --format NAME          text, json or github.
     --stdin-filename NAME  Read standard input as if it were this file.
-  stats [paths]          Sum run folders, or folders of them. Default: .local/runs.
+  stats [paths]          Say what went wrong in runs, and sum them. Default: .local/runs.
     --json                 Print one JSON document.
     --html FILE            Write the report as one self-contained page.
+  show [run]             Print a conversation. Default: the last run, and its costliest failure's.
+    --conversation N       This one. --list names them all.
+    --failures             Only the steps that failed.
+    --full                 Long texts whole, and reasoning too.
+    --search TEXT          List the steps that hold it, in all the runs there.
+    --html FILE            Write it as one self-contained page.
+    --atif PATH            Write it as an ATIF file or, into a folder, every conversation.
   import [logs]          Turn logs into a new run folder. Takes --tools, --profile and --json.
     --agent NAME           In place of logs, this project's sessions of claude, codex, opencode,
                            pi or qwen, as one run a day.
+    --no-prompts           Keep only the outline, and the text of what failed.
     --out FOLDER           Where the run folder goes. Default: .local/runs.
   tools -- <command>     Start an MCP server and print its tools as a tools file.
     --timeout SECONDS      How long it may take. Default: 30.
@@ -32,12 +40,13 @@ const HELP = `Usage: toolmend <command> [options]
     --retries N            How often the model is asked again about a refused call. Default: 2.
     --profile NAME         default or standard, in place of that of toolmend.json.
     --out FOLDER           Where runs go. Default: .local/runs.
-    --prompts              Also keep the request of each call that is not valid.
+    --prompts              Keep the text of every message, and the request of each bad call.
     --host ADDRESS         Where to listen. Default: 127.0.0.1. Off loopback the base URL holds a
                            token: that of TOOLMEND_PROXY_TOKEN, or else a new one.
     --allow-host NAME      Another name that agents reach it by. May be repeated.
     --json                 Print the base URL as JSON on standard output.
-  mcp -- <command>       Stand between an MCP client and this server. Takes --watch, --profile, --out.
+  mcp -- <command>       Stand between an MCP client and this server. It takes --watch, --prompts,
+                         --profile and --out.
   replay <logs or runs>  Send the requests whose calls failed again, and record the replies as a run.
     --upstream URL         The model endpoint's base URL.
     --key-env NAME         The environment variable that holds its API key.
@@ -52,7 +61,7 @@ const HELP = `Usage: toolmend <command> [options]
     --concurrency N        How many are under way at once. Default: 4.
     --anthropic-version V  That header, for Anthropic Messages. So too --anthropic-beta.
     --timeout SECONDS      How long each reply may take. Default: 600.
-    --yes                  Do not ask first. It also takes --profile, --out and --json.
+    --yes                  Do not ask first. It also takes --profile, --prompts, --out, --json.
   lsp --stdio            Run the language server.
 
 Exit status: 0 all is well; 1 a drifted pin or an unpinned refusal; 2 wrong usage, an unreadable
@@ -63,6 +72,7 @@ file, a malformed case, or nothing could be checked (with --strict, anything).
 const COMMANDS = new Map<string, () => Promise<(args: string[]) => Promise<number>>>([
   ["check", async () => (await import("./check")).check],
   ["stats", async () => (await import("./stats")).stats],
+  ["show", async () => (await import("./show")).show],
   ["import", async () => (await import("./import")).importCommand],
   ["tools", async () => (await import("./tools")).tools],
   ["proxy", async () => (await import("./proxy")).proxy],

@@ -23,11 +23,11 @@ export async function mcp(args: string[]): Promise<number> {
   const [command, ...commandArgs] = positionals;
   if (!command) throw new UsageError("Give the command that starts the MCP server, after --.");
   const settings = settingsFrom(values);
-  const { watch, out: runsFolder } = values;
+  const { watch, prompts, out: runsFolder } = values;
 
   // A client starts its servers for every session, and most make no call.
   let log: RunLog | undefined;
-  const openLog = (): RunLog => (log ??= new RunLog({ runsFolder, name: "mcp", watch }));
+  const openLog = (): RunLog => (log ??= new RunLog({ runsFolder, name: "mcp", watch, prompts }));
   // Also where the client stops reading, which ends this process at once.
   process.on("exit", () => log?.finish());
 

@@ -32,7 +32,6 @@ const OPTIONS = {
   host: { type: "string", default: "127.0.0.1" },
   "allow-host": { type: "string", multiple: true },
   retries: { type: "string", default: String(DEFAULT_RETRIES) },
-  prompts: { type: "boolean", default: false },
   json: { type: "boolean" },
 } as const;
 
@@ -82,6 +81,7 @@ export async function proxy(args: string[]): Promise<number> {
     runsFolder: values.out,
     name: "proxy",
     watch,
+    prompts,
     onCall(call) {
       outcomes.set(call.outcome, (outcomes.get(call.outcome) ?? 0) + 1);
       metrics?.count(call);
@@ -93,7 +93,7 @@ export async function proxy(args: string[]): Promise<number> {
   const hostNames = [host, ...(values["allow-host"] ?? [])].map((name) => name.toLowerCase());
   server.on(
     "request",
-    proxyHandler({ upstream, hostNames, token, settings, retries, watch, prompts, log, warn: say }),
+    proxyHandler({ upstream, hostNames, token, settings, retries, watch, log, warn: say }),
   );
 
   const url = baseUrl(bound, upstream, token?.path);

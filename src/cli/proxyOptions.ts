@@ -8,6 +8,7 @@ import { UsageError } from "./command";
 /** The options that `proxy` and `mcp` share. */
 export const PROXY_OPTIONS = {
   watch: { type: "boolean", default: false },
+  prompts: { type: "boolean", default: false },
   profile: { type: "string" },
   out: { type: "string", default: RUNS_FOLDER },
 } as const;

@@ -35,6 +35,7 @@ const OPTIONS = {
   concurrency: { type: "string", default: String(DEFAULT_CONCURRENCY) },
   timeout: { type: "string" },
   profile: PROXY_OPTIONS.profile,
+  prompts: PROXY_OPTIONS.prompts,
   out: PROXY_OPTIONS.out,
   yes: { type: "boolean" },
   json: { type: "boolean" },
@@ -104,6 +105,7 @@ export async function replayCommand(args: string[]): Promise<number> {
   const replayed = await replay(plan, {
     runsFolder: values.out,
     settings,
+    prompts: values.prompts,
     concurrency,
     timeoutSeconds,
     signal: interrupt.signal,

@@ -20,6 +20,7 @@ import { type Stats, statsOf } from "../runs/stats";
 import { cellKey, describeTally, hasFailures, tally, worstFirst } from "../runs/tally";
 import { hasEvidence } from "../suggest/hasEvidence";
 import { EXIT } from "./command";
+import { findingLines } from "./findingLines";
 import { followUpTables } from "./followUpTables";
 import { formatTable, jsonText, paint, print, progressLine, shownPath, warnOf } from "./terminal";
 
@@ -47,7 +48,8 @@ export async function stats(args: string[]): Promise<number> {
     const suggestions = suggested?.json ?? [];
     await print(`${jsonText({ ...summed, suggestions, problems: shown }, 2)}\n`);
   } else {
-    if (runs.length > 0) await print(tables(runs, summed, suggested?.text ?? ""));
+    if (runs.length > 0)
+      await print(findingLines(countOnce(runs)) + tables(runs, summed, suggested?.text ?? ""));
     problems.forEach(warnOf);
   }
   if (values.html !== undefined && runs.length > 0) {
@@ -61,7 +63,9 @@ export async function stats(args: string[]): Promise<number> {
   return missing.length > 0 || runs.some((run) => run.unreadable) ? EXIT.unusable : EXIT.ok;
 }
 
-async function openRuns(paths: readonly string[]): Promise<{ runs: Run[]; missing: Problem[] }> {
+export async function openRuns(
+  paths: readonly string[],
+): Promise<{ runs: Run[]; missing: Problem[] }> {
   const runs: Run[][] = [];
   const missing: Problem[] = [];
   for (const file of paths.map((path) => resolve(path))) {

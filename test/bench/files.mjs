@@ -4,8 +4,10 @@ import {
   mkdirSync,
   mkdtempSync,
   openSync,
+  readdirSync,
   readFileSync,
   rmSync,
+  statSync,
   writeFileSync,
   writeSync,
 } from "node:fs";
@@ -17,6 +19,8 @@ import { scratchTools } from "../../examples/agent/tools.mjs";
 import { ROOT } from "../../scripts/codeServer.mjs";
 import { fixtureText } from "./calls.mjs";
 import { interleaved, internals, printRatio, printRow, run, toolmend } from "./measure.mjs";
+
+const { longHistory } = await internals("histories", 'export * from "./test/support/histories";');
 
 const scratch = mkdtempSync(join(tmpdir(), "toolmend-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
@@ -210,6 +214,64 @@ export async function log() {
   );
   printPeak(peaks, 400);
   rmSync(path);
+}
+
+/** One conversation, as its proxy would log it: each request holds all the turns before it. */
+function resentHistory(name, calls) {
+  const history = longHistory(calls);
+  const records = history.flatMap((message, at) =>
+    message.role === "assistant"
+      ? JSON.stringify({
+          request: { messages: history.slice(0, at) },
+          response: { choices: [{ message, finish_reason: "stop" }] },
+        })
+      : [],
+  );
+  writeFileSync(join(scratch, name), records.join("\n"));
+  return join(scratch, name);
+}
+
+export async function imports() {
+  const out = join(scratch, "imported");
+  const importing = (path, peaks) => () => {
+    rmSync(out, { recursive: true, force: true });
+    return toolmend(["import", path, "--out", out], peaks);
+  };
+  const stepBytes = () => statSync(join(out, readdirSync(out).at(-1), "steps.jsonl")).size;
+  const logs = {
+    "100 MB of short conversations": generate("short.jsonl", 100e6, exchangeAt),
+    "a 100 MB log of one conversation": resentHistory("long.jsonl", 440),
+    "a 30 MB benchmark": generate("results.jsonl", 30e6, (at) => ({
+      task_id: at,
+      reward: 0,
+      log: longHistory(20),
+    })),
+  };
+  for (const [name, path] of Object.entries(logs)) {
+    const peaks = [];
+    printRatio(
+      `import of ${name}, against JSON.parse`,
+      await interleaved(2, importing(path, peaks), parseLines(path)),
+      3,
+    );
+    printPeak(peaks, 400);
+  }
+  const [small, large] = [100, 1000].map((calls) => {
+    const [path, peaks] = [resentHistory("resent.jsonl", calls), []];
+    importing(path, peaks)();
+    return { log: statSync(path).size, disk: stepBytes(), memory: peaks[0] };
+  });
+  const growth = (key) => large[key] / small[key];
+  const detail = `the log grows ${growth("log").toFixed(0)}×`;
+  for (const key of ["disk", "memory"]) {
+    printRow(
+      `Ten times the turns of resent history: ${key}`,
+      `${growth(key).toFixed(1)}×`,
+      "12×",
+      growth(key) <= 12,
+      detail,
+    );
+  }
 }
 
 /** Start-up is taken off both sides, or it would hide a reader that grows too fast. */

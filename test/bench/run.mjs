@@ -1,8 +1,9 @@
 // Measures each piece of work beside its baseline: npm run bench -- [group…]
 import { cpus } from "node:os";
 import { core, firstVerdict, freshSchema, keystroke, repair } from "./calls.mjs";
-import { log, scaling, stats, statsFollowed } from "./files.mjs";
+import { imports, log, scaling, stats, statsFollowed } from "./files.mjs";
 import { proxy, proxyPeers, proxyStreams } from "./proxy.mjs";
+import { view } from "./view.mjs";
 
 const groups = {
   core,
@@ -13,6 +14,8 @@ const groups = {
   stats,
   statsFollowed,
   log,
+  imports,
+  view,
   scaling,
   proxy,
   proxyPeers,

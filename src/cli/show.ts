@@ -1,0 +1,148 @@
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { cut, isObject, listOf, parseJson, plural, valueAt } from "../core/json";
+import type { ToolDefinition } from "../core/types";
+import { printable } from "../io/printable";
+import { causeOf, UserError } from "../io/problem";
+import { prettyJson } from "../json/print";
+import { countOnce } from "../runs/countOnce";
+import { findingsOf } from "../runs/findings/findings";
+import { describeOutcome } from "../runs/findings/words";
+import { RUNS_FOLDER, readAllEvents } from "../runs/findRuns";
+import type { Run } from "../runs/run";
+import type { Conversation } from "../runs/steps/stepIndex";
+import { toAtif } from "../runs/view/atif";
+import { savedPage } from "../runs/view/conversationPage";
+import { isFailure } from "../runs/view/rows";
+import { searchSteps } from "../runs/view/search";
+import { readRows, rowsIn, type Transcript, transcriptOf } from "../runs/view/transcript";
+import { EXIT, UsageError } from "./command";
+import { headText, rowText } from "./conversationText";
+import { openRuns } from "./stats";
+import { formatTable, print, shownPath, warn, warnOf } from "./terminal";
+
+const OPTIONS = {
+  conversation: { type: "string" },
+  list: { type: "boolean" },
+  search: { type: "string" },
+  failures: { type: "boolean" },
+  full: { type: "boolean", default: false },
+  html: { type: "string" },
+  atif: { type: "string" },
+} as const;
+
+/** How many rows are read at a time. */
+const BATCH = 200;
+
+export async function show(args: string[]): Promise<number> {
+  const { values, positionals } = parseArgs({ args, allowPositionals: true, options: OPTIONS });
+  if (positionals.length > 1) throw new UsageError("Name one run, or one folder of runs.");
+  const { runs, missing } = await openRuns([positionals[0] ?? RUNS_FOLDER]);
+  missing.forEach(warnOf);
+  if (missing.length > 0) return EXIT.unusable;
+  if (values.search !== undefined) return search(runs, values.search);
+
+  // An import has the time of its log, and the run that was made last is the one that is meant.
+  const run = runs.reduce((last, other) => (other.importedAt > last.importedAt ? other : last));
+  await readAllEvents([run]);
+  run.steps.problems.forEach(warnOf);
+  if (run.conversations.length === 0) {
+    const why = run.hasSteps
+      ? "holds no conversation"
+      : "holds no steps. Record it again, or import its log";
+    throw new UserError(`${shownPath(run.path)} ${why}.`);
+  }
+  if (values.list) {
+    await print(listOfConversations(run));
+    return EXIT.ok;
+  }
+  const transcript = transcriptOf(run, chosen(run, values.conversation));
+  if (values.html !== undefined) await save(values.html, await savedPage(transcript));
+  if (values.atif !== undefined)
+    await exportAtif(transcript, values.atif, values.conversation === undefined);
+  if (values.html !== undefined || values.atif !== undefined) return EXIT.ok;
+
+  await print(headText(transcript));
+  const rows = rowsIn(transcript).filter((row) => !values.failures || isFailure(row));
+  for (let start = 0; start < rows.length; start += BATCH) {
+    const read = await readRows(transcript, rows.slice(start, start + BATCH));
+    await print(read.map((row) => rowText(row, transcript, values.full)).join(""));
+  }
+  if (values.failures && rows.length === 0) await print("No step failed.\n");
+  if (values.conversation === undefined && run.conversations.length > 1)
+    warn(
+      `This is conversation ${transcript.conversation.id} of ${run.conversations.length}. See --list.`,
+    );
+  return EXIT.ok;
+}
+
+/** Unless one is named: the first that shows the costliest finding, or else the longest. */
+function chosen(run: Run, named: string | undefined): Conversation {
+  const { conversations } = run;
+  const longest = conversations.reduce((most, other) =>
+    other.steps.length > most.steps.length ? other : most,
+  );
+  if (named === undefined)
+    return findingsOf(countOnce([run]))[0]?.examples()[0]?.conversation ?? longest;
+  const conversation = conversations.find(({ id }) => String(id) === named);
+  if (!conversation) throw new UserError(`${run.id} has no conversation ${named}. See --list.`);
+  return conversation;
+}
+
+function listOfConversations(run: Run): string {
+  return formatTable([
+    ["NUMBER", "CALLS", "FAILURES", "ABOUT"],
+    ...run.conversations.map((conversation) => {
+      const { id, calls, head, opening } = conversation;
+      const failures = rowsIn(transcriptOf(run, conversation)).filter(isFailure).length;
+      const about = [head.name, describeOutcome(conversation), opening && cut(opening, 60)];
+      return [id, calls, failures, about.filter(Boolean).join(" · ")];
+    }),
+  ]);
+}
+
+async function search(runs: readonly Run[], text: string): Promise<number> {
+  if (text.trim() === "") throw new UsageError("--search takes the text to look for.");
+  await readAllEvents(runs);
+  let count = 0;
+  for await (const { run, conversation, step, excerpt } of searchSteps(runs, text)) {
+    count++;
+    const place = `${run.id}, conversation ${conversation.id}, ${step.tool ?? step.type}`;
+    await print(`${printable(`${place}: ${excerpt}`)}\n`);
+  }
+  if (count === 0) warn(`No step of ${plural(runs.length, "run")} holds that text.`);
+  return EXIT.ok;
+}
+
+/** A path that is no JSON file's is a folder, with a file for each conversation. */
+async function exportAtif(transcript: Transcript, path: string, mayBeAll: boolean): Promise<void> {
+  const { run } = transcript;
+  const written = await readFile(join(run.path, "tools.json"), "utf8").catch(() => "");
+  const defined = listOf(valueAt(parseJson(written), ["tools"])).filter(isObject);
+  const tools = [
+    ...new Map(defined.map((tool) => [tool.name, tool as unknown as ToolDefinition])).values(),
+  ];
+  const textOf = async (own: Transcript): Promise<string> => prettyJson(await toAtif(own, tools));
+  if (/\.json$/i.test(path)) return save(path, await textOf(transcript));
+  const conversations = mayBeAll ? run.conversations : [transcript.conversation];
+  await mkdir(path, { recursive: true }).catch((error: unknown) => cannotWrite(path, error));
+  for (const conversation of conversations) {
+    const file = join(path, `conversation-${conversation.id}.json`);
+    await write(file, await textOf(transcriptOf(run, conversation)));
+  }
+  warn(`Wrote ${plural(conversations.length, "conversation")} of ${run.id} into ${path}.`);
+}
+
+async function save(path: string, text: string): Promise<void> {
+  await write(path, text);
+  warn(`Wrote ${path}. It holds the conversation's text, so read it before you share it.`);
+}
+
+function write(path: string, text: string): Promise<void> {
+  return writeFile(path, text).catch((error: unknown) => cannotWrite(path, error));
+}
+
+function cannotWrite(path: string, error: unknown): never {
+  throw new UserError(`Cannot write ${path}: ${causeOf(error)}.`);
+}
