@@ -115,6 +115,7 @@ export interface ServerCommands {
   "toolmend.server.pin": CallsRef & { reviewed?: { expected: string; actual: string } };
   /** `more` are calls of other files, for the same fixture. */
   "toolmend.server.saveFixture": CallsRef & { more?: CallsRef[] };
+  "toolmend.server.openSchema": CallsRef;
   "toolmend.server.newFixture": ToolRef;
   "toolmend.server.probe": ToolRef;
   "toolmend.server.startToolsFile": CallsRef;

@@ -4,7 +4,7 @@ import { LanguageServer } from "./client";
 import { registerCommands } from "./commands";
 import { Previews } from "./previews";
 import { Recording } from "./record/recording";
-import { Episodes } from "./runs/episodes";
+import { Conversations } from "./runs/conversations";
 import { EventDocuments } from "./runs/eventDocuments";
 import { Reports } from "./runs/report";
 import { RunStore } from "./runs/store";
@@ -19,7 +19,7 @@ import { PinTests } from "./testing";
 interface Internals {
   server: LanguageServer;
   runs: RunsView;
-  episodes: Episodes;
+  conversations: Conversations;
   reports: Reports;
   tests: PinTests;
   trials: Trials;
@@ -40,14 +40,14 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
   const events = new EventDocuments();
   const recording = new Recording(context, store, log);
   const trials = new Trials(store, suggestions, recording);
-  const episodes = new Episodes(store, server, suggestions, trials);
-  const reports = new Reports({ store, suggestions, trials });
+  const conversations = new Conversations({ store, server, suggestions, trials });
+  const reports = new Reports({ store, suggestions, trials, conversations });
   const status = showStatus(context, server);
   context.subscriptions.push(
     log,
     store,
     runs,
-    episodes,
+    conversations,
     reports,
     previews,
     tests,
@@ -62,7 +62,7 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
       server,
       store,
       runs,
-      episodes,
+      conversations,
       reports,
       previews,
       tests,
@@ -73,7 +73,7 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
   );
   running = server;
   return context.extensionMode === vscode.ExtensionMode.Test
-    ? { server, runs, episodes, reports, tests, trials, status }
+    ? { server, runs, conversations, reports, tests, trials, status }
     : undefined;
 }
 

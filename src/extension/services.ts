@@ -2,7 +2,7 @@ import type * as vscode from "vscode";
 import type { LanguageServer } from "./client";
 import type { Previews } from "./previews";
 import type { Recording } from "./record/recording";
-import type { Episodes } from "./runs/episodes";
+import type { Conversations } from "./runs/conversations";
 import type { Reports } from "./runs/report";
 import type { RunStore } from "./runs/store";
 import type { RunsView } from "./runs/view";
@@ -17,7 +17,7 @@ export interface Services {
   server: LanguageServer;
   store: RunStore;
   runs: RunsView;
-  episodes: Episodes;
+  conversations: Conversations;
   previews: Previews;
   tests: PinTests;
   recording: Recording;

@@ -1,7 +1,10 @@
+import { basename } from "node:path";
 import type { CodeLens, Command } from "vscode-languageserver";
 import { type CheckedCall, describeVerdict, rangeOf } from "../check/call";
 import { pinState } from "../check/fixtures/pin";
+import { lineRange } from "../json/record";
 import { isToolsFile } from "../project/toolsFileName";
+import { EVENTS_FILE } from "../runs/eventLog";
 import { pinAction, previewAction, reviewAction, saveAction, serverCommand } from "./actions";
 import type { CheckedDocument } from "./file";
 import type { Session } from "./session";
@@ -24,7 +27,7 @@ export function codeLenses(session: Session, uri: string): CodeLens[] {
   const actions = hasExtension
     ? [reviewAction, previewAction, pinAction, saveAction]
     : [pinAction, saveAction];
-  return file.calls
+  const lenses = file.calls
     .filter(
       ({ case: inFixture, verdict }) =>
         inFixture || verdict.outcome === "repaired" || verdict.outcome === "invalid",
@@ -38,6 +41,14 @@ export function codeLenses(session: Session, uri: string): CodeLens[] {
       ];
       return commands.map((command) => ({ range: { start, end: start }, command }));
     });
+  // A run's own files are shown through the Runs view.
+  const isLog = file.calls.every((call) => !call.case) && basename(file.path) !== EVENTS_FILE;
+  const command = {
+    title: "$(pulse)\u00a0Show What Went Wrong",
+    command: "toolmend.showFailures",
+    arguments: [uri],
+  };
+  return hasExtension && isLog ? [{ range: lineRange(0), command }, ...lenses] : lenses;
 }
 
 function outcomeLabel(call: CheckedCall, withIcon: boolean): Command {

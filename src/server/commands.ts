@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { CheckedCall } from "../check/call";
+import { HOW_TO_GET_TOOLS } from "../check/catalog";
 import { pinDiff, pinEdits } from "../check/fixtures/pin";
 import { lacksArguments } from "../check/rejection";
 import { equalJson, plural } from "../core/json";
@@ -8,7 +9,7 @@ import { type ProbeCase, probeCases, wellFormedCase } from "../generate/probe";
 import { ProjectTools } from "../generate/projectTools";
 import { UserError } from "../io/problem";
 import type { Definition } from "../project/definition";
-import type { ServerCommands, ToolRef } from "../protocol";
+import type { CallsRef, ServerCommands, ToolRef } from "../protocol";
 import { applyEdits, show, showMessage, tellFailure, warnOfUnsaved } from "./client";
 import { markStateReplacing, startToolsFile, useToolsFile } from "./configCommands";
 import { createTests } from "./createTests";
@@ -26,6 +27,7 @@ const COMMANDS: {
   "toolmend.server.createTests": createTests,
   "toolmend.server.pin": pinInTurn,
   "toolmend.server.saveFixture": saveFixture,
+  "toolmend.server.openSchema": openSchema,
   "toolmend.server.newFixture": (session, tool) =>
     fixtureFor(session, tool, "", ({ inputSchema }) => [wellFormedCase(inputSchema)]),
   "toolmend.server.probe": (session, tool) => fixtureFor(session, tool, "-probe", probeCases),
@@ -103,6 +105,20 @@ async function saveFixture(
   await show(session, saveAsFixture(tools.project, draft));
   warnOfOtherOutcome(session, draft);
   warnOfUnsaved(session, tools);
+}
+
+/** The project's own definition is the one to edit. A run has only a copy. */
+async function openSchema(session: Session, ref: CallsRef): Promise<void> {
+  const { file, calls } = requireCalls(session, ref);
+  const [call] = calls;
+  const tools = new ProjectTools(session.project, session.testProjectOf(file.path), file.path);
+  const definition = call && (tools.find(call) ?? call.definition);
+  if (!definition?.file) {
+    throw new UserError(
+      `Neither the run nor a tools file defines "${call?.name}". ${HOW_TO_GET_TOOLS}`,
+    );
+  }
+  await show(session, definition.file, definition.record.lineAt(definition.path));
 }
 
 async function fixtureFor(

@@ -150,3 +150,14 @@ export async function closeEditors() {
   await command("workbench.action.closeAllEditors");
   await command("notifications.clearAll");
 }
+
+/** All that the page of the open conversation shows. */
+export async function conversationHtml() {
+  const { conversations } = await internals();
+  const { head, rows } = conversations.shown.view;
+  const { html = {} } = await conversations.answer({
+    is: "load",
+    steps: rows.map(({ step }) => step),
+  });
+  return head + Object.values(html).join("");
+}

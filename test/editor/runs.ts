@@ -11,6 +11,7 @@ import {
   activeFile,
   closeEditors,
   command,
+  conversationHtml,
   eventually,
   hover,
   internals,
@@ -40,6 +41,16 @@ function find(...labels) {
     return found;
   });
 }
+
+/** The event of a row that stands on this line of its file. */
+const eventAt = (line, ...labels) =>
+  eventually(async () => {
+    const event = (await runs.getChildren(await find(...labels))).find(
+      ({ place }) => place?.line === line,
+    );
+    assert.ok(event);
+    return event;
+  });
 
 async function outline(parent, indent = "") {
   const lines = [];
@@ -87,7 +98,7 @@ describe("the runs view", () => {
         "      todo_write: 1 × refused · glm-5.2",
       ]),
     );
-    const event = await find("run-7f3a", "fix", "coder", "todo_write", "line 9");
+    const event = await eventAt(9, "run-7f3a", "fix", "coder", "todo_write");
     await command("toolmend.runs.open", event);
     const events = await activeFile(/run-7f3a\/events\.jsonl$/);
     assert.equal(vscode.window.activeTextEditor.selection.active.line, 8);
@@ -128,7 +139,7 @@ describe("the runs view", () => {
       run.send("todo_write", sent);
     }
     run.finish();
-    const event = await find("captured", "build", "coder", "todo_write", "line 2");
+    const event = await eventAt(2, "captured", "build", "coder", "todo_write");
     const { message } = prepareToolInput(toolNamed("todo_write"), '{"todos":""}');
     assert.ok(
       (await runs.resolveTreeItem(runs.getTreeItem(event), event)).tooltip.value.includes(message),
@@ -182,7 +193,7 @@ describe("the runs view", () => {
     write(join(folder, "run.json"), readFileSync(join(folder, "run.json"), "utf8").slice(0, 300));
     await command("toolmend.openRunFolder", vscode.Uri.file(folder));
     await find("cut-off: 2 refused · 4 repaired · 1 problem", "run.json is cut off");
-    await find("cut-off", "(no step)", "coder", "write_file", "line 6");
+    await eventAt(6, "cut-off", "(no step)", "coder", "write_file");
     await command("toolmend.closeRunFolder");
   });
 
@@ -198,15 +209,9 @@ describe("the runs view", () => {
       `${JSON.stringify(foreignEvent("tool_input_invalid:bare model=m"))}\n`,
     );
     await command("toolmend.openRunFolder", vscode.Uri.file(run.folder));
-    await command(
-      "toolmend.runs.open",
-      await find("large", "build", "coder", "grep", "line 60001"),
-    );
+    await command("toolmend.runs.open", await eventAt(60001, "large", "build", "coder", "grep"));
     assert.match(await hover(await activeFile(/large\/events\.jsonl$/), "*.ts"), /^\*\*Repaired/);
-    await command(
-      "toolmend.runs.open",
-      await find("large", "build", "coder", "bare", "line 60002"),
-    );
+    await command("toolmend.runs.open", await eventAt(60002, "large", "build", "coder", "bare"));
     await eventually(() => assert.match(vscode.window.activeTextEditor.document.getText(), /bare/));
     assert.match(
       await hover(vscode.window.activeTextEditor.document, "agentId"),
@@ -306,39 +311,47 @@ describe("the runs view", () => {
     await eventually(async () => assert.ok(!(await ids()).includes(OTHER)));
   });
 
-  it("follows an episode as it goes on, and leads from its steps to lines and a fixture", async () => {
-    const { episodes } = await internals();
-    const shows = (pattern) => eventually(() => assert.match(episodes.body, pattern));
-    const run = startRun("episode");
+  it("follows a conversation as it goes on, and leads from its steps to lines and a fixture", async () => {
+    const { conversations } = await internals();
+    const shows = (pattern) =>
+      eventually(async () => assert.match(await conversationHtml(), pattern));
+    const run = startRun("live-steps");
     run.send("run_bash", '{"cmd":"<b>"}');
-    const event = await find("episode", "build", "coder", "run_bash", "line 1: unknown");
-    const { command: opens } = runs.getTreeItem(event);
+    const finding = await find(
+      "live-steps",
+      "What went wrong",
+      "run_bash: schema-mismatch: command: once",
+    );
+    const { command: opens } = runs.getTreeItem(finding);
     await command(opens.command, ...opens.arguments);
-    await shows(/run_bash: unknown.*&#60;b&#62;.*The model was told.*was not run.*Unknown:/s);
+    await shows(/refused: schema-mismatch.*&#60;b&#62;.*The model was told.*was not run/s);
 
     run.send("run_bash", '{"command":"<b>"}');
-    await shows(/run_bash: recovered.*<del>.*<mark>cmd<.*<ins>.*<mark>command</s);
+    await shows(/What changed.*<del>.*<mark>cmd<.*<ins>.*<mark>command</s);
     await find(
-      "episode",
+      "live-steps",
       "build",
       "coder",
       "run_bash: 1 × refused · 1 recovered",
-      "line 1: recovered",
+      "run_bash: schema-mismatch: command: recovered",
     );
-    await episodes.receive({ is: "step-line", line: 2 });
-    await activeFile(/episode\/events\.jsonl$/);
-    assert.equal(vscode.window.activeTextEditor.selection.active.line, 1);
-    await episodes.receive({ is: "step-fixture", line: 2 });
+    await conversations.receive({ is: "source", step: 4 });
+    await activeFile(/live-steps\/steps\.jsonl$/);
+    assert.equal(vscode.window.activeTextEditor.selection.active.line, 4);
+    await conversations.receive({ is: "fixture", step: 4 });
     const [saved] = JSON.parse((await activeFile(/run_bash.*\.toolcall\.json$/)).getText()).cases;
     assert.deepEqual(
       [saved.arguments, saved.origin],
-      ['{"command":"<b>"}', "episode/events.jsonl:2"],
+      ['{"command":"<b>"}', "live-steps/steps.jsonl:5"],
     );
+    await conversations.receive({ is: "schema", step: 4 });
+    const tools = await activeFile(/tools\.json$/);
+    assert.ok(!tools.fileName.includes(".local"));
 
     await command(opens.command, ...opens.arguments);
     run.finish();
-    write(join(run.folder, "events.jsonl"), "");
-    await shows(/no longer in episode/);
+    write(join(run.folder, "steps.jsonl"), "");
+    await shows(/no longer in live-steps/);
     rmSync(run.folder, { recursive: true });
     await command("toolmend.runs.refresh");
     await closeEditors();

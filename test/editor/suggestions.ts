@@ -11,6 +11,7 @@ import {
   acceptFirstPick,
   closeEditors,
   command,
+  conversationHtml,
   eventually,
   hover,
   internals,
@@ -66,9 +67,9 @@ function buttonIn(page, label) {
 
 async function suggestedFor(name) {
   const run = await runNamed(name);
-  const [first] = await runs.getChildren(run);
+  const rows = await runs.getChildren(run);
   assert.ok(run.run.hasEvents);
-  return first.children ?? [];
+  return rows.find(({ is }) => is === "suggestions")?.children ?? [];
 }
 
 async function tryAlias(name) {
@@ -101,16 +102,18 @@ describe("suggestions", () => {
     rmSync(join(OTHER, ".local"), { recursive: true });
   });
 
-  it("lead from a proxied run's costliest cause, by its episode and the alias, to a run without it", async () => {
-    const { episodes } = await internals();
+  it("lead from a proxied run's costliest cause, by its conversation and the alias, to a run without it", async () => {
+    const { conversations } = await internals();
     const report = await reportOn(first);
-    const [, costliest] = /The causes that cost most.*?<tbody><tr>(.*?)<\/tr>/s.exec(report.shown);
-    assert.match(costliest, /write_file › .*path.*3 turns.*3 recovered.*Add the alias…/);
-    await acceptFirstPick(
-      report.receive({ is: "select", selection: buttonIn(costliest, "write_file") }),
+    const [, costliest] = /What went wrong.*?<li(.*?)<\/li>/s.exec(report.shown);
+    assert.match(
+      costliest,
+      /write_file: .*path.*3 times.*worked 3 of 3 · cost 3 turns.*Add the alias…/,
     );
-    assert.match(episodes.body, /write_file: recovered.*file_path.*is missing.*Next it sent/s);
-    await episodes.receive(buttonIn(episodes.body, "Add the alias"));
+    await report.receive(buttonIn(costliest, "write_file"));
+    const page = await conversationHtml();
+    assert.match(page, /example 1 of 3.*file_path.*is missing.*What changed since the last try/s);
+    await conversations.receive(buttonIn(page, "Add the alias"));
     assert.match(
       trials.open.body,
       /rescues 3 and alters no other\. The model corrected 3 .* itself, to the same input\./,
@@ -206,7 +209,7 @@ describe("suggestions", () => {
     assert.match(trials.open.body, /rescues 3/);
     await open(tools.fileName);
     await acceptFirstPick((await lens(tools, "In 1 run: 3 refused · 50% of 6 calls refused"))());
-    assert.match((await internals()).episodes.body, /write_file: recovered/);
+    assert.match(await conversationHtml(), /write_file.*refused: schema-mismatch/);
     rmSync(tools.fileName);
   });
 });

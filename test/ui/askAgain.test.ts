@@ -37,14 +37,16 @@ test("a recorded failure is asked again with a reworded tool, then cancelled hal
   );
   const folder = scratch();
   const runs = () => runNames(folder.path(".local/runs"));
-  const ui = await openWorkbench({ folder: folder.root });
+  const ui = await openWorkbench({ folder: folder.root }, { recordText: "ask" });
   await ui.showRuns();
   await ui.widenSideBar();
   await ui.command("Record an Agent");
   await typeEndpoint(ui, upstream.url);
   await asked(ui, "malformed");
-  await ui.screenshot("record-keep-requests");
-  await choose(ui, "Only watch, and keep");
+  await choose(ui, "Only watch");
+  await asked(ui, "hold the messages");
+  await ui.screenshot("record-keep-text");
+  await choose(ui, "Keep the text");
   await choose(ui, "opencode");
   const [url] = /http:\/\/127[^"]+/.exec(await ui.visible(".view-line", "baseURL").innerText());
   for (const task of ["one", "two"]) {
@@ -132,9 +134,9 @@ test("an imported log goes to another model in Restricted Mode, and a wrong key 
   const ui = await openWorkbench({ folder: folder.root }, { trusted: false });
   await ui.showRuns();
   await ui.widenSideBar();
-  await ui.openRow("2 × would be refused", "line 2");
+  await ui.openRow("2 × would be refused", "2 of 2");
   const askWith = async (key) => {
-    await askAgain(ui, "line 2");
+    await askAgain(ui, "2 of 2");
     await choose(ui, "The model");
     await typeEndpoint(ui, `${upstream.url}/`);
     await type(ui, "API key", key);
@@ -157,7 +159,7 @@ test("an imported log goes to another model in Restricted Mode, and a wrong key 
   await choose(ui, upstream.url);
   await ui.toast("is forgotten").waitFor();
   folder.write("logs/my [log].jsonl", "");
-  await askAgain(ui, "line 2");
+  await askAgain(ui, "2 of 2");
   await ui.toast("holds no whole request").waitFor();
 });
 

@@ -43,15 +43,15 @@ test("rows stay where they first appear, and a click outlasts a live run's next 
   expect(shown.filter((list) => list.includes("main"))).toHaveLength(1);
   await ui.row("sample-7").click();
 
-  await ui.openRow("live", "run_bash");
+  await ui.openRow("live", "1 × refused");
   // The run is drawn again while the button is down.
-  await ui.row("run_bash").hover();
+  await ui.row("1 × refused").hover();
   await ui.page.mouse.down();
   refuse();
   await ui.row("2 × refused").waitFor();
   await ui.page.mouse.up();
-  await ui.row("line 1").click();
-  await ui.visible(".tab.active", "Episode: run_bash").waitFor();
+  await ui.row("1 of 2").click();
+  await ui.visible(".tab.active", "Conversation 1: live").waitFor();
 
   await ui.visible(".tab.active .codicon-close").click();
   await ui.menu("live", "Show Report for This Run");

@@ -46,9 +46,9 @@ test.each([
   await poll(() => ui.row("run-7f3a").innerText()).toContain("2 refused · 4 repaired");
   await ui.widenSideBar();
   await ui.row("run-7f3a").click();
-  await ui.openRow("run_bash", "line 3");
-  await ui.row("line 3").click();
-  await ui.report().getByRole("button", { name: "Line 3" }).first().click();
+  await ui.openRow(/^run_bash\s*\d ×/, /^run_bash: .* 1 of \d$/);
+  await ui.row(/^run_bash: .* 1 of \d$/).click();
+  await ui.report().getByRole("button", { name: "Open Source Line" }).first().click();
   await poll(() => ui.visible(".statusbar").innerText()).toContain("Ln 3");
   await ui.screenshot(`runs-${shade}`);
 
@@ -80,13 +80,13 @@ test("a live run keeps its expansion and selection, and the report leads to even
   const ui = await openWorkbench({ folder: folder.path("agent/.local/runs/sample-5") });
   await ui.showRuns();
   await ui.widenSideBar();
-  await ui.openRow("list_files", "line 9");
+  await ui.openRow(/^list_files\s*\d ×/, "1 of 1");
   const events = "agent/.local/runs/sample-5/events.jsonl";
   folder.write(events, folder.read(events) + folder.read(events));
-  await ui.row("line 26").waitFor();
+  await ui.row("2 of 2").waitFor();
   await ui.row("counters and the events disagree").waitFor();
   expect(await ui.visible(".sidebar .monaco-list-row.selected").innerText()).toMatch(/^list_files/);
-  await ui.hoverRow("line 9", "The tool gets");
+  await ui.hoverRow("1 of 2", "The tool gets");
   await ui.screenshot("event-hover");
   folder.write(events, folder.read(events).slice(0, folder.read(events).length / 2));
 
@@ -112,7 +112,7 @@ test("a live run keeps its expansion and selection, and the report leads to even
   }
   await ui.report().getByRole("button", { name: "unknown-tool", exact: true }).press("Enter");
   await ui.pick("sample-3", "create_file");
-  await ui.visible(".tab.active", "Episode: create_file").waitFor();
+  await ui.report().locator("[aria-current] h2", { hasText: "create_file" }).waitFor();
 });
 
 test("everything works in Restricted Mode, in two roots", async () => {

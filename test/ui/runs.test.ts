@@ -61,13 +61,13 @@ test("hovers outlast a recording, and the grouping outlasts a reload", async () 
   expect(await hover("Started").isVisible()).toBe(true);
 
   await ui.page.mouse.move(900, 500);
-  await ui.openRow("live", "run_bash");
-  await ui.openRow("run_bash", "line 1");
-  await ui.hoverRow("line 1", "was not run");
+  await ui.openRow("live", "2 × refused");
+  await ui.openRow("2 × refused", "1 of 2");
+  await ui.hoverRow("1 of 2", "was not run");
   refuse();
   await ui.visible(".activitybar .badge-content", "152").waitFor();
   expect(await hover("was not run").isVisible()).toBe(true);
-  await ui.row("line 4").waitFor();
+  await ui.row("3 of 3").waitFor();
 
   await ui.command("Toolmend: Group Runs By");
   await ui.visible(".quick-input-list .monaco-list-row", /Model.*across all runs/).click();
@@ -109,13 +109,15 @@ test("an import can be cancelled, tells its result, counts once, and can be dele
 
   await startImport("short.jsonl");
   await ui
-    .toast("Checked 1 call: 0 valid, 0 would be repaired, 1 would be refused. 1 call could not")
+    .toast(
+      "Checked 1 call: 0 valid, 0 would be repaired, 1 would be refused. The arguments of 1 call",
+    )
     .waitFor();
   await startImport("short.jsonl");
   await ui.row("counted in import-short-2").waitFor();
   await ui.screenshot("imported");
   await ui.toast("imported before").getByRole("button", { name: "Show Report" }).click();
-  await poll(() => ui.report().locator(".total").innerText()).toMatch(/^1 refused/);
+  await poll(() => ui.report().locator(".total").innerText()).toMatch(/Arguments: 1 refused/);
 
   const answer = (name) => ui.visible(".monaco-dialog-box").getByRole("button", { name }).click();
   await ui.menu(/^import-short-2/, "Delete Run");
@@ -146,23 +148,23 @@ test("the report follows a live run, keeps its place, and comes back after a rel
   await ui.screenshot("runs-report-dark");
 
   await ui.report().getByRole("button", { name: "create_file", exact: true }).click();
-  await ui.visible(".tab.active", "Episode: create_file").waitFor();
-  await ui.report().getByRole("button", { name: /^Line/ }).first().click();
+  await ui.visible(".tab.active", "coder's calls: tuesday").waitFor();
+  await ui.report().getByRole("button", { name: "Open Source Line" }).first().click();
   await ui.visible(".tab.active", "events.jsonl").waitFor();
-  await ui.visible(".tab", "Episode").click({ button: "middle" });
+  await ui.visible(".tab", "coder's calls").click({ button: "middle" });
   await ui.visible(".tab", "Report").click();
   await ui
     .report()
     .locator("body")
     .evaluate(() => window.scrollTo(0, 400));
   startRun(folder, "live")();
-  await poll(total).toMatch(/^150 refused/);
+  await poll(total).toMatch(/Arguments: 150 refused/);
   await ui.visible(".tab", "events.jsonl").click();
   await ui.visible(".tab", "Report: 3 runs").click();
   const place = await scroll();
   expect(place).toBeGreaterThanOrEqual(400);
   await reload(ui);
-  await poll(total).toMatch(/^150 refused/);
+  await poll(total).toMatch(/Arguments: 150 refused/);
   await poll(scroll).toBe(place);
 
   appendFileSync(folder.path(".local/runs/monday/events.jsonl"), "broken\n");

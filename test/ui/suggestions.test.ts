@@ -37,7 +37,7 @@ test("a suggestion is tried from the tree, the report and a tools file, in both 
   await hover.locator("a").first().click();
   await ui.visible(".quick-input-list .monaco-list-row", "schema-mismatch").click();
   await button("Add the alias").waitFor();
-  await ui.screenshot("episode-suggestion-dark");
+  await ui.screenshot("conversation-suggestion-dark");
   await button("Add the alias").click();
   await ui.visible(".tab.active", "Try: Add the alias").waitFor();
   await button("Create toolmend.json").waitFor();
@@ -76,8 +76,8 @@ test("a suggestion is tried from the tree, the report and a tools file, in both 
   folder.write("agent/tools.json", tools.replace('"write_file"', '"save_file"'));
   await ui.lens("Raise the output token limit").waitFor({ state: "hidden" });
   await ui.visible(".tab", "Report").click({ button: "middle" });
-  await ui.visible(".tab", "Episode").click();
-  await ui.report().getByText("The model sent").waitFor();
+  await ui.visible(".tab", "Conversation").click();
+  await ui.report().getByText("The model was told").first().waitFor();
   await button("Add the alias").waitFor({ state: "hidden" });
 });
 

@@ -14,6 +14,7 @@ export async function openWorkbench(
     theme = "Default Dark Modern",
     trusted = true,
     minimap = false,
+    recordText = "never",
     viewport = { width: 1560, height: 860 },
   } = {},
 ) {
@@ -23,6 +24,7 @@ export async function openWorkbench(
     "security.workspace.trust.enabled": !trusted,
     "security.workspace.trust.startupPrompt": "never",
     "search.followSymlinks": false,
+    "toolmend.recordText": recordText,
     "breadcrumbs.enabled": false,
     "editor.minimap.enabled": minimap,
     // Gives the terminal text that a test can read.

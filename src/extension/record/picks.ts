@@ -15,7 +15,7 @@ const title = "Record an Agent";
 export interface Choices {
   upstream: string;
   watch: boolean;
-  /** Keep the request of each call that is not valid. */
+  /** Keep the text of every message, and the request of each call that is not valid. */
   prompts: boolean;
   agent: Agent;
   /** Undefined in a window with no folder. */
@@ -105,7 +105,7 @@ function pickOrType(
 }
 
 async function pickMode(): Promise<Pick<Choices, "watch" | "prompts"> | undefined> {
-  const plain = [
+  const items = [
     {
       label: "Repair",
       detail: "Mends what it can, and asks the model again for the rest, which costs tokens.",
@@ -113,22 +113,47 @@ async function pickMode(): Promise<Pick<Choices, "watch" | "prompts"> | undefine
     },
     { label: "Only watch", detail: "Records the same calls, and changes nothing.", watch: true },
   ];
-  const items = [
-    ...plain.map((item) => ({ ...item, prompts: false })),
-    ...plain.map(({ label, watch }) => ({
-      label: `${label}, and keep failed requests`,
-      detail: "Saves their prompts in the run folder, so that you can ask the model again.",
-      watch,
-      prompts: true,
-    })),
-  ];
   const placeHolder = "What happens to a malformed call?";
   const picked = await vscode.window.showQuickPick(items, {
     title,
     placeHolder,
     ignoreFocusOut: true,
   });
-  return picked && { watch: picked.watch, prompts: picked.prompts };
+  const prompts = picked && (await keepsText());
+  return picked && prompts !== undefined ? { watch: picked.watch, prompts } : undefined;
+}
+
+/** Asked once. It is the user's own setting, which no workspace can turn on. */
+async function keepsText(): Promise<boolean | undefined> {
+  const settings = vscode.workspace.getConfiguration("toolmend");
+  const chosen = settings.get("recordText");
+  if (chosen === "always" || chosen === "never") return chosen === "always";
+  const items = [
+    {
+      label: "Keep the text",
+      detail:
+        "Shows whole conversations, and lets you ask the model again. Secrets of known shapes are masked.",
+      value: "always",
+    },
+    {
+      label: "Keep only the outline",
+      detail: "Stores no prompt. A call that fails keeps its arguments and its error.",
+      value: "never",
+    },
+  ];
+  const placeHolder =
+    "Should runs hold the messages? The setting toolmend.recordText remembers this.";
+  const picked = await vscode.window.showQuickPick(items, {
+    title,
+    placeHolder,
+    ignoreFocusOut: true,
+  });
+  if (!picked) return undefined;
+  // Settings that cannot be written only mean that it is asked again.
+  await settings
+    .update("recordText", picked.value, vscode.ConfigurationTarget.Global)
+    .then(undefined, () => {});
+  return picked.value === "always";
 }
 
 type AgentItem = vscode.QuickPickItem & { agent: Agent };

@@ -18,7 +18,7 @@ import { asText } from "../ui";
 type Failed = LoggedRequest["failed"][number];
 
 const NOT_KEPT =
-  "Asking again takes the whole request, which this run has not kept. Use Record an Agent… and choose to keep failed requests, or import a log of requests.";
+  'Asking again takes the whole request, which this run has not kept. Record with the setting toolmend.recordText on "always", or import a log of requests.';
 
 const IS_REPLAY =
   "This run holds replies that were asked for again, and no requests. Ask from the run that first recorded the failure.";

@@ -1,18 +1,20 @@
 import * as vscode from "vscode";
+import { exampleOf } from "../../runs/findings/malformed";
 import type { Run } from "../../runs/run";
 import type { Services } from "../services";
-import { asText } from "../ui";
+import { activeEditor, asText } from "../ui";
 import { deleteRuns } from "./deleteRuns";
 import { openEvent, openLine } from "./eventDocuments";
-import { importLog } from "./importLog";
+import { importLog, showFailures } from "./importLog";
 import { importSessions } from "./importSessions";
 import type { Node, RunEvent, ViewOptions } from "./node";
+import { pickConversation, pickMatch } from "./pickConversation";
 import { pickGrouping, pickModels, pickRun, pickRunsToCompare } from "./picks";
 import { readWithProgress } from "./progress";
 
 /** The view's title passes its commands the focused node, so no argument is taken on trust. */
 export function runCommands(services: Services): Record<string, (...args: never[]) => unknown> {
-  const { context, store, runs: view, reports } = services;
+  const { context, store, runs: view, reports, conversations } = services;
   return {
     "toolmend.openRunFolder": async (given?: vscode.Uri) => {
       const uri =
@@ -44,6 +46,8 @@ export function runCommands(services: Services): Record<string, (...args: never[
         services,
         (Array.isArray(selected) ? selected : [given]).filter((uri) => uri instanceof vscode.Uri),
       ),
+    "toolmend.showFailures": (given?: vscode.Uri | string) =>
+      showFailures(services, given ? vscode.Uri.parse(String(given)) : activeEditor().document.uri),
     "toolmend.importSessions": (agent?: unknown) => importSessions(services, agent),
     "toolmend.showReport": () => reports.show({}),
     "toolmend.runs.report": (node: Node, selected?: Node[]) =>
@@ -85,7 +89,32 @@ export function runCommands(services: Services): Record<string, (...args: never[
       if (text !== undefined) await view.configure({ text: text.trim() });
     },
     "toolmend.runs.clearFilters": () => view.configure({ refusalsOnly: false, text: "" }),
-    "toolmend.runs.openEpisode": (event: RunEvent) => services.episodes.show(event),
+    "toolmend.showConversation": async (node?: Node) => {
+      const { ownRuns } = store;
+      const only = ownRuns.length === 1 ? ownRuns[0] : undefined;
+      const run =
+        node?.is === "run" ? node.run : (only ?? (await pickRun(store, store.runs, "Which run?")));
+      if (!run) return;
+      await readWithProgress([run]).finally(() => store.touch());
+      const conversation = await pickConversation(run);
+      if (conversation) await conversations.show({ run, conversation });
+    },
+    "toolmend.searchRuns": async () => {
+      const match = await pickMatch(store.runs).finally(() => store.touch());
+      if (match) await conversations.show(match);
+    },
+    "toolmend.runs.openEvent": ({ run, group, place }: RunEvent) =>
+      conversations.show(exampleOf(run, { group, place }), undefined, false),
+    "toolmend.runs.openSteps": (node: Node) => {
+      if (node.is === "conversation")
+        return conversations.show(
+          { run: node.run, conversation: node.conversation },
+          undefined,
+          false,
+        );
+      const [example] = node.is === "finding" ? node.finding.examples() : [];
+      return example && node.is === "finding" && conversations.show(example, node.finding, false);
+    },
     "toolmend.runs.open": (node: Node) => {
       if (node.is === "event") return openEvent(node);
       if (node.is === "problem") return openLine(node.problem.file, node.problem.line);

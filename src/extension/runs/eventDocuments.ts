@@ -4,7 +4,7 @@ import { MIB } from "../../io/text";
 import { prettyJson } from "../../json/print";
 import { EVENT_SCHEME } from "../../protocol";
 import type { LinePlace } from "../../runs/eventGroup";
-import { EventLog } from "../../runs/eventLog";
+import { linesAt } from "../../runs/growingLog";
 import type { Run } from "../../runs/run";
 
 /** Checking a larger file as a whole on each append is slow, and VS Code hands over none above 50 MB. */
@@ -50,7 +50,7 @@ export class EventDocuments implements vscode.TextDocumentContentProvider, vscod
 
   async provideTextDocumentContent({ fsPath, query }: vscode.Uri): Promise<string> {
     const [offset = 0, length = 0] = query.split("+").map(Number);
-    const [text = ""] = await new EventLog(fsPath).linesAt([{ offset, length }]);
+    const [text = ""] = await linesAt(fsPath, [{ offset, length }]);
     const event = parseJson(text);
     return event !== undefined && isShallow(event) ? prettyJson(event) : text;
   }

@@ -1,8 +1,9 @@
 import { dirname } from "node:path";
 import * as vscode from "vscode";
-import { describeImport, howToGetSchemas } from "../../check/summary";
+import { describeImport } from "../../check/summary";
 import { plural } from "../../core/json";
 import { UserError } from "../../io/problem";
+import type { Run } from "../../runs/run";
 import type { Services } from "../services";
 import { asText, inform } from "../ui";
 import { type ImportJob, importInProcess } from "./importProcess";
@@ -25,15 +26,49 @@ export async function importLog(services: Services, given: vscode.Uri[]): Promis
         });
   const [first] = uris ?? [];
   if (!uris || !first) return;
+  await runImport(services, jobFor(first, uris));
+}
+
+/** Opens the report on a log, which is imported unless a run holds it as it is now. */
+export async function showFailures(services: Services, uri: vscode.Uri): Promise<void> {
+  const document = vscode.workspace.textDocuments.find(
+    (open) => open.uri.toString() === uri.toString(),
+  );
+  if (document?.isDirty || uri.scheme === "untitled")
+    throw new UserError("Save the log first, since it is read from the disk.");
+  const { size, mtime } = await vscode.workspace.fs.stat(uri);
+  const isCurrent = ({ file, importedAt, hasSteps }: Run): boolean => {
+    const [source, other] = file?.sources ?? [];
+    return (
+      hasSteps &&
+      !other &&
+      source?.path === uri.fsPath &&
+      source.bytes === size &&
+      importedAt > mtime
+    );
+  };
+  await services.store.ready;
+  const folder =
+    services.store.runs.find(isCurrent)?.path ??
+    (await runImport(services, jobFor(uri, [uri]), undefined, true));
+  if (folder) await services.reports.show({ runs: [folder] });
+}
+
+function jobFor(first: vscode.Uri, uris: readonly vscode.Uri[]): ImportJob {
   const project =
     vscode.workspace.getWorkspaceFolder(first)?.uri.fsPath ??
     workspacePaths()[0] ??
     dirname(first.fsPath);
-  await runImport(services, { project, args: uris.map(({ fsPath }) => fsPath) });
+  return { project, args: uris.map(({ fsPath }) => fsPath) };
 }
 
-/** `agent` is the one whose sessions the job imports. */
-export async function runImport(services: Services, job: ImportJob, agent?: string): Promise<void> {
+/** `agent` is the one whose sessions the job imports. It gives the last run, and tells the result unless it is `quiet` and all went well. */
+export async function runImport(
+  services: Services,
+  job: ImportJob,
+  agent?: string,
+  quiet = false,
+): Promise<string | undefined> {
   const cli = services.context.asAbsolutePath("dist/cli.mjs");
   const imported = await vscode.window.withProgress(
     {
@@ -43,8 +78,8 @@ export async function runImport(services: Services, job: ImportJob, agent?: stri
     },
     (_progress, token) => importInProcess(cli, job, token),
   );
-  if (!imported) return inform("The import was cancelled, and left nothing behind.");
-  const { folder, summary, problems } = imported;
+  if (!imported) return void inform("The import was cancelled, and left nothing behind.");
+  const { folder, problems } = imported;
   for (const { file, line, message } of problems) {
     services.log.warn(asText(`${file}:${line}: ${message}`));
   }
@@ -53,22 +88,16 @@ export async function runImport(services: Services, job: ImportJob, agent?: stri
       ? ` The Toolmend output lists ${plural(problems.length, "problem")}, first: ${problems[0]?.message}`
       : "";
   const offers = agent && imported.lacksSchemas ? [RECORD] : [];
-  if (!folder) {
-    const why =
-      summary.calls > 0
-        ? `No call's tool has a definition. ${howToGetSchemas(agent)}`
-        : "No tool call was found.";
-    const message = `Nothing was imported. ${why}${skipped}`;
-    if (offers.length === 0) throw new UserError(message);
-    return void announce(message, offers);
-  }
+  if (!folder) throw new UserError(`Nothing was imported. No tool call was found.${skipped}`);
   if (workspacePaths().includes(job.project)) {
     await services.store.rescan();
   } else {
     await services.store.open(folder);
   }
   await vscode.commands.executeCommand("toolmend.runs.focus");
-  void announce(describeImport(imported, agent).join(" ") + skipped, [REPORT, ...offers]);
+  if (!quiet || skipped)
+    void announce(describeImport(imported, agent).join(" ") + skipped, [REPORT, ...offers]);
+  return folder;
 }
 
 /** A toast with no button shows only its first line. */

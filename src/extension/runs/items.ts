@@ -1,7 +1,16 @@
 import * as vscode from "vscode";
 import { explainCode } from "../../check/catalog";
-import { plural } from "../../core/json";
+import { cut, plural } from "../../core/json";
 import { describeDetail, UNKNOWN } from "../../runs/detailLine";
+import type { FailureGroup } from "../../runs/findings/findings";
+import {
+  describeCause,
+  describeTasks,
+  factsOf,
+  headline,
+  nameOf,
+  times,
+} from "../../runs/findings/words";
 import { endingsIn, isOnlyObserved } from "../../runs/follow/summary";
 import { describeEnd, describeEndings } from "../../runs/follow/words";
 import { describeRate } from "../../runs/rates";
@@ -10,6 +19,8 @@ import { describeTally, hasFailures, type Tally, tally } from "../../runs/tally"
 import { detailsOf } from "../../suggest/wording";
 import { asText } from "../ui";
 import type { Level, Node } from "./node";
+import { describeConversation, failuresIn } from "./pickConversation";
+import { findingsIn } from "./stepNodes";
 import { sumOf } from "./tree";
 
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
@@ -17,6 +28,7 @@ const REFUSED = new vscode.ThemeIcon(
   "circle-slash",
   new vscode.ThemeColor("problemsErrorIcon.foreground"),
 );
+const FAILED = new vscode.ThemeIcon("error", REFUSED.color);
 const REPAIRED = new vscode.ThemeIcon(
   "wrench",
   new vscode.ThemeColor("problemsWarningIcon.foreground"),
@@ -82,14 +94,33 @@ function lookOf(node: Node, alone: boolean): Look {
       const time = place.time === undefined ? [] : [new Date(place.time).toLocaleTimeString()];
       const end = describeEnd(node, isOnlyObserved(run));
       const where = node.id.startsWith("all\n") ? [run.id] : [];
+      const { tool, outcome } = group.detail;
       return {
-        label: `line ${place.line}`,
-        description: [end, ...where, describeDetail(group.detail), ...time].join(" · "),
+        label: `${tool}: ${describeDetail(group.detail) || (outcome === "invalid" ? "refused" : outcome)}`,
+        description: [end, ...where, ...time, `${node.nth} of ${node.total}`].join(" · "),
         icon: new vscode.ThemeIcon(place.captured ? "json" : "note"),
         context: place.captured ? "event captured" : "event",
-        command: "toolmend.runs.openEpisode",
+        command: "toolmend.runs.openEvent",
       };
     }
+    case "findings":
+      return {
+        label: "What went wrong",
+        description: plural(node.findings.length, "cause"),
+        icon: WARNING,
+        state: Expanded,
+      };
+    case "finding":
+      return findingLook(node.finding);
+    case "conversations":
+      return {
+        label: "Conversations",
+        description: String(node.run.conversations.length),
+        icon: new vscode.ThemeIcon("comment-discussion"),
+        state: Collapsed,
+      };
+    case "conversation":
+      return conversationLook(node);
     case "suggestions": {
       const count = node.children.filter(({ is }) => is === "suggestion").length;
       const isBroken = count < node.children.length;
@@ -132,11 +163,48 @@ function lookOf(node: Node, alone: boolean): Look {
   }
 }
 
+function findingLook(finding: FailureGroup): Look {
+  const { cause, count } = finding;
+  const icon = cause === "loop" ? "sync" : cause === "aborted" ? "debug-stop" : undefined;
+  return {
+    label: headline(finding),
+    description: times(count),
+    tooltip: [
+      `${headline(finding)}, ${times(count)}`,
+      describeCause(finding),
+      ...factsOf(finding),
+      describeTasks(finding),
+    ],
+    icon: icon
+      ? new vscode.ThemeIcon(icon, WARNING.color)
+      : cause === "malformed"
+        ? REFUSED
+        : FAILED,
+    command: "toolmend.runs.openSteps",
+  };
+}
+
+function conversationLook({ run, conversation }: Extract<Node, { is: "conversation" }>): Look {
+  const { head, opening } = conversation;
+  const failures = failuresIn(run, conversation);
+  return {
+    label: head.name ?? (opening ? cut(opening, 60) : nameOf(conversation)),
+    description: describeConversation(conversation, failures),
+    tooltip: [nameOf(conversation), opening],
+    icon: new vscode.ThemeIcon("comment", failures > 0 ? FAILED.color : undefined),
+    command: "toolmend.runs.openSteps",
+  };
+}
+
 function runLook({ run, slices, mark }: Extract<Node, { is: "run" }>): Look {
   const counts = tally(slices);
   const { problems, file, finished } = run;
   const unread = run.isBehind && !run.hasEvents && !hasFailures(counts) && !counts.rate;
   const summary = unread ? "events not read yet" : describeTally(counts);
+  const failed = findingsIn(run).reduce(
+    (sum, { cause, count }) => sum + (cause === "tool-failed" ? count : 0),
+    0,
+  );
   const marks = [
     file?.imported && "imported",
     ...(file?.resent ? describeGaps(file.resent) : []),
@@ -145,7 +213,13 @@ function runLook({ run, slices, mark }: Extract<Node, { is: "run" }>): Look {
   ];
   return {
     label: run.id,
-    description: [mark, file?.watched && "only watched", summary, ...marks]
+    description: [
+      mark,
+      file?.watched && "only watched",
+      failed > 0 && `${failed} failed`,
+      summary,
+      ...marks,
+    ]
       .filter(Boolean)
       .join(" · "),
     tooltip: [

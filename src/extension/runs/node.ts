@@ -1,6 +1,8 @@
 import type { Problem } from "../../io/problem";
+import type { FailureGroup } from "../../runs/findings/findings";
 import type { Row } from "../../runs/rows";
 import type { Run, RunEvent } from "../../runs/run";
+import type { Conversation } from "../../runs/steps/stepIndex";
 import type { Slice } from "../../runs/tally";
 import type { Suggestion } from "../../suggest/suggest";
 
@@ -24,7 +26,12 @@ export type Node = {
   | { is: "group"; level: Level; label: string; slices: Slice[]; below: readonly Level[] }
   /** Equal rows of one or more worker runs. */
   | { is: "row"; rows: { run: Run; row: Row }[] }
-  | ({ is: "event" } & RunEvent)
+  | ({ is: "event"; nth: number; total: number } & RunEvent)
+  /** Of one run, or of all. */
+  | { is: "findings"; findings: FailureGroup[] }
+  | { is: "finding"; finding: FailureGroup }
+  | { is: "conversations"; run: Run }
+  | { is: "conversation"; run: Run; conversation: Conversation }
   | { is: "suggestions"; children: Node[] }
   | { is: "suggestion"; suggestion: Suggestion }
   | { is: "problem"; problem: Problem }

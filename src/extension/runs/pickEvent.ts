@@ -12,7 +12,7 @@ import { eventsIn } from "./tree";
 
 export const MAX_LISTED_EVENTS = 2000;
 
-/** Lists the events behind a click in the report, and opens the episode of the one that is picked. */
+/** Lists the events behind a click in the report, and opens the conversation of the one that is picked. */
 export async function pickEvent(runs: readonly Run[], selection: Selection): Promise<void> {
   const selected = groupsIn(runs).filter(
     ({ run, group, repeated }) => (!repeated || selection.run) && isSelected(selection, run, group),
@@ -52,5 +52,5 @@ export async function pickAmong(events: readonly RunEvent[], total: number): Pro
           matchOnDescription: true,
           matchOnDetail: true,
         });
-  if (picked) await vscode.commands.executeCommand("toolmend.runs.openEpisode", picked.event);
+  if (picked) await vscode.commands.executeCommand("toolmend.runs.openEvent", picked.event);
 }

@@ -1,6 +1,9 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { countOnce } from "../../runs/countOnce";
+import { findingsOf, keyOf } from "../../runs/findings/findings";
 import { readAllEvents } from "../../runs/findRuns";
+import type { ReportAction } from "../../runs/report/findings";
 import { nameOfRuns, type ReportOptions, reportBody, reportPage } from "../../runs/report/page";
 import type { Selection } from "../../runs/report/selection";
 import type { Run } from "../../runs/run";
@@ -18,10 +21,11 @@ export interface ReportSubject {
   compare?: ReportOptions["compare"];
 }
 
-export type ReportServices = Pick<Services, "store" | "suggestions" | "trials">;
+export type ReportServices = Pick<Services, "store" | "suggestions" | "trials" | "conversations">;
 
 /** From `media/report.js`. */
-type Message = { is: "ready" } | { is: "select"; selection: Selection } | SuggestionAction;
+type ReportMessage =
+  { is: "ready" } | { is: "select"; selection: Selection } | SuggestionAction | ReportAction;
 
 /** Changes that come together, such as a run's counters and its events, are drawn once. */
 const SETTLE_MS = 300;
@@ -45,7 +49,7 @@ export class ReportPanel implements vscode.Disposable {
     this.listeners = vscode.Disposable.from(
       this.store.onChanged(() => this.updateSoon()),
       panel.onDidChangeViewState(() => this.updateSoon()),
-      panel.webview.onDidReceiveMessage((message: Message) =>
+      panel.webview.onDidReceiveMessage((message: ReportMessage) =>
         this.receive(message).catch(showFailure),
       ),
     );
@@ -91,13 +95,26 @@ export class ReportPanel implements vscode.Disposable {
     return { shownIn: "editor", compare: subject.compare, notes, suggestions };
   }
 
-  async receive(message: Message): Promise<void> {
+  async receive(message: ReportMessage): Promise<void> {
     if (message.is === "select") return pickEvent(this.runs, message.selection);
+    if (message.is === "finding" || message.is === "conversation") return this.openFrom(message);
     if (message.is !== "ready") return this.services.trials.act(this.runs, message);
     // The page loads again when it is moved to another window.
     this.shown = this.loaded;
     await this.panel.webview.postMessage({ subject: this.subject });
     this.updateSoon();
+  }
+
+  private async openFrom(action: ReportAction): Promise<void> {
+    const { runs, services } = this;
+    if (action.is === "finding") {
+      const finding = findingsOf(countOnce(runs)).find((found) => keyOf(found) === action.finding);
+      const [example] = finding?.examples() ?? [];
+      return example && services.conversations.show(example, finding);
+    }
+    const run = runs.find(({ path }) => path === action.run);
+    const conversation = run?.steps.index.get(action.id);
+    return run && conversation && services.conversations.show({ run, conversation });
   }
 
   private updateSoon(): void {

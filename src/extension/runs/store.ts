@@ -164,7 +164,7 @@ export class RunStore implements vscode.Disposable {
   }
 
   private async read(run: Run): Promise<void> {
-    if (run.hasEvents || run.eventBytes <= EAGER_BYTES) {
+    if (run.hasEvents || run.bytes <= EAGER_BYTES) {
       await run.readEvents();
     } else {
       await readWithProgress([run]).catch(
@@ -205,7 +205,7 @@ export class RunStore implements vscode.Disposable {
     const refreshed = await inBatches(polled, (run) => run.refresh());
     const behind = polled.filter(
       (run, at) =>
-        run.isBehind && (this.followed.has(run) || (at < POLLED && run.eventBytes <= EAGER_BYTES)),
+        run.isBehind && (this.followed.has(run) || (at < POLLED && run.bytes <= EAGER_BYTES)),
     );
     await this.readSmall(behind);
 
@@ -226,8 +226,8 @@ export class RunStore implements vscode.Disposable {
   private async readSmall(runs: readonly Run[]): Promise<void> {
     let left = EAGER_BYTES;
     for (const run of runs) {
-      if (run.eventBytes > left || this.cancelled.has(run)) continue;
-      left -= run.eventBytes;
+      if (run.bytes > left || this.cancelled.has(run)) continue;
+      left -= run.bytes;
       this.followed.add(run);
       await run.readEvents();
     }

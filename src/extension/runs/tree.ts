@@ -7,6 +7,7 @@ import type { StatsRow } from "../../runs/runFile";
 import { hasFailures, type Slice, type Tally, tally, worstFirst } from "../../runs/tally";
 import { isFiltered, shownSlices } from "./filter";
 import type { Grouping, Level, Node, RunEvent, ViewOptions } from "./node";
+import { stepChildren } from "./stepNodes";
 
 const LEVELS: Record<Grouping, readonly Level[]> = {
   step: ["step", "worker"],
@@ -40,13 +41,19 @@ export function childNodes(node: Node, options: ViewOptions): Node[] {
   if (node.is === "run") return runChildren(node, options);
   if (node.is === "group") return split(node.id, node.slices, node.below);
   if (node.is === "suggestions") return node.children;
-  if (node.is !== "row") return [];
+  if (node.is !== "row") return stepChildren(node);
   // One line of a log may hold several events.
   const onLine = new Map<string, number>();
-  const events = eventsOf(node).map((event): Node => {
+  const events = eventsOf(node).map((event, at, { length: total }): Node => {
     const line = `${event.run.path}:${event.place.line}`;
     onLine.set(line, (onLine.get(line) ?? 0) + 1);
-    return { is: "event", id: `${node.id}\n${line} ${onLine.get(line)}`, ...event };
+    return {
+      is: "event",
+      id: `${node.id}\n${line} ${onLine.get(line)}`,
+      nth: at + 1,
+      total,
+      ...event,
+    };
   });
   return events.length > 0
     ? events

@@ -18,6 +18,7 @@ import { isFiltered } from "./filter";
 import { itemFor } from "./items";
 import type { Node, ViewOptions } from "./node";
 import { readWithProgress } from "./progress";
+import { findingsAcross, stepNodes } from "./stepNodes";
 import type { RunStore } from "./store";
 import { childNodes, topNodes } from "./tree";
 
@@ -138,7 +139,7 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
 
   private pageOf(parent: Node | undefined): Node[] {
     const own = parent ? this.childrenOf(parent) : topNodes(this.store, this.options);
-    const nodes = [...this.suggestionsUnder(parent), ...own];
+    const nodes = [...this.leadingNodes(parent), ...own];
     const list = parent?.id ?? "";
     const shown = this.pages.get(list) ?? PAGE;
     if (nodes.length <= shown) return nodes;
@@ -148,12 +149,22 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
     ];
   }
 
-  private suggestionsUnder(parent: Node | undefined): Node[] {
-    if (isFiltered(this.options)) return [];
-    if (parent?.is === "run")
-      return suggestionNodes(parent.id, this.suggestions.known([parent.run]));
-    if (parent || !this.options.acrossRuns) return [];
-    return suggestionNodes("all", this.suggestions.known(this.store.ownRuns));
+  private leadingNodes(parent: Node | undefined): Node[] {
+    const { options, store, suggestions } = this;
+    if (isFiltered(options)) return [];
+    if (parent?.is === "run") {
+      const { findings, conversations } = stepNodes(parent.run);
+      return [
+        ...findings,
+        ...suggestionNodes(parent.id, suggestions.known([parent.run])),
+        ...conversations,
+      ];
+    }
+    if (parent || !options.acrossRuns) return [];
+    return [
+      ...findingsAcross(store.counted),
+      ...suggestionNodes("all", suggestions.known(store.ownRuns)),
+    ];
   }
 
   private childrenOf(parent: Node): Node[] {

@@ -87,7 +87,7 @@ export class TrialPanel {
         const event = [...rescued, ...stopped, ...altered]
           .map(({ call }) => call.event)
           .find(({ run, place }) => run.path === action.run && place.line === action.line);
-        return event && vscode.commands.executeCommand("toolmend.runs.openEpisode", event);
+        return event && vscode.commands.executeCommand("toolmend.runs.openEvent", event);
       }
     }
   }
