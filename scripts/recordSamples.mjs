@@ -19,13 +19,18 @@ const RUNS = [
   { runId: "sample-3", model: "scripted-steady", script: SCRIPTS.stringly },
   { runId: "sample-4", model: "scripted-shaky", script: SCRIPTS.stringly },
   { runId: "sample-5", model: "scripted-shaky", script: SCRIPTS.sloppy, logged: true },
-  { runId: "sample-6", model: "scripted-shaky", script: SCRIPTS.stringly, proxy: ["--watch"] },
-  { runId: "sample-7", model: "scripted-shaky", script: SCRIPTS.stubborn, proxy: [] },
+  {
+    runId: "sample-6",
+    model: "scripted-shaky",
+    script: SCRIPTS.stringly,
+    proxy: ["--watch", "--prompts"],
+  },
+  { runId: "sample-7", model: "scripted-shaky", script: SCRIPTS.stubborn, proxy: ["--prompts"] },
   {
     runId: "sample-8",
     model: "scripted-shaky",
     script: SCRIPTS.unhindered,
-    proxy: [],
+    proxy: ["--prompts"],
     config: { aliases: { fields: { write_file: { file_path: "path" } } } },
   },
 ];
@@ -72,10 +77,15 @@ for (const { runId, model, script, proxy, config, logged, imported } of RUNS) {
     { recursive: true },
   );
   rmSync(scratch, { recursive: true });
+  rmSync(join(folder, "requests.jsonl"), { force: true });
 
   // The folder and the port of whoever ran this do not belong in the repository.
+  const steps = readFileSync(join(folder, "steps.jsonl"), "utf8");
+  const inScratch = new RegExp(`${scratch}/[^/]+/`, "g");
+  writeFileSync(join(folder, "steps.jsonl"), steps.replace(inScratch, ""));
   const text = readFileSync(join(folder, "run.json"), "utf8");
   const run = JSON.parse(text.replaceAll(new URL(endpoint.url).host, "localhost"));
+  for (const source of run.sources ?? []) delete source.path;
   writeFileSync(
     join(folder, "run.json"),
     `${JSON.stringify({ ...run, runId, cwd: "." }, null, 2)}\n`,
