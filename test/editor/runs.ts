@@ -84,6 +84,9 @@ describe("the runs view", () => {
     await eventually(async () =>
       assert.deepEqual(await outline(), [
         "run-7f3a: 2 refused · 4 repaired",
+        "  What went wrong: 2 causes",
+        "    write_file: schema-mismatch: content: once",
+        "    todo_write: schema-mismatch: todos: once",
         "  plan: no worker runs",
         "  build: 1 refused · 4 repaired",
         "    coder: 1 refused · 4 repaired · deepseek:deepseek-v4-flash",
@@ -180,6 +183,7 @@ describe("the runs view", () => {
     await command("toolmend.runs.clearFilters");
     await command("toolmend.runs.groupBy", { groupBy: "model", acrossRuns: true });
     assert.deepEqual((await runs.getChildren()).map(text), [
+      "What went wrong: 2 causes",
       "glm: 3 refused · 100% of 3 calls refused",
       "deepseek-v4-flash: 1 refused · 4 repaired",
       "glm-5.2: 1 refused",

@@ -76,6 +76,14 @@ export class Follower {
     return this.candidates.length > 0 && this.turn?.calls === undefined;
   }
 
+  /** Of a call in the current turn: it may answer a refusal of an earlier one. */
+  mayBeNextTry(call: ToolCall): boolean {
+    return this.open.some(
+      ({ since, isMisnamed, tool }) =>
+        since !== this.spent && (isMisnamed || tool === toolOf(call)),
+    );
+  }
+
   add(worker: WorkerCounters, entry: Entry, turn: SeenTurn): FollowedCall {
     const { call, prepared } = entry;
     this.enter(turn);
@@ -157,9 +165,7 @@ export class Follower {
   }
 
   private consider(call: ToolCall, checked: PossibleRetry["checked"]): void {
-    const mayAnswer = ({ since, isMisnamed, tool }: OpenRefusal): boolean =>
-      since !== this.spent && (isMisnamed || tool === toolOf(call));
-    if (this.open.some(mayAnswer)) this.candidates.push({ ...sketchOf(call), checked });
+    if (this.mayBeNextTry(call)) this.candidates.push({ ...sketchOf(call), checked });
     if (++this.callsInTurn === this.turn?.calls || this.candidates.length >= MAX_CANDIDATES) {
       this.settle();
     }

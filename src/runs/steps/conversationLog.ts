@@ -94,13 +94,14 @@ export class ConversationLog {
   addCall(worker: WorkerCounters, entry: Entry, turn: ModelTurn): PendingCall {
     const { call, model, prepared, tool, action, origin } = entry;
     this.addReply(turn);
+    const isNextTry = this.follower.mayBeNextTry(call);
     const followed = this.follower.add(worker, entry, turn);
     const isValid = prepared.outcome === "valid";
     const texts = this.writer.keepsFailures && {
       repaired: entry.repaired && clipped(entry.repaired, KEPT.arguments),
       message: prepared.outcome === "invalid" ? prepared.message : undefined,
     };
-    const open = this.addCallStep(call, turn, !isValid, {
+    const open = this.addCallStep(call, turn, !isValid || isNextTry, {
       ...{ verdict: prepared.outcome, action, origin, event: followed.eventId },
       schemaId: tool && this.writer.schemaIdOf(tool),
       detail: isValid ? undefined : describeDetail(detailOf(call.name, model, prepared)),
@@ -146,12 +147,12 @@ export class ConversationLog {
   private addCallStep(
     call: ToolCall,
     turn: ModelTurn,
-    hasFailed: boolean,
+    showsFailure: boolean,
     more: Partial<StepRecord>,
   ): PendingCall {
     const { keepsText, keepsFailures, steps } = this.writer;
     const sent = keepsFailures ? valueText(call.arguments) : "";
-    const isWritten = keepsText || (hasFailed && keepsFailures);
+    const isWritten = keepsText || (showsFailure && keepsFailures);
     const step = this.add({
       ...{ type: "call", history: turn.history, tool: boundedName(call.name) },
       id: call.id && boundedName(call.id),
