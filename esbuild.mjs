@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 
 const LIBRARY = { index: "core/index", loop: "loop", ai: "live/ai" };
 
@@ -37,6 +37,8 @@ const common = {
 const commonJs = { format: "cjs", outExtension: { ".js": ".cjs" } };
 const debugging = process.argv.includes("--debug");
 const esModule = { format: "esm", outExtension: { ".js": ".mjs" } };
+/** Short lines keep a stack trace usable. */
+const compact = { minifyWhitespace: !debugging, lineLimit: 120 };
 const program = { ...common, minify: !debugging, sourcemap: debugging };
 const library = (...names) => ({
   ...common,
@@ -58,11 +60,30 @@ const results = await Promise.all([
     chunkNames: "cli-[hash]",
     banner: { js: COMMON_JS_NAMES },
   }),
-  build({ ...library("index", "loop", "ai"), ...commonJs }),
+  build({ ...library("index"), ...commonJs }),
   build({ ...library("index"), ...esModule }),
   // Most of their code is the same, and is shipped once.
-  build({ ...library("loop", "ai"), ...esModule, splitting: true, chunkNames: "live-[hash]" }),
+  build({
+    ...library("loop", "ai"),
+    ...esModule,
+    ...compact,
+    splitting: true,
+    chunkNames: "live-[hash]",
+  }),
 ]);
+
+// esbuild splits only ES modules, so their CommonJS forms are made from those.
+for (const file of Object.keys(results.at(-1).metafile.outputs)) {
+  const source = readFileSync(file, "utf8").replace(/("\.\/live-\w+)\.mjs"/g, '$1.cjs"');
+  const { code } = await transform(source, {
+    ...compact,
+    minifyIdentifiers: !debugging,
+    format: "cjs",
+    platform: "node",
+    target: "node20",
+  });
+  writeFileSync(file.replace(/mjs$/, "cjs"), code);
+}
 
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], {
   stdio: "inherit",
