@@ -16,7 +16,7 @@ test("calls that the user stopped are aborted in the tree and the report, with n
   await ui.widenSideBar();
   await ui.openRow("2 × would be refused", "aborted");
   await ui.command("Toolmend: Show Report");
-  await ui.report().getByText("write › aborted").waitFor();
+  await ui.report().getByText("the user or a dropped connection ended the turn").first().waitFor();
   await ui.screenshot("aborted");
   expect(await ui.report().locator("main").innerText()).not.toMatch(/truncated|token limit/);
   expect(await ui.row("What to change").count()).toBe(0);

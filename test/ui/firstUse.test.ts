@@ -65,8 +65,8 @@ test("the walkthrough's five steps on the sample tick, on a laptop and in Restri
   await ticked("Break the pin");
   await ui.screenshot("accepted");
 
-  await step("Find what breaks").click();
-  await step("Find what breaks").getByRole("button", { name: "Show Report" }).click();
+  await step("Find why a run failed").click();
+  await step("Find why a run failed").getByRole("button", { name: "Show Report" }).click();
   await ui.visible(".tab.active", "Report").waitFor();
   await ui.visible(".tab", /Welcome|Walkthrough/).click();
   await expect

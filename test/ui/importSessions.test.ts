@@ -1,6 +1,6 @@
-import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { lines, scratch } from "../support/scratch";
 import { codex, INPUT, WRITE } from "../support/sessions";
 import { editor, openWorkbench } from "./workbench";
@@ -34,7 +34,10 @@ test("an agent's sessions are imported once their schemas are known, and again a
   await ui.toast("Found no session of Qwen Code").waitFor();
   await importOf("Codex");
   await ui.toast("Record Codex once").getByRole("button", { name: "Record an Agent" }).waitFor();
-  expect(existsSync(project.path(".local"))).toBe(false);
+  // Its conversation is worth seeing even so.
+  await ui.row("import-codex-2026-03-02").waitFor();
+  rmSync(project.path(".local"), { recursive: true });
+  await ui.row("import-codex-2026-03-02").waitFor({ state: "hidden" });
 
   project.write("tools.json", [WRITE]);
   await importOf("Codex");

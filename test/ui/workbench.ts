@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { inject, onTestFinished } from "vitest";
+import { inject, onTestFinished, vi } from "vitest";
 import { EDITOR_SETTINGS, launchBrowser } from "../support/browser.mjs";
 import { ROOT } from "../support/cases";
 
@@ -113,10 +113,15 @@ export async function openWorkbench(
       await page.keyboard.press("Enter");
     },
     async hoverRow(text, says) {
-      // Another row's hover may cover this one.
-      await page.mouse.move(900, 500);
-      await row(text).hover();
-      await visible(".monaco-hover", says).waitFor();
+      // Another row's hover may cover this one, and a run that grows closes it.
+      await vi.waitFor(
+        async () => {
+          await page.mouse.move(900, 500);
+          await row(text).hover();
+          await visible(".monaco-hover", says).waitFor({ timeout: 5000 });
+        },
+        { timeout: 30_000 },
+      );
     },
     lens: (text) => visible(".codelens-decoration a", text),
     toast: (text) => visible(".notification-toast", text),

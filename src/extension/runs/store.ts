@@ -209,6 +209,13 @@ export class RunStore implements vscode.Disposable {
     );
     await this.readSmall(behind);
 
+    // A page may still show a run that has left the list.
+    const listed = new Set(runs);
+    await inBatches(
+      this.runs.filter((run) => !listed.has(run) && this.followed.has(run)),
+      (run) => run.refresh(),
+    );
+
     const existing = runs.filter((run) => run.exists);
     const relisted =
       existing.length !== this.runs.length || existing.some((run, at) => run !== this.runs[at]);
