@@ -3,6 +3,7 @@ import type { ToolCall } from "../core/types";
 import type { Ending } from "../formats/endings";
 import type { Dialect } from "./conversation";
 import type { Reply } from "./reply";
+import type { StoredHistory } from "./storedHistory";
 
 /** All that the proxy and `replay` need to know of one API. */
 export interface Api extends Dialect<unknown, unknown> {
@@ -15,6 +16,7 @@ export interface Api extends Dialect<unknown, unknown> {
   isRequest(body: JsonObject): boolean;
   /** The request's key for its history. */
   history: string;
+  stored: StoredHistory;
   /** What the server keeps of a request: its reply, or the whole conversation, which no retry can add to. */
   keeps?(request: JsonObject): "reply" | "conversation" | undefined;
   /**
@@ -23,6 +25,12 @@ export interface Api extends Dialect<unknown, unknown> {
    */
   keepAlive(soFar: SoFar, request: JsonObject): JsonObject | undefined;
   flowOf(event: JsonObject): Flow;
+  /** A whole reply with nothing in it. */
+  emptyReply(id: string, model: string): JsonObject;
+  /** The events that bring a stream with these to a good end, or are all of an `empty` one. Undefined if none can. */
+  closingEvents(events: readonly JsonObject[], empty: JsonObject): JsonObject[] | undefined;
+  /** What follows a stream's last event. */
+  lastFrame?: string;
   summarize(reply: Reply, received: Received): Summary;
   /** For an API that sends parsed input: each call's arguments as a whole reply's `text` has them. */
   exactArguments?(reply: Reply, text: string): string[];

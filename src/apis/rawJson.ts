@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { type Path, parseJson } from "../core/json";
-import { skipSpace, spansInside } from "../core/jsonText";
+import { isUnsafeNumber, type JsonObject, type Path, parseJson } from "../core/json";
+import { spanOf } from "../core/jsonText";
 
 /** JSON that is written as it is, since parsing it would round a long number. */
 export class RawJson {
@@ -15,14 +15,20 @@ export function stringify(value: unknown): string {
   ).replace(new RegExp(`"${token}:(\\d+)"`, "g"), (_found, at) => texts[at] ?? "null");
 }
 
-/** Where the value at `path` is, in a text that parses. */
-export function spanOf(text: string, path: Path): [start: number, end: number] {
-  let span: [number, number] | undefined = [skipSpace(text, 0), text.length];
-  for (const key of path) {
-    const inside: [number, number][] = span ? [...spansInside(text, span[0])] : [];
-    const isValueOfKey = (_span: unknown, at: number): boolean =>
-      at % 2 === 1 && parseJson(text.slice(...(inside[at - 1] ?? []))) === key;
-    span = typeof key === "number" ? inside[key] : inside.findLast(isValueOfKey);
-  }
-  return span ?? [0, 0];
+/** With each number that parsing would round as `RawJson`. */
+export function parseKeepingDigits(text: string): unknown {
+  const keepDigits = (value: unknown, path: Path): unknown => {
+    if (isUnsafeNumber(value)) return new RawJson(text.slice(...spanOf(text, path)));
+    if (typeof value !== "object" || value === null) return value;
+    for (const [key, inner] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      const kept = keepDigits(inner, [...path, key]);
+      if (kept !== inner) Reflect.set(value, key, kept);
+    }
+    return value;
+  };
+  return keepDigits(parseJson(text), []);
+}
+
+export function copyOf(value: JsonObject): JsonObject {
+  return parseKeepingDigits(stringify(value)) as JsonObject;
 }

@@ -2,7 +2,8 @@ import { isObject, type JsonObject } from "../core/json";
 import { toolboxOf } from "../core/judgeCall";
 import { profileOf } from "../core/repairs/profiles";
 import type { Settings, ToolCall } from "../core/types";
-import type { Exchange, FoundDefinition } from "../formats/exchange";
+import { type Exchange, type FoundDefinition, holdsReply } from "../formats/exchange";
+import { failedGenerationFormat } from "../formats/failedGeneration";
 import type { Format, ReadCall } from "../formats/format";
 import { FormatSet } from "../formats/formatSet";
 import { callsInText, newCallId, offerOf } from "../formats/replyText";
@@ -75,6 +76,35 @@ export function readReply(
     usage,
     isMisjoined: streams.some(({ isMisjoined }) => isMisjoined),
   };
+}
+
+/** The calls of the reply that an error stands for, and its text. Undefined for any other error. */
+export function readFailedGeneration(
+  { format }: Reader,
+  error: object,
+  request: JsonObject,
+  settings: Settings,
+): Pick<Reply, "calls" | "answer"> | undefined {
+  const [exchange] = scan(failedGenerationFormat, error).filter(holdsReply);
+  const tools = definitionsOf(format, request).map(({ definition }) => definition);
+  const offer = { ...offerOf(request), tools: toolboxOf(tools) };
+  if (!exchange || tools.length === 0 || offer.choice === "none") return undefined;
+  const [text] = exchange.texts;
+  const inText =
+    text && profileOf(settings).readsText ? callsInText(text, offer, settings) : undefined;
+  const found = inText?.calls ?? exchange.calls;
+  const isAllowed = ({ name, inText }: ReadCall): boolean =>
+    inText !== undefined || (offer.choice?.includes(name) ?? true);
+  if (found.length === 0 || !found.every(isAllowed)) return undefined;
+  const calls = found.map((call) =>
+    toolCallOf({ ...call, id: newCallId() }, undefined, { calls: found.length, tokens: undefined }),
+  );
+  return { calls, answer: text?.answer ?? "" };
+}
+
+/** Whether an error stands for a reply, in which the server could not read a call. */
+export function isFailedGeneration(error: unknown): boolean {
+  return isObject(error) && scan(failedGenerationFormat, error).some(holdsReply);
 }
 
 /** The calls in one item of a request's history. */

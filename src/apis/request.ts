@@ -1,10 +1,11 @@
 import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
+import { spanOf } from "../core/jsonText";
 import type { JudgedTool } from "../core/judge";
 import { findTool, type Named } from "../core/names";
 import type { ToolCall } from "../core/types";
 import { systemPromptOf } from "../formats/messages";
 import type { Api } from "./api";
-import { spanOf } from "./rawJson";
+import type { MendedTools } from "./mendedTools";
 import { definitionsOf, quotedCalls } from "./reply";
 
 export interface OfferedTool extends JudgedTool, Named {}
@@ -17,6 +18,8 @@ export class ModelRequest {
   constructor(
     readonly api: Api,
     readonly text: string,
+    /** Set where this is sent in place of the agent's own request. */
+    readonly mended?: MendedTools,
   ) {
     const body = parseJson(text);
     this.body = isObject(body) ? body : {};
@@ -55,8 +58,14 @@ export class ModelRequest {
     return nonEmpty(content) ?? parts.join("");
   }
 
+  /** As the model is shown them. */
+  get sentTools(): OfferedTool[] {
+    return this.mended ? toolsIn(this.api, { tools: this.body.tools }) : this.toolsFor([]);
+  }
+
   /** The history is searched only for a call that needs it. */
   toolsFor(calls: readonly Named[]): OfferedTool[] {
+    if (this.mended) return this.mended.toolsFor(calls);
     const tools = this.offered ?? toolsIn(this.api, { tools: this.body.tools });
     this.offered = tools;
     return calls.every((call) => findTool(tools, call)) ? tools : toolsIn(this.api, this.body);
@@ -83,7 +92,7 @@ export class ModelRequest {
     const earlier = text[start] === "[" ? text.slice(start, end) : JSON.stringify(this.history);
     const items = [earlier.slice(1, -1).trim(), ...turns.map((turn) => JSON.stringify(turn))];
     const history = `[${items.filter(Boolean).join()}]`;
-    return new ModelRequest(api, text.slice(0, start) + history + text.slice(end));
+    return new ModelRequest(api, text.slice(0, start) + history + text.slice(end), this.mended);
   }
 }
 

@@ -1,4 +1,4 @@
-import { stringEnd } from "./json";
+import { type Path, parseJson, stringEnd } from "./json";
 
 // Steps over JSON text without parsing it.
 
@@ -57,4 +57,16 @@ export function skipSpace(text: string, from: number): number {
   let at = from;
   while (text.charCodeAt(at) <= 0x20) at++;
   return at;
+}
+
+/** Where the value at `path` is, in a text that parses. */
+export function spanOf(text: string, path: Path): [start: number, end: number] {
+  let span: [number, number] | undefined = [skipSpace(text, 0), text.length];
+  for (const key of path) {
+    const inside: [number, number][] = span ? [...spansInside(text, span[0])] : [];
+    const isValueOfKey = (_span: unknown, at: number): boolean =>
+      at % 2 === 1 && parseJson(text.slice(...(inside[at - 1] ?? []))) === key;
+    span = typeof key === "number" ? inside[key] : inside.findLast(isValueOfKey);
+  }
+  return span ?? [0, 0];
 }

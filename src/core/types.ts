@@ -165,6 +165,8 @@ export type InText =
   | "broken"
   | "other-syntax"
   | "fenced"
+  /** The server could not read it, and answered with an error. */
+  | "rejected"
   /** There is none, though the reply says so, or the request requires one. */
   | "announced"
   | "required"

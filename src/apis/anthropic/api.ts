@@ -1,11 +1,13 @@
 import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core/json";
+import { spanOf } from "../../core/jsonText";
 import { endingOf } from "../../formats/endings";
 import type { Api, Received, Summary } from "../api";
 import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
 import { type ObjectSchema, objectSchema, type Provider, type ToolResult } from "../provider";
-import { RawJson, spanOf } from "../rawJson";
+import { RawJson } from "../rawJson";
 import type { Reply } from "../reply";
 import { anthropicFormat } from "./read";
+import { anthropicHistory } from "./stored";
 import {
   type AnthropicTurn,
   anthropicTurn,
@@ -75,14 +77,30 @@ export const anthropicApi: Api = {
   isRequest: ({ messages, tools }) =>
     Array.isArray(messages) && listOf(tools).some((tool) => valueAt(tool, ["input_schema"])),
   history: "messages",
+  stored: anthropicHistory,
   keepAlive: () => ({ type: "ping" }),
-  flowOf({ type, content_block: block, delta }) {
+  flowOf({ type, content_block: block, delta, error }) {
     if (type === "ping") return "keep-alive";
     if (type === "message_delta") return "ending";
-    if (type === "message_stop" || type === "error") return "last";
+    if (type === "message_stop" || type === "error" || error) return "last";
     if (isCall(block)) return "call";
     const text = textOf(block ?? delta);
     return text ? { text } : valueAt(block, ["type"]) === "text" ? "opens" : "now";
+  },
+  emptyReply: (id, model) => ({
+    ...{ id, type: "message", role: "assistant", model, content: [] },
+    ...{ stop_reason: "end_turn", stop_sequence: null },
+    usage: { input_tokens: 0, output_tokens: 0 },
+  }),
+  closingEvents(events, empty) {
+    const { type, index } = events.findLast((event) => event.index !== undefined) ?? {};
+    const hasBegun = events.some((event) => event.type === "message_start");
+    return [
+      ...(hasBegun ? [] : [{ type: "message_start", message: { ...empty, stop_reason: null } }]),
+      ...(type && type !== "content_block_stop" ? [{ type: "content_block_stop", index }] : []),
+      { type: "message_delta", delta: { stop_reason: "end_turn" }, usage: { output_tokens: 0 } },
+      { type: "message_stop" },
+    ];
   },
   summarize,
   exactArguments: ({ blocks }, text) =>

@@ -10,6 +10,7 @@ import {
 } from "../provider";
 import type { Reply } from "../reply";
 import { chatFormat } from "./read";
+import { chatHistory } from "./stored";
 import { endingOfChoice } from "./stream";
 import {
   type ChatTurn,
@@ -75,6 +76,7 @@ export const chatApi: Api = {
   isRequest: ({ messages, tools }) =>
     Array.isArray(messages) && listOf(tools).some((tool) => valueAt(tool, ["function"])),
   history: "messages",
+  stored: chatHistory,
   keepAlive({ passed = {}, held = passed }, request) {
     const { id, object, created, model } = held;
     const chunk = (...choices: object[]): JsonObject => ({ id, object, created, model, choices });
@@ -89,6 +91,19 @@ export const chatApi: Api = {
     if (choice.finish_reason || event.error) return "ending";
     return typeof content === "string" && content !== "" ? { text: content } : "now";
   },
+  emptyReply: (id, model) => ({
+    id,
+    object: "chat.completion",
+    created: Math.floor(Date.now() / 1000),
+    model,
+    choices: [{ index: 0, message: { role: "assistant", content: null }, finish_reason: "stop" }],
+  }),
+  closingEvents(events, empty) {
+    const { id, created, model } = events.findLast((event) => choiceOf(event).delta) ?? empty;
+    const choices = [{ index: 0, delta: {}, finish_reason: "stop" }];
+    return [{ id, object: "chat.completion.chunk", created, model, choices }];
+  },
+  lastFrame: "data: [DONE]\n\n",
   summarize,
   idOf,
   blockFor: ({ id, name }, text, { index: _index, ...block }) => ({

@@ -3,13 +3,12 @@ import { textOfBlocks } from "../../formats/blocks";
 import { endCalls } from "../../formats/endings";
 import type { Format } from "../../formats/format";
 import { call, definition, type Match, OPAQUE, schemaless } from "../../formats/format";
-import { readFailedGeneration } from "../../formats/templates/callText";
 import { CALL_MARKUP } from "../../formats/templates/textCalls";
 import { joinOllamaStream } from "./ollamaStream";
 import { endingOfChoice, joinChatStream, REASONING_KEYS, wordsOf } from "./stream";
 
 export const chatFormat: Format = {
-  detect: new RegExp(`"tool_calls"|"function_call"|"failed_generation"|${CALL_MARKUP.source}`),
+  detect: new RegExp(`"tool_calls"|"function_call"|${CALL_MARKUP.source}`),
   read: [
     { on: ["function"], read: readFunction },
     {
@@ -57,11 +56,6 @@ export const chatFormat: Format = {
         if (message.role === "tool" || message.role === "function") return OPAQUE;
         return message.role === "assistant" ? readText(message) : undefined;
       },
-    },
-    {
-      on: ["failed_generation"],
-      read: ({ failed_generation: generation }) =>
-        typeof generation === "string" ? readFailedGeneration(generation) : undefined,
     },
   ],
 };

@@ -10,7 +10,9 @@ import {
 } from "../provider";
 import type { Reply } from "../reply";
 import { endingOfResponse, responsesFormat } from "./read";
+import { responsesHistory } from "./stored";
 import {
+  closingEvents,
   idOf,
   isCall,
   LAST,
@@ -73,19 +75,27 @@ export const responsesApi: Api = {
     (typeof input === "string" || Array.isArray(input)) &&
     listOf(tools).some((tool) => valueAt(tool, ["name"]) && valueAt(tool, ["type"])),
   history: "input",
+  stored: responsesHistory,
   keeps({ conversation, background, store, previous_response_id: previous }) {
     if (conversation || background) return "conversation";
     return store || previous ? "reply" : undefined;
   },
   keepAlive: ({ passed }) => passed && { type: "keepalive" },
-  flowOf({ type, item, part, delta }) {
+  flowOf({ type, item, part, delta, error }) {
     if (type === TEXT_DELTA) return { text: nonEmpty(delta) ?? "" };
     if (type === "keepalive") return "keep-alive";
-    if (LAST.has(type)) return "last";
+    if (LAST.has(type) || error) return "last";
     if (isCall(item)) return "call";
     const opened = String(type).endsWith(".added") && valueAt(item ?? part, ["type"]);
     return opened === "message" || opened === "output_text" ? "opens" : "now";
   },
+  emptyReply: (id, model) => ({
+    ...{ id, object: "response", created_at: Math.floor(Date.now() / 1000), model },
+    ...{ status: "completed", error: null, incomplete_details: null },
+    // Calls take the place of this one.
+    output: [{ type: "function_call", call_id: id, name: "", arguments: "" }],
+  }),
+  closingEvents,
   summarize,
   idOf,
   blockFor: ({ id, name }, text, block) => ({

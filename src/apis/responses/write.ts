@@ -193,3 +193,26 @@ function eventsFor(item: JsonObject, index: number): JsonObject[] {
     inside(`${item.type}_${key}.done`, { name: item.name, [key]: item[key] }),
   ]);
 }
+
+/** Undefined while an item other than a call is open, since its end would have to spell it out. */
+export function closingEvents(
+  events: readonly JsonObject[],
+  empty: JsonObject,
+): JsonObject[] | undefined {
+  const itemsOf = (state: string): unknown[] =>
+    events.flatMap(({ type, item }) =>
+      type === `response.output_item.${state}` && !isCall(item) ? [item] : [],
+    );
+  const done = itemsOf("done");
+  if (itemsOf("added").length > done.length) return undefined;
+  const begun = events.find(({ response }) => response)?.response;
+  const response = { ...empty, ...(begun as object), status: "completed" };
+  const opening = { ...response, status: "in_progress", output: [] };
+  return [
+    ...(begun ? [] : [{ type: "response.created", response: opening }]),
+    {
+      type: "response.completed",
+      response: { ...response, output: [...done, ...listOf(empty.output)] },
+    },
+  ].map((event, at) => ({ ...event, sequence_number: events.length + at }));
+}

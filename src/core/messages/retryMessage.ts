@@ -119,9 +119,10 @@ export function misconfigured(name: string, cause: string): Refusal {
 const MISSING_CAUSES = {
   announced: "says that it calls a tool, but no call arrived",
   required: "has no tool call, and one is required here",
+  rejected: "has a tool call that the server could not read",
 };
 
-const IN_TEXT_CAUSES: Record<Exclude<InText, "recovered" | "announced" | "required">, string> = {
+const IN_TEXT_CAUSES: Record<Exclude<InText, "recovered" | keyof typeof MISSING_CAUSES>, string> = {
   "after-prose": "stands after other text",
   "in-reasoning": "stands in your reasoning",
   broken: "is incomplete or malformed",
@@ -139,10 +140,14 @@ export function isInText(value: unknown): value is InText {
 
 /** This goes back as a user's message, since there is no call for a tool's result to answer. */
 export function callInText(why: Exclude<InText, "recovered">, known: readonly string[]): Refusal {
-  if (why === "announced" || why === "required") {
+  if (why === "announced" || why === "required" || why === "rejected") {
     const cause = MISSING_CAUSES[why];
     const issues = [{ field: "", path: [], problem: `The reply ${cause}.` }];
-    const message = `Error: no tool was run. Your last reply ${cause}.\n${availableLine(known)}\nSend the call as a tool call, and not as text.`;
+    const advice =
+      why === "rejected"
+        ? "Send the call again, alone, with its complete arguments. If you meant no call, answer in words."
+        : "Send the call as a tool call, and not as text.";
+    const message = `Error: no tool was run. Your last reply ${cause}.\n${availableLine(known)}\n${advice}`;
     return { outcome: "invalid", reason: "missing-call", issues, message };
   }
   const problem = `The reply ends in a tool call that was written as text, and ${IN_TEXT_CAUSES[why]}.`;
