@@ -12,7 +12,7 @@ export default defineConfig({
           ...limits,
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/{ui,package,data,outside,clients,agents}/**"],
+          exclude: ["test/{ui,package,data,outside,clients,agents,llama}/**"],
         },
       },
       {
@@ -39,6 +39,7 @@ export default defineConfig({
           sequence: { groupOrder: 1 },
         },
       },
+      { test: { ...limits, name: "llama", include: ["test/llama/*.test.ts"] } },
       { test: { ...limits, name: "data", include: ["test/data/*.test.ts"] } },
     ],
   },

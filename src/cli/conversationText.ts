@@ -67,6 +67,7 @@ export function rowText(row: FullRow, { run }: Transcript, full: boolean): strin
   const body = [
     ...(full ? block("reasoning", own.reasoning, 0) : []),
     ...(step.type === "result" ? [] : block("", own.text, step.type === "system" ? 1 : 8)),
+    ...(step.type === "error" ? block("most likely at fault", own.detail, 20) : []),
     ...fields.flatMap(([name = "", value]) => block(name, value, 3)),
     ...block("repaired to", own.repaired, 6),
     ...block(describeMessage(step, isOnlyObserved(run)), own.message, 20),

@@ -90,6 +90,10 @@ export async function proxy(args: string[]): Promise<number> {
       retried = plusRetry(retried, retry);
     },
   });
+  let wasReached = false;
+  server.once("request", () => {
+    wasReached = true;
+  });
   const hostNames = [host, ...(values["allow-host"] ?? [])].map((name) => name.toLowerCase());
   server.on(
     "request",
@@ -121,7 +125,7 @@ export async function proxy(args: string[]): Promise<number> {
     log.finish(command !== undefined);
     await metrics?.stop();
     for (const message of warnings) warn(message);
-    if (status !== undefined) warn(summaryOf(outcomes, retried, watch, log.folder));
+    if (status !== undefined) warn(summaryOf(outcomes, retried, watch, log.folder, wasReached));
   }
 }
 
@@ -179,6 +183,7 @@ function summaryOf(
   retried: RetryCost,
   watch: boolean,
   folder: string | undefined,
+  wasReached: boolean,
 ): string {
   const [valid = 0, repaired = 0, invalid = 0, unchecked = 0] = [
     "valid",
@@ -189,7 +194,7 @@ function summaryOf(
   const calls = valid + repaired + invalid + unchecked;
   return [
     calls === 0
-      ? "No tool call came through. Does the agent use that base URL?"
+      ? `No tool call came through.${wasReached ? "" : " Does the agent use that base URL?"}`
       : `${plural(calls, "call")}: ${valid} valid, ${repaired} repaired, ${invalid} refused, ${unchecked} unchecked.`,
     describeRetries(retried),
     watch && calls > 0 && "Nothing was changed.",

@@ -98,7 +98,8 @@ export function errorIn(value: unknown): Words | undefined {
     return ERROR_TEXT.test(value) ? errorOf(parseJson(value) ?? value) : undefined;
   if (!isObject(value)) return undefined;
   if (value.error && Object.keys(value).every((key) => ERROR_KEYS.has(key))) return errorOf(value);
-  const body = value.response ?? value.response_body ?? value.body;
+  const body =
+    value.response ?? value.response_body ?? value.body ?? (value.request && value.error);
   const status = value.status ?? value.status_code ?? value.statusCode;
   if (typeof status !== "number" || status < 400 || status > 599) return errorIn(body);
   return body === undefined ? undefined : { ...errorOf(decoded(body) ?? body), status };

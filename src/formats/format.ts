@@ -154,6 +154,8 @@ export interface ReplyText {
   hasCalls: boolean;
   /** Whether its stop reason says that it does. Undefined where it has none, or has not ended. */
   announcesCall?: boolean;
+  /** The server could not read a call in it, and answered with an error. */
+  isRejected?: boolean;
   ending: Ending;
   model?: string;
   alternative?: boolean;

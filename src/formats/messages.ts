@@ -12,6 +12,8 @@ export interface Words {
   text: string;
   /** The HTTP status of an error. */
   status?: number;
+  /** Where the request is at fault, by Toolmend's reading of an error. */
+  detail?: string;
 }
 
 type Role = "system" | "user" | "model" | "tool";

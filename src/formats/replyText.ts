@@ -64,6 +64,7 @@ export function callsInText(
     return { calls: [{ ...call, written: at && { at, inReasoning, span } }], prose: undefined };
   };
   if (found.is === "none") {
+    if (reply.isRejected) return refuse("rejected", undefined, [0, text.length]);
     const why = reply.announcesCall ? "announced" : requiresCall ? "required" : undefined;
     if (!why || reply.hasCalls || ending !== "finished") return undefined;
     const call = { name: UNNAMED, arguments: "", inText: why, model, alternative } as const;

@@ -280,8 +280,11 @@ function keepJoined(joined: Joined[], context: ScanContext): void {
 }
 
 /** So does a reply that has ended with nothing at all, where a call was due. */
-function saysSomething({ answer, reasoning, hasCalls, announcesCall }: ReplyText): boolean {
-  return answer !== "" || reasoning !== "" || (!hasCalls && announcesCall !== undefined);
+function saysSomething(text: ReplyText): boolean {
+  const { answer, reasoning, hasCalls, announcesCall, isRejected = false } = text;
+  return (
+    isRejected || answer !== "" || reasoning !== "" || (!hasCalls && announcesCall !== undefined)
+  );
 }
 
 function keep(match: Match, site: Site, context: ScanContext): void {

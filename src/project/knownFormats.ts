@@ -4,6 +4,7 @@ import { chatFormat } from "../apis/chat/read";
 import { geminiFormat } from "../apis/gemini/read";
 import { mcpFormat } from "../apis/mcp/read";
 import { responsesFormat } from "../apis/responses/read";
+import { failedGenerationFormat } from "../formats/failedGeneration";
 import { FormatSet } from "../formats/formatSet";
 import { aiSdkLog } from "../logs/aiSdk";
 import { atifLog, atifSession } from "../logs/atif";
@@ -32,6 +33,7 @@ const NAMED_FORMATS = [
   langfuseLog,
   shareGptLog,
   chatFormat,
+  failedGenerationFormat,
   anthropicFormat,
   bedrockFormat,
   geminiFormat,

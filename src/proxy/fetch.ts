@@ -4,6 +4,7 @@ import { settingsOf } from "../core/settings";
 import type { Settings } from "../core/types";
 import { checkOptions } from "../live/admit";
 import { CallRecorder } from "../traffic/callRecorder";
+import { Lessons } from "../traffic/mender";
 import { DEFAULT_RETRIES, type RelayOptions, relay } from "../traffic/relay";
 import { RunLog } from "../traffic/runLog";
 import { type Body, type Connection, MAX_BODY_BYTES } from "../traffic/transport";
@@ -51,6 +52,7 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
   const settings = settingsOf(options);
   const warn = (message: string): void => console.error(`toolmend: ${message}`);
   const relaying: RelayOptions = { settings, retries, watch, log, warn };
+  const lessons = new Lessons();
   // Taken now, since the result may be put in its place.
   const { fetch: send = fetch } = options;
 
@@ -91,13 +93,13 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
           return {
             status,
             open: stream ? () => chunksOf(stream, signal) : undefined,
-            begin: () => resolve(withBody(reply, readable)),
+            begin: (type) => resolve(withBody(reply, readable, type)),
             passOn: async () => resolve(reply),
             discard: () => void (stream?.locked || stream?.cancel().catch(() => {})),
           };
         },
       };
-      relay(request, connection, relaying)
+      relay(request, connection, relaying, lessons)
         .then(
           () => (signal.aborted ? writer.abort(signal.reason) : writer.close()),
           (error) => {
@@ -138,10 +140,11 @@ function chunksOf(stream: ReadableStream<Uint8Array>, signal: AbortSignal): Body
 function withBody(
   { status, statusText, headers: sent, url }: Response,
   body: ReadableStream<Uint8Array>,
+  type: string | undefined,
 ): Response {
   const headers = new Headers(sent);
   for (const name of ["content-length", "content-encoding"]) headers.delete(name);
-  return Object.defineProperty(new Response(body, { status, statusText, headers }), "url", {
-    value: url,
-  });
+  if (type) headers.set("content-type", type);
+  const head = type ? { headers } : { status, statusText, headers };
+  return Object.defineProperty(new Response(body, head), "url", { value: url });
 }

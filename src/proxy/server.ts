@@ -6,6 +6,7 @@ import { apiFor } from "../apis";
 import { ModelRequest } from "../apis/request";
 import { codeOf, messageOf } from "../io/problem";
 import { CallRecorder } from "../traffic/callRecorder";
+import { Lessons } from "../traffic/mender";
 import { readUpToLimit } from "../traffic/receive";
 import { type RelayOptions, relay } from "../traffic/relay";
 import type { Body, Connection, UpstreamReply } from "../traffic/transport";
@@ -27,6 +28,7 @@ export const SERVER_OPTIONS = { requestTimeout: 0, keepAliveTimeout: 0 };
 export function proxyHandler(options: ServerOptions): RequestListener {
   const { token } = options;
   const upstream = new Upstream(options.upstream, token?.path);
+  const lessons = new Lessons();
   return (request, response) => {
     if (token && !token.admit(request))
       return refuse(response, 401, "needs its token, as the first part of the base URL's path");
@@ -34,14 +36,16 @@ export function proxyHandler(options: ServerOptions): RequestListener {
     if (refusal) return refuse(response, 403, refusal);
     const hungUp = new AbortController();
     response.on("close", () => response.writableFinished || hungUp.abort());
-    forward(request, response, upstream, hungUp.signal, options).catch((error: unknown) => {
-      if (!hungUp.signal.aborted)
-        options.warn(
-          `The connection to ${upstream.url.host} failed: ${codeOf(error) || messageOf(error)}.`,
-        );
-      // An error status would be the proxy's own word. A broken connection is what the agent would have had.
-      response.socket?.destroySoon();
-    });
+    forward(request, response, upstream, hungUp.signal, options, lessons).catch(
+      (error: unknown) => {
+        if (!hungUp.signal.aborted)
+          options.warn(
+            `The connection to ${upstream.url.host} failed: ${codeOf(error) || messageOf(error)}.`,
+          );
+        // An error status would be the proxy's own word. A broken connection is what the agent would have had.
+        response.socket?.destroySoon();
+      },
+    );
   };
 }
 
@@ -75,6 +79,7 @@ async function forward(
   upstream: Upstream,
   signal: AbortSignal,
   options: ServerOptions,
+  lessons: Lessons,
 ): Promise<void> {
   if (/websocket/i.test(incoming.headers.upgrade ?? "")) {
     // On this status Codex falls back to HTTP.
@@ -117,21 +122,27 @@ async function forward(
       return replyFor(await upstream.send(incoming, own, sent, signal), response);
     },
   };
-  await relay(request, connection, options);
+  await relay(request, connection, options, lessons);
   response.end();
 }
 
 function replyFor(reply: IncomingMessage, response: ServerResponse): UpstreamReply {
   const { statusCode: status = 502, statusMessage, headers } = reply;
   const decode = decoderOf(reply);
-  const stale = status === 200 || headers["content-encoding"] ? ["content-length"] : [];
   return {
     status,
     open: decode && (() => decode()[Symbol.asyncIterator]()),
-    begin: () =>
-      response
-        .writeHead(status, statusMessage, withoutHeaders(headers, "content-encoding", ...stale))
-        .flushHeaders(),
+    begin(type) {
+      const isStale = type || status === 200 || headers["content-encoding"];
+      const kept = withoutHeaders(
+        headers,
+        "content-encoding",
+        ...(isStale ? ["content-length"] : []),
+      );
+      if (type) response.writeHead(200, { ...kept, "content-type": type });
+      else response.writeHead(status, statusMessage, kept);
+      response.flushHeaders();
+    },
     passOn: () => passOn(reply, response),
     discard: () => reply.destroy(),
   };

@@ -1,7 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Api, ApiVersion, Received } from "../apis/api";
-import { cut, type JsonObject, listOf, parseJson, valueAt } from "../core/json";
+import { isFailedGeneration } from "../apis/reply";
+import { cut, type JsonObject, listOf, parseJson } from "../core/json";
 import { errorWordsIn } from "../formats/messages";
 import { codeOf, messageOf, UserError } from "../io/problem";
 import { decoderOf, Upstream } from "../proxy/upstream";
@@ -104,7 +105,7 @@ export class Endpoint {
   }
 
   private failure(api: Api, { statusCode: status }: IncomingMessage, body: unknown): Answer {
-    if (valueAt(body, ["error", "failed_generation"]) !== undefined) return { is: "bad-call" };
+    if (isFailedGeneration(body)) return { is: "bad-call" };
     // The answer to a wrong key quotes a part of it.
     const said = status === 401 ? undefined : errorWordsIn(body);
     const quoted = said && cut(this.withoutSecrets(said).trim(), 200);

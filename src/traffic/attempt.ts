@@ -23,6 +23,12 @@ export interface JudgedCall extends Judged<OfferedTool> {
 const WILL_RUN =
   "This call is valid, and will run once the other calls of that reply are corrected. Do not send it again.";
 
+/** An error that stands for a reply, with the calls and the text that it gives of that. */
+export interface FailedGeneration extends Pick<Reply, "calls" | "answer"> {
+  error: Words;
+  body: JsonObject;
+}
+
 /** One request and its reply, with a verdict on each call. */
 export class Attempt {
   readonly receivedAt = Date.now();
@@ -37,12 +43,20 @@ export class Attempt {
     readonly request: ModelRequest,
     readonly received: Received,
     settings: Settings,
+    /** With it, `received` is what came before the error, brought to a good end. */
+    readonly generation?: FailedGeneration,
   ) {
-    const { api } = request;
-    this.reply = readReply(api, this.asReceived, request.offer, settings);
+    const { api, mended } = request;
+    this.reply = readReply(api, this.asReceived, generation ? undefined : request.offer, settings);
+    if (generation) {
+      const isRepeated = generation.answer.includes(this.reply.answer.trim());
+      Object.assign(this.reply, { calls: generation.calls, prose: isRepeated ? "" : undefined });
+    }
     this.summary = api.summarize(this.reply, received);
     this.isStored = this.summary.isStored === true || api.keeps?.(request.body) !== undefined;
-    const { calls } = this.reply;
+    const calls = this.reply.calls.map((call) =>
+      mended ? { ...call, name: mended.ownName(call.name) } : call,
+    );
     this.tools = calls.length > 0 ? request.toolsFor(calls) : [];
     const blocks = this.summary.callBlocks.filter(api.idOf);
     const texts =
@@ -57,7 +71,13 @@ export class Attempt {
       const keepsText = typeof sent.arguments === "string";
       const judged = judgeCall(sent, toolboxOf(this.tools), { ...settings, keepsText });
       const fate = this.summary.canRewrite ? fateOf(judged, this.tools) : "unchecked";
-      return { ...judged, sent, block, fate };
+      // The provider has refused it too.
+      return {
+        ...judged,
+        sent,
+        block,
+        fate: generation && fate === "not-offered" ? "refused" : fate,
+      };
     });
   }
 
@@ -75,10 +95,8 @@ export class Attempt {
 
   /** The error that its stream, or a router's reply, ended in. */
   get failure(): Words | undefined {
-    const { events } = this.received;
-    const error = events.findLast(
-      (event) => event.error || valueAt(event, ["response", "error"]) || event.type === "error",
-    );
+    if (this.generation) return this.generation.error;
+    const error = this.received.events.findLast(isError);
     if (error) return { is: "error", text: errorWordsIn(error) ?? "" };
     return this.summary.stop ? undefined : { is: "aborted", text: "The reply broke off." };
   }
@@ -103,7 +121,8 @@ export class Attempt {
   /** Its answer, without the calls that were written into it. */
   get words(): string {
     const { answer, prose } = this.reply;
-    const written = this.isOnlyText ? String(this.calls[0]?.sent.arguments) : "";
+    const written =
+      this.isOnlyText && !this.generation ? String(this.calls[0]?.sent.arguments) : "";
     const start = written ? answer.lastIndexOf(written) : -1;
     return start < 0 ? (prose ?? answer) : answer.slice(0, start).trimEnd();
   }
@@ -125,11 +144,13 @@ export class Attempt {
         "another call of the same reply was refused. Send it again, with that one corrected";
       return { ...answer, content: notRun(sent, cause).message };
     });
+    const sentName = (name: string): string => request.mended?.sentName(name) ?? name;
     const named = forHistory(
-      calls.map(({ call }) => call),
-      () => tools.map(({ name }) => name),
+      calls.map(({ call }) => ({ ...call, name: sentName(call.name) })),
+      () => tools.map(({ name }) => sentName(name)),
     );
-    const reply = this.isOnlyText ? { ...this.reply, prose: undefined } : this.reply;
+    const prose = this.generation && this.words + this.generation.answer;
+    const reply = this.isOnlyText ? { ...this.reply, prose } : this.reply;
     const { api } = request;
     return request.followedBy([...api.turn(reply, named), ...conversationIn(api).answers(results)]);
   }
@@ -150,4 +171,9 @@ function fateOf(
   if (offered.length === 0) return "unchecked";
   // Some agents run tools that the request does not list, but none with a name that APIs reject.
   return /^[\w-]{1,128}$/.test(call.name) && call.name !== UNNAMED ? "not-offered" : "refused";
+}
+
+/** An event of a stream, or a router's whole reply. */
+export function isError(event: JsonObject): boolean {
+  return Boolean(event.error || valueAt(event, ["response", "error"]) || event.type === "error");
 }

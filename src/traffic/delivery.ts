@@ -1,5 +1,5 @@
-import type { Api } from "../apis/api";
 import { isOnlyText } from "../apis/history";
+import type { ModelRequest } from "../apis/request";
 import { groupBy } from "../core/collections";
 import {
   cut,
@@ -72,7 +72,10 @@ export function needsStandIn(judged: JudgedCall): boolean {
 }
 
 /** The calls in the API's own form: repaired, or as sent, or a stand-in. Each has an id of its own. */
-export function blocksFor(api: Api, calls: readonly JudgedCall[]): JsonObject[] {
+export function blocksFor(
+  { api, mended }: ModelRequest,
+  calls: readonly JudgedCall[],
+): JsonObject[] {
   const ids = new Set<string>();
   return calls.map((judged) => {
     const { call, block } = judged;
@@ -80,7 +83,7 @@ export function blocksFor(api: Api, calls: readonly JudgedCall[]): JsonObject[] 
     ids.add(id);
     const { name, text } = needsStandIn(judged)
       ? standInFor(judged)
-      : { name: call.name, text: textOf(judged) };
+      : { name: call.name, text: mended?.unwrap(call.name, textOf(judged)) ?? textOf(judged) };
     judged.delivered = { id, name, arguments: text };
     return api.blockFor({ ...call, id, name }, text, block);
   });

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { isOnlyText } from "../apis/history";
 import type { ModelRequest } from "../apis/request";
 import { withoutKeys } from "../apis/withoutKeys";
@@ -14,18 +13,11 @@ import type { Thread } from "../runs/steps/thread";
 import type { Asked } from "../runs/steps/threads";
 import type { Attempt, JudgedCall } from "./attempt";
 import { CallRecorder } from "./callRecorder";
+import { conversationOf } from "./conversationKey";
 import { needsStandIn } from "./delivery";
 import { withoutQuotes } from "./quotes";
 import type { Caller, ProxyRun, RunLog } from "./runLog";
 import type { Connection } from "./transport";
-
-const SESSION_HEADERS = [
-  "x-opencode-session-id",
-  "x-claude-code-session-id",
-  "session-id",
-  "session_id",
-  "x-session-id",
-];
 
 export interface RecordingOptions {
   settings: Settings;
@@ -52,10 +44,7 @@ export class ExchangeRecorder {
     connection: Connection,
     private readonly options: RecordingOptions,
   ) {
-    const session = SESSION_HEADERS.map(connection.header).find(Boolean);
-    const conversation = createHash("sha256")
-      .update(session ?? request.opening)
-      .digest("base64");
+    const { session, conversation } = conversationOf(request, connection);
     this.caller = { conversation, provider: connection.host, model: request.model };
     this.run = options.log.current;
     const { history: items, system, previousReply } = request;
@@ -69,11 +58,27 @@ export class ExchangeRecorder {
     if (this.request.mayOfferTools) new CallRecorder(this.run, this.caller).recordUnchecked();
   }
 
-  /** The request got no reply, or none that the agent can go on from. */
-  recordFailure(failure: Words): void {
+  /** The request got no reply, or none that the agent can go on from. Without `failure`, the run shows why already. */
+  recordFailure(failure?: Words): void {
     if (this.isOver) return;
     this.isOver = true;
-    this.write(this.run.threads.fail(this.asked, this.quoted(failure)));
+    if (failure) this.recordError(failure);
+    this.run.threads.fail(this.asked);
+  }
+
+  /** More may follow it. */
+  recordError(error: Words): void {
+    // So the run names its provider, even if no call ever gets through.
+    if (error.detail) this.run.workerFor(this.caller);
+    this.run.within(this.conversation(), (log) => log.addMessages([this.quoted(error)]));
+  }
+
+  /** With `failure`, the mended request brought no reply either. */
+  recordMend(changes: string, failure?: Words): void {
+    const { text, status } = failure ? this.quoted(failure) : {};
+    const lines = [changes, ...(failure ? [`The mended request failed too: ${text}`] : [])];
+    const step = { text: lines.join("\n"), status, result: failure && ("failed" as const) };
+    this.run.within(this.conversation(), (log) => log.addMend(step));
   }
 
   /** Each of `retries` followed the attempt at its index. Unless it has hung up, the agent got the `calls` in the `last`. */
@@ -83,8 +88,11 @@ export class ExchangeRecorder {
     delivered: { calls: readonly JudgedCall[]; last: Attempt } | undefined,
   ): void {
     const passed = delivered ? [...delivered.calls, ...delivered.last.calls] : [];
+    const lost = attempts[retries.length]?.generation ? (attempts.at(-1)?.calls ?? []) : [];
     const actionOn = (call: JudgedCall): Action => {
       if (this.options.watch) return "watched";
+      // The agent gets the error that stands for it.
+      if (!delivered && lost.includes(call)) return "passed-on";
       if (!passed.includes(call)) return "asked-again";
       if (!isOnlyText(call.sent) && needsStandIn(call)) return "withheld";
       return call.fate === "repaired" ? "repaired" : "passed-on";
@@ -92,11 +100,14 @@ export class ExchangeRecorder {
     this.isOver = true;
     const conversation = this.conversation();
     for (const [at, attempt] of attempts.entries()) {
-      this.recordAttempt(conversation, attempt, actionOn, retries[at]);
-      const failure = attempt.failure ?? retries[at]?.failure;
-      if (failure) this.run.within(conversation, (log) => log.addMessages([this.quoted(failure)]));
+      // An error counts as recovered from if a reply follows it.
+      const isRescued = attempt.generation && attempt === delivered?.last;
+      if (isRescued && attempt.failure) this.recordError(attempt.failure);
+      this.recordAttempt(conversation, attempt, actionOn, retries[at], at > 0);
+      for (const failure of [!isRescued && attempt.failure, retries[at]?.failure])
+        if (failure) this.recordError(failure);
     }
-    if (!delivered) return;
+    if (!delivered) return void this.run.threads.fail(this.asked);
     const { reply, summary } = delivered.last;
     const calls = delivered.calls.map((judged) => judged.delivered ?? judged.sent);
     const ending = summary.stop ? summary.ending : "unfinished";
@@ -138,7 +149,8 @@ export class ExchangeRecorder {
     conversation: ConversationLog | undefined,
     attempt: Attempt,
     actionOn: (call: JudgedCall) => Action,
-    sent?: SentRetry,
+    sent: SentRetry | undefined,
+    isRetry: boolean,
   ): void {
     const { run, request } = this;
     const { calls, summary, tools } = attempt;
@@ -169,10 +181,11 @@ export class ExchangeRecorder {
       calls.some(({ fate }) => fate !== "valid" && fate !== "unchecked")
     ) {
       const response = attempt.received.events.map(withoutKeys);
+      const { body } = attempt.generation ?? {};
       run.addExchange({
-        isRetry: attempt.request === request ? undefined : true,
+        isRetry: isRetry || undefined,
         request: withoutKeys(attempt.request.body),
-        response: attempt.received.text === undefined ? response : response[0],
+        response: body ?? (attempt.received.text === undefined ? response : response[0]),
       });
     }
   }

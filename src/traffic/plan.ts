@@ -19,18 +19,23 @@ export function planFor(
   // A reply that broke off stays a failure, with no stand-in that the agent would go on from.
   const delivered = summary.stop ? calls : calls.filter((call) => !needsStandIn(call));
   const plan: Rewrite = {
-    callBlocks: blocksFor(first.request.api, delivered),
+    callBlocks: blocksFor(first.request, delivered),
     keep: Infinity,
     moreText: "",
     moreReasoning: [],
     stop: summary.stop,
     endsInCalls:
       summary.ending === "finished" &&
-      calls.some((call) => call.sent.inText || !last.calls.includes(call)),
+      calls.some((call) => call.sent.inText || last.generation || !last.calls.includes(call)),
     usage: last === first ? undefined : last.reply.usage,
   };
   // What looked like a call may have been an example, and is then a part of the answer.
-  if (first.isOnlyText && calls.length === 0 && first.reply.answer.trim() !== "") {
+  if (
+    first.isOnlyText &&
+    !first.generation &&
+    calls.length === 0 &&
+    first.reply.answer.trim() !== ""
+  ) {
     return { base: first, plan: { ...plan, stop: first.summary.stop, usage: undefined } };
   }
 
@@ -45,13 +50,16 @@ export function planFor(
 }
 
 /** A client that read its bytes would not get the calls that it is to get. */
-function needsRewriting({ summary, reply, calls, isOnlyText, request }: Attempt): boolean {
+function needsRewriting(attempt: Attempt): boolean {
+  const { summary, reply, calls, isOnlyText, request } = attempt;
+  if (attempt.generation) return true;
   if (!summary.canRewrite || isOnlyText) return false;
   return (
     reply.isMisjoined ||
     summary.isIrregular === true ||
     summary.callBlocks.filter(request.api.idOf).length !== calls.length ||
-    calls.some((call) => call.fate === "repaired" || needsStandIn(call))
+    calls.some((call) => call.fate === "repaired" || needsStandIn(call)) ||
+    calls.some(({ call }) => request.mended?.alters(call.name))
   );
 }
 

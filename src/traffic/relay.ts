@@ -1,4 +1,3 @@
-import type { Received } from "../apis/api";
 import { stringify } from "../apis/rawJson";
 import type { ModelRequest } from "../apis/request";
 import { frameFor } from "../apis/sse";
@@ -8,13 +7,16 @@ import { profileOf } from "../core/repairs/profiles";
 import { offeredTools } from "../formats/replyText";
 import { tokensOf } from "../formats/usage";
 import { causeOf } from "../io/problem";
-import { Attempt } from "./attempt";
+import type { Attempt } from "./attempt";
 import { callsToDeliver } from "./delivery";
 import { ExchangeRecorder, type RecordingOptions, type SentRetry } from "./exchangeRecorder";
+import { attemptOf, attemptOfRejection } from "./failedGeneration";
+import type { Lessons } from "./mender";
 import { Outlet } from "./outlet";
 import { planFor } from "./plan";
 import { receive } from "./receive";
 import { failureOfBreak, Rejection } from "./rejection";
+import { Sending } from "./sending";
 import type { Body, Connection } from "./transport";
 
 export interface RelayOptions extends RecordingOptions {
@@ -27,21 +29,20 @@ export const DEFAULT_RETRIES = 2;
 
 /** Takes one request of an agent to the upstream, and the reply back. Rejects if either connection breaks. */
 export async function relay(
-  request: ModelRequest,
+  own: ModelRequest,
   connection: Connection,
   given: RelayOptions,
+  lessons: Lessons,
 ): Promise<void> {
   // A request with no tools is only a step of its conversation.
-  const options = request.mayOfferTools ? given : { ...given, watch: true };
-  const sending = connection.send();
-  sending.catch(() => {});
-  const recorder = new ExchangeRecorder(request, connection, options);
+  const options = own.mayOfferTools ? given : { ...given, watch: true };
+  const sending = new Sending(own, connection, given, lessons);
+  const recorder = new ExchangeRecorder(own, connection, options);
   try {
-    const reply = await sending;
-    if (reply.status >= 400) {
-      const rejection = await Rejection.read(reply);
-      recorder.recordFailure(rejection.failure);
-      return await rejection.passOn(connection);
+    const { request, reply, generation } = await sending.outcome(recorder);
+    if (reply instanceof Rejection) {
+      if (!generation) return await reply.passOn(connection);
+      return await new Relay(request, connection, options, recorder).rescue(generation, reply);
     }
     if (reply.status !== 200 || !reply.open) {
       if (reply.status === 200) recorder.recordUnchecked();
@@ -55,9 +56,11 @@ export async function relay(
   }
 }
 
-/** Takes the upstream's successful reply to the agent. */
+/** Takes the upstream's reply to the agent. */
 class Relay {
   private readonly outlet: Outlet;
+  /** The agent has the status of its reply. */
+  private hasBegun = false;
 
   constructor(
     private readonly request: ModelRequest,
@@ -67,26 +70,30 @@ class Relay {
   ) {
     const { settings, watch } = options;
     const readsText = profileOf(settings).readsText && !watch;
-    const tools = readsText ? offeredTools(toolboxOf(request.toolsFor([])), settings) : undefined;
+    const tools = readsText ? offeredTools(toolboxOf(request.sentTools), settings) : undefined;
     this.outlet = new Outlet(request, connection, tools, watch);
   }
 
   /** Rejects if either connection breaks, and then no call that was held is delivered. */
   async run(body: Body): Promise<void> {
-    const { outlet, connection } = this;
+    const { outlet, connection, request, options, recorder } = this;
+    this.hasBegun = true;
     try {
-      const { received, kept } = await receive(this.request.api, body, {
+      const { received, kept } = await receive(request.api, body, {
         onFrame: (frame, flow) => outlet.add(frame, flow),
         onProgress: () => outlet.release(),
         pass: (bytes) => connection.write(bytes),
       });
-      const rewritten = await this.replacementFor(received).catch((error: unknown) => {
-        this.options.warn(`A reply was passed on unchecked: ${causeOf(error)}.`);
-        this.recorder.recordUnchecked();
-      });
-      const held = outlet.close();
-      const asSent = held.filter(({ is }) => rewritten === undefined || is === "done");
-      await outlet.write((rewritten ?? "") + asSent.map(({ raw }) => raw).join(""));
+      let first: Attempt | undefined;
+      const replace = async (): Promise<string | undefined> => {
+        first = received && attemptOf(request, received, options.settings);
+        return first ? this.replacementFor(first) : void recorder.recordUnchecked();
+      };
+      const rewritten = await replace().catch((error: unknown) => this.passUnchecked(error));
+      const held = outlet.close().filter(({ is }) => rewritten === undefined || is === "done");
+      const lacksEnd = rewritten && first?.generation && outlet.isStream && held.length === 0;
+      const end = lacksEnd ? (request.api.lastFrame ?? "") : held.map(({ raw }) => raw).join("");
+      await outlet.write((rewritten ?? "") + end);
       if (kept.length > 0 && (outlet.isStream || rewritten === undefined))
         await connection.write(kept);
       for (let next = await body.next(); !next.done; next = await body.next()) {
@@ -98,21 +105,37 @@ class Relay {
     }
   }
 
+  /** Answers with what a failed generation or a retry gives, and else with the error. */
+  async rescue(first: Attempt, rejection: Rejection): Promise<void> {
+    const text = await this.replacementFor(first).catch((error) => this.passUnchecked(error));
+    if (text === undefined) return rejection.passOn(this.connection);
+    const isStream = first.received.text === undefined;
+    rejection.reply.begin(isStream ? "text/event-stream" : "application/json");
+    await this.outlet.write(text + ((isStream && this.request.api.lastFrame) || ""));
+  }
+
+  private passUnchecked(error: unknown): undefined {
+    this.options.warn(`A reply was passed on unchecked: ${causeOf(error)}.`);
+    return void this.recorder.recordUnchecked();
+  }
+
   /** The text to send in place of what is held. Undefined if the upstream's will do. */
-  private async replacementFor(received: Received | undefined): Promise<string | undefined> {
+  private async replacementFor(first: Attempt): Promise<string | undefined> {
     const { request, options, outlet, recorder } = this;
-    if (!received) return void recorder.recordUnchecked();
-    const first = new Attempt(request, received, options.settings);
+    const { received } = first;
     const { attempts, retries } = await this.retryWhileRefused(first);
     // The agent has hung up, and gets nothing more.
     if (retries.length > 0 && this.connection.signal.aborted) {
       recorder.record(attempts, retries, undefined);
       return "";
     }
-    let last = attempts.at(-1) ?? first;
-    let calls = callsToDeliver(attempts);
+    let last = attempts.findLast(
+      ({ generation, refusal }) => !generation || !(refusal || options.watch),
+    );
+    if (!last) return void recorder.record(attempts, retries, undefined);
+    let calls = callsToDeliver(attempts.slice(0, attempts.indexOf(last) + 1));
     // An agent that goes on from the server's copy can be given only the calls of one reply.
-    if (last.isStored && calls.some((call) => !last.calls.includes(call))) {
+    if (last.isStored && calls.some((call) => !last?.calls.includes(call))) {
       [last, calls] = [first, callsToDeliver([first])];
     }
     const planned = options.watch ? undefined : planFor(first, last, calls, outlet.passed.text);
@@ -142,7 +165,7 @@ class Relay {
     ) {
       // If the agent has hung up, the retry is cancelled.
       await this.outlet.release()?.catch(() => {});
-      const { retry, next } = await this.askAgain(last.retry());
+      const { retry, next } = await this.askAgain(last.retry(), first.received.text === undefined);
       retries.push(retry);
       if (!next) break;
       attempts.push(next);
@@ -152,32 +175,53 @@ class Relay {
   }
 
   /** No `next` if the upstream rejects the request, or its answer cannot take the first reply's place. */
-  private async askAgain(request: ModelRequest): Promise<{ retry: SentRetry; next?: Attempt }> {
-    const { outlet, connection, options } = this;
+  private async askAgain(
+    request: ModelRequest,
+    isStream: boolean,
+  ): Promise<{ retry: SentRetry; next?: Attempt }> {
+    const { connection, options } = this;
     const reply = await connection.send(request.text).catch((error: unknown) => ({ error }));
-    if ("error" in reply || reply.status !== 200 || !reply.open) {
-      const cause = "error" in reply ? "the connection failed" : `status ${reply.status}`;
+    if ("error" in reply) {
       if (!connection.signal.aborted)
-        options.warn(`${connection.host} did not take a retry: ${cause}.`);
-      if ("error" in reply) return { retry: { failure: failureOfBreak(connection, reply.error) } };
+        options.warn(`${connection.host} did not take a retry: the connection failed.`);
+      return { retry: { failure: failureOfBreak(connection, reply.error) } };
+    }
+    let attempt: Attempt | undefined;
+    if (reply.status === 200 && reply.open) {
+      attempt = await this.readRetry(request, reply.open(), isStream);
+    } else {
       const rejection = await Rejection.read(reply).catch(() => undefined);
       reply.discard();
-      return { retry: { rejected: reply.status, failure: rejection?.failure } };
+      attempt = rejection && attemptOfRejection(request, rejection, options.settings);
+      if (!attempt) {
+        if (!connection.signal.aborted)
+          options.warn(`${connection.host} did not take a retry: status ${reply.status}.`);
+        return { retry: { rejected: reply.status, failure: rejection?.failure } };
+      }
     }
-    const body = reply.open();
-    const { isStream } = outlet;
+    if (!attempt) return { retry: {} };
+    const { stop, canRewrite, canRetry } = attempt.summary;
+    const hasSameForm = (attempt.received.text === undefined) === isStream;
+    // A stream that has begun cannot take on a second signature.
+    const fits = hasSameForm && stop && canRewrite && (!isStream || canRetry);
+    const tokens = tokensOf(attempt.reply.usage);
+    return fits
+      ? { retry: { tokens }, next: attempt }
+      : { retry: { tokens, failure: attempt.failure } };
+  }
+
+  private async readRetry(
+    request: ModelRequest,
+    body: Body,
+    isStream: boolean,
+  ): Promise<Attempt | undefined> {
+    const { outlet, connection, options, hasBegun } = this;
     const reading = await receive(request.api, body, {
       onFrame: () => {},
       onProgress: () => outlet.showProgress(),
-      pass: (bytes) => (isStream ? undefined : connection.write(bytes)),
+      pass: (bytes) => (isStream || !hasBegun ? undefined : connection.write(bytes)),
     }).catch(() => undefined);
     await body.return?.();
-    if (!reading?.received) return { retry: {} };
-    const attempt = new Attempt(request, reading.received, options.settings);
-    const { stop, canRewrite, canRetry } = attempt.summary;
-    const hasSameForm = (reading.received.text === undefined) === isStream;
-    // A stream that has begun cannot take on a second signature.
-    const fits = hasSameForm && stop && canRewrite && (!isStream || canRetry);
-    return { retry: { tokens: tokensOf(attempt.reply.usage) }, next: fits ? attempt : undefined };
+    return reading?.received && attemptOf(request, reading.received, options.settings);
   }
 }

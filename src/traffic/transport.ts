@@ -11,8 +11,8 @@ export interface UpstreamReply {
   status: number;
   /** Undefined if it has none, or one in an encoding that cannot be read. Nothing is read before it is called. */
   open: (() => Body) | undefined;
-  /** Gives the agent its status and headers, for a body that `write` then sends. */
-  begin(): void;
+  /** Gives the agent its status and headers, for a body that `write` then sends. With a `type`, the status is 200. */
+  begin(type?: string): void;
   /** Gives the agent all of it, unread. */
   passOn(): Promise<void>;
   discard(): void;

@@ -52,7 +52,7 @@ export async function serveModel(model, hasParser, file) {
   };
 }
 
-async function startLlama({ server, weights }, hasParser) {
+export async function startLlama({ server, weights }, hasParser) {
   const port = await freePort();
   const options = [
     ["--model", weights, "--port", port],

@@ -70,9 +70,9 @@ export class ConversationLog {
         this.addResult(calls.get(message), message);
         continue;
       }
-      const { is: type, text, status, time, origin, history } = message;
+      const { is: type, text, status, detail, time, origin, history } = message;
       const isFailure = type === "error" || type === "aborted";
-      this.add({ type, time, origin, history, status, ...this.textOf(text, isFailure) });
+      this.add({ type, time, origin, history, status, detail, ...this.textOf(text, isFailure) });
     }
   }
 
@@ -140,8 +140,8 @@ export class ConversationLog {
   }
 
   /** What Toolmend changed in a request, which names places and quotes no message. */
-  addMend(text: string): void {
-    this.add({ type: "mend", text });
+  addMend(step: Pick<StepRecord, "text" | "status" | "result">): void {
+    this.add({ type: "mend", ...step });
   }
 
   private addCallStep(

@@ -96,9 +96,9 @@ export class Threads {
   }
 
   /** The request got no reply, so the agent may send it again. */
-  fail(asked: Asked, failure: Message & StepPlace): Thread {
+  fail(asked: Asked, failure?: Message & StepPlace): Thread {
     const thread = this.threadOf(asked);
-    thread.entries.push(failure);
+    if (failure) thread.entries.push(failure);
     asked.point.isTaken = false;
     return thread;
   }

@@ -38,12 +38,13 @@ export function rowHtml(row: FullRow, options: RowOptions): string {
     .source;
 }
 
-function wordsBody({ own: { type, text, reasoning, length } }: FullRow): MarkupPart {
+function wordsBody({ own: { type, text, reasoning, length, detail } }: FullRow): MarkupPart {
   const fold = type === "system" || type === "compaction" ? FOLDS.aside : FOLDS.message;
   return [
     reasoning &&
       html`<details class="reasoning"><summary>Reasoning</summary>${folded(reasoning, FOLDS.message)}</details>`,
     text ? folded(text, fold) : lengthNote(length),
+    detail && part("Most likely at fault", folded(detail, fold)),
   ];
 }
 

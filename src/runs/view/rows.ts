@@ -56,7 +56,10 @@ export function rowsOf(conversation: Conversation, isOver: boolean, observed: bo
     if (step.type === "assistant") return replyRow(step, steps[at + 1]);
     if (step.type !== "call" && step.type !== "result") {
       const [mark, title] = TITLES[step.type] ?? ["system", step.type];
-      return { step, mark, title, status: step.status ? [`status ${step.status}`] : [] };
+      const status = step.status ? [`status ${step.status}`] : [];
+      if (step.result === "failed")
+        return { step, mark: "failed", title, status: ["in vain", ...status] };
+      return { step, mark, title, status };
     }
     const row = callRow(step, observed);
     if (inLoop.has(step)) row.status.push("in a loop");

@@ -1,0 +1,277 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { closingFetch } from "../support/fetch";
+import { serve, startProxy } from "../support/proxy";
+import { answer, ask, fail, provider, REQUEST_CASES, requestCase } from "../support/rejections";
+import { runNames, scratch } from "../support/scratch";
+import { briefly, outlineOf, stepsOf } from "../support/steps";
+import { APIS } from "./apis";
+
+const DONE = { text: "Done.", calls: [], endsInCalls: false };
+const ENTRIES = {
+  async proxy(url) {
+    const proxy = await startProxy(url);
+    return { options: { baseURL: proxy.url }, steps: () => stepsOf(proxy.run), end: proxy.stop };
+  },
+  async fetch(url, more = {}) {
+    const runsFolder = scratch().path("runs");
+    const fetch = closingFetch({ runsFolder, ...more });
+    const run = () => join(runsFolder, runNames(runsFolder)[0]);
+    const steps = () => {
+      fetch.close();
+      return stepsOf(run());
+    };
+    return { options: { baseURL: url, fetch }, run, steps, end: fetch.close };
+  },
+};
+const own = (steps) => steps.filter(({ type }) => type === "error" || type === "mend");
+
+describe.each(Object.keys(ENTRIES))("through the %s", (entry) => {
+  test.each(REQUEST_CASES)("$id ends as it says, whole and streamed", async (one) => {
+    const { kind, api, request, error, keeps, intended } = one;
+    for (const stream of [false, true]) {
+      // A model that is asked again answers in words.
+      const accepts = kind === "generation" ? (_sent, turn) => turn > 0 : one.accepts;
+      const upstream = await provider({ ...one, accepts });
+      const { options, steps, end } = await ENTRIES[entry](upstream.url);
+      const got = await ask(api, options, request, stream).catch((thrown) => thrown);
+      await end();
+
+      const sent = upstream.sent();
+      expect(sent[0]).toEqual({ ...request, ...(stream && { stream }) });
+      for (const text of keeps) expect(JSON.stringify(sent.at(-1))).toContain(text);
+      expect(own(steps())[0]).toMatchObject({ type: "error", status: error.status });
+      if (kind === "control") {
+        expect([sent.length, got.status, got.error]).toEqual([1, error.status, error.body.error]);
+        expect(got.headers.get("retry-after")).toBe("7");
+        expect(own(steps()).map(({ detail }) => detail)).toEqual([undefined]);
+      } else if (intended) {
+        expect([sent.length, got]).toEqual([1, { text: "", calls: [intended], endsInCalls: true }]);
+      } else {
+        expect([sent.length, got]).toEqual([2, DONE]);
+      }
+      if (kind === "history" || kind === "schema") {
+        const place = expect.stringMatching(
+          kind === "schema" ? /^tools\[\d\].* \(\w+/ : /^(messages|input)\[\d\]/,
+        );
+        expect(own(steps())).toMatchObject([{ detail: place }, { type: "mend", text: place }]);
+      }
+    }
+  });
+});
+
+const MENDED = REQUEST_CASES.filter(({ kind }) => kind === "history" || kind === "schema");
+
+test.each(MENDED)("$id is mended whatever the error's words", async (one) => {
+  const error = {
+    status: one.error.status,
+    body: { error: { message: "Could not process the JSON." } },
+  };
+  const upstream = await provider({ ...one, error });
+  const { options } = await ENTRIES.fetch(upstream.url);
+  expect(await ask(one.api, options, one.request)).toEqual(DONE);
+});
+
+test.each(MENDED)("$id is never changed for a provider that takes it", async ({ api, request }) => {
+  const upstream = await provider({ api, accepts: () => true });
+  const body = JSON.stringify(request, null, "\t");
+  const path = api === "chat" ? "chat/completions" : api;
+  await (
+    await closingFetch({ runsFolder: scratch().root })(`${upstream.url}/${path}`, {
+      method: "POST",
+      body,
+    })
+  ).text();
+  expect(upstream.requests.map((sent) => sent.body)).toEqual([body]);
+});
+
+test.each(MENDED)("after $id, later turns cost one request and begin alike", async (one) => {
+  const upstream = await provider(one);
+  const { options, steps } = await ENTRIES.fetch(upstream.url);
+  const key = one.api === "responses" ? "input" : "messages";
+  await ask(one.api, options, one.request);
+  const more = [
+    { role: "assistant", content: "Done." },
+    { role: "user", content: "Go on." },
+  ];
+  await ask(one.api, options, { ...one.request, [key]: [...one.request[key], ...more] });
+
+  const [, mended, next, extra] = upstream.sent();
+  expect([next, extra]).toEqual([{ ...mended, [key]: [...mended[key], ...more] }, undefined]);
+  expect(own(steps()).map(({ type }) => type)).toEqual(["error", "mend"]);
+});
+
+test("another conversation's request goes untouched, and so does one to another model", async () => {
+  const one = requestCase("openai-array-without-items");
+  const upstream = await provider(one);
+  const { options } = await ENTRIES.fetch(upstream.url);
+  const others = [{ messages: [{ role: "user", content: "Hello." }] }, { model: "glm" }];
+  for (const other of [{}, ...others]) await ask("chat", options, { ...one.request, ...other });
+  expect([upstream.sent()[2], upstream.sent()[4]]).toEqual(
+    others.map((other) => ({ ...one.request, ...other })),
+  );
+});
+
+test("if the mended request fails too, the agent gets the first error, and its next try profits from the second", async () => {
+  const one = requestCase("openai-parallel-call-without-result");
+  const schema = requestCase("llamacpp-unanchored-pattern");
+  const request = { ...one.request, model: "local", tools: schema.request.tools };
+  const upstream = await serve((response, turn, { body }) => {
+    const sent = JSON.parse(body);
+    const rejecting = [one, schema].find(({ accepts }) => !accepts(sent));
+    if (rejecting) return fail(response, rejecting.error);
+    answer(response, APIS.chat.write({ text: "Done." }, turn));
+  });
+  const { options, run, steps } = await ENTRIES.fetch(upstream.url);
+  await expect(ask("chat", options, request)).rejects.toMatchObject({
+    error: one.error.body.error,
+  });
+  expect(upstream.requests.length).toBe(2);
+  expect(await ask("chat", options, request)).toEqual(DONE);
+  expect(own(steps())[1]).toMatchObject({
+    result: "failed",
+    text: expect.stringContaining("Pattern must start"),
+  });
+  expect(outlineOf(run()).length).toBe(1);
+});
+
+test.each([
+  [400, [{ error: { message: "API key not valid. Please pass a valid API key." } }]],
+  [400, { error: { message: "Unsupported value: 'temperature' must be 1." } }],
+  [401, { error: { message: "No tool for you." } }],
+  [404, { error: { message: "No such model." } }],
+  [413, "<html>Too large</html>"],
+  [429, { error: { message: "Too many tool calls.", failed_generation: "{}" } }],
+  [500, { error: { message: "Internal error." } }],
+  [503, { error: { message: "Overloaded." } }],
+])(
+  "status %i with %j is recorded and passed on, though the request has a fault",
+  async (status, body) => {
+    const one = requestCase("openai-parallel-call-without-result");
+    const upstream = await provider({ ...one, error: { status, body } });
+    const { options, steps } = await ENTRIES.fetch(upstream.url);
+    const request = JSON.stringify({ ...one.request, temperature: 0 });
+    const reply = await options.fetch(`${upstream.url}/chat/completions`, {
+      method: "POST",
+      body: request,
+    });
+    expect([reply.status, await reply.json(), upstream.requests.length]).toEqual([status, body, 1]);
+    expect(own(steps())).toMatchObject([{ status }]);
+  },
+);
+
+test.each(["anthropic-id-reused-across-turns", "groq-opening-tag-lost"])(
+  "under watch, %s is explained and passed on",
+  async (id) => {
+    const one = requestCase(id);
+    const upstream = await provider(one);
+    const { options, steps } = await ENTRIES.fetch(upstream.url, { watch: true });
+    await expect(ask(one.api, options, one.request)).rejects.toMatchObject({ status: 400 });
+    expect(upstream.requests.length).toBe(1);
+    expect(steps().filter(({ detail, action }) => detail || action).length).toBe(1);
+  },
+);
+
+test("the report has the rejection as a cause, and `show` has the place and the mend", async () => {
+  const one = requestCase("openai-parallel-call-without-result");
+  const proxy = await startProxy((await provider(one)).url);
+  await ask("chat", { baseURL: proxy.url }, one.request);
+  expect((await proxy.stop()).stderr).toContain("rejected a request, and took it with 1 change.");
+  const { findings } = proxy.folder.json("stats");
+  expect(briefly(findings)).toEqual([
+    expect.stringMatching(/^provider-error -: status 400: An assistant message/),
+  ]);
+  expect(findings[0].recovered).toBe(1);
+  const { stdout } = proxy.folder.toolmend("show", proxy.run);
+  expect(stdout).toContain(
+    "most likely at fault: messages[1].tool_calls[1] (get_stock): This call has no result.",
+  );
+  expect(stdout).toMatch(
+    /Toolmend mended the request.*\n.*Added a result that says that none was recorded/,
+  );
+  expect(JSON.stringify(stepsOf(proxy.run))).not.toMatch(/lamps|rugs/);
+});
+
+describe.each([false, true])("with stream %s", (stream) => {
+  test("a shortened name is taken off the call, kept in a retry, and put into the next history", async () => {
+    const one = requestCase("openai-tool-names-too-long");
+    const { name } = one.request.tools[1].function;
+    const upstream = await provider(one, ({ tools }, turn) => ({
+      calls: [[tools[1].function.name, turn === 1 ? "{}" : '{"size":"big"}']],
+    }));
+    const { options, steps } = await ENTRIES.fetch(upstream.url);
+    const request = { ...one.request, tool_choice: { type: "function", function: { name } } };
+    expect((await ask("chat", options, request, stream)).calls).toEqual([
+      { name, input: { size: "big" } },
+    ]);
+    const made = { id: "c20", type: "function", function: { name, arguments: '{"size":"big"}' } };
+    const messages = [
+      ...request.messages,
+      { role: "assistant", tool_calls: [made] },
+      { role: "tool", tool_call_id: "c20", name, content: "3" },
+    ];
+    await ask("chat", options, { ...request, messages }, stream);
+
+    const [, mended, retry, next] = upstream.sent();
+    const short = mended.tools[1].function.name;
+    expect([retry, next].map((sent) => sent.messages[1].tool_calls[0].function.name)).toEqual([
+      short,
+      short,
+    ]);
+    expect([next.tool_choice.function.name, next.messages[2].name]).toEqual([short, short]);
+    expect(new Set(steps().flatMap(({ tool }) => tool ?? []))).toEqual(new Set([name]));
+  });
+
+  test("a wrapper is taken off the call, and put around the stored one", async () => {
+    const one = requestCase("openai-root-is-array");
+    const sent = [undefined, '{"input":[{}]}', '{"input":"[\\"red\\"]"}', '{"input":[]}'];
+    const upstream = await provider(one, (_request, turn) => ({
+      calls: [["set_labels", sent[turn]]],
+    }));
+    const { options } = await ENTRIES.fetch(upstream.url);
+    expect((await ask("chat", options, one.request, stream)).calls).toEqual([
+      { name: "set_labels", input: ["red"] },
+    ]);
+    const made = {
+      id: "c20",
+      type: "function",
+      function: { name: "set_labels", arguments: '["red"]' },
+    };
+    const messages = [
+      ...one.request.messages,
+      { role: "assistant", tool_calls: [made] },
+      { role: "tool", tool_call_id: "c20", content: "ok" },
+    ];
+    await ask("chat", options, { ...one.request, messages }, stream);
+    expect(upstream.sent()[3].messages[1].tool_calls[0].function.arguments).toBe(
+      '{"input":["red"]}',
+    );
+  });
+
+  test("a call is judged against the agent's schema, and not the looser one that was sent", async () => {
+    const one = requestCase("anthropic-root-oneof");
+    const upstream = await provider(one, (_request, turn) => ({
+      calls: [["find_shelf", turn === 1 ? '{"code":"K12","name":"lamp"}' : '{"code":"K12"}']],
+    }));
+    const { options } = await ENTRIES.fetch(upstream.url);
+    expect((await ask("messages", options, one.request, stream)).calls).toEqual([
+      { name: "find_shelf", input: { code: "K12" } },
+    ]);
+  });
+});
+
+test("a long number, signed reasoning and cache marks come through a mend as they were", async () => {
+  const one = requestCase("anthropic-empty-text-beside-call");
+  const signed = { type: "thinking", thinking: "", signature: "c2ln" };
+  one.request.messages[1].content.unshift(signed);
+  one.request.messages[2].content[0].cache_control = { type: "ephemeral" };
+  const upstream = await provider(one);
+  const body = JSON.stringify(one.request).replace('"bowl"}', "12345678901234567891}");
+  await (
+    await closingFetch({ runsFolder: scratch().root })(`${upstream.url}/messages`, {
+      method: "POST",
+      body,
+    })
+  ).text();
+  expect(upstream.requests[1].body).toBe(body.replace('{"type":"text","text":""},', ""));
+});
