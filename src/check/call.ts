@@ -60,10 +60,12 @@ interface Unchecked {
 /** Something to show at a place in a file. */
 export interface Finding {
   severity: "error" | "warning" | "info";
-  /** Names an entry of docs/repairs.md. */
+  /** Names an entry of docs/repairs.md or, for a finding of a request, of docs/rejections.md. */
   code: string;
   message: string;
   range: Range;
+  /** A provider would reject this. It is no problem of the file. */
+  isOfRequest?: true;
 }
 
 /** What a stretch of a file holds. */
@@ -73,6 +75,8 @@ export interface Checked {
   findings: Finding[];
   /** It shows calls, though they may count in another place. */
   holdsCalls?: boolean;
+  /** How many requests with no reply were checked. */
+  requests?: number;
 }
 
 export function problemAt(range: Range, message: string): Finding {

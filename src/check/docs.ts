@@ -10,7 +10,7 @@ export function docsPath(page: string): string {
 /** By heading, of which no two pages that are linked to share one. */
 const links = new Map<string, string>();
 
-/** An address that opens a page at a heading. An editor follows a line number, but not an anchor. */
+/** An address that opens a page at a heading, or at a table's row. An editor follows a line number, but not an anchor. */
 export function docsLink(page: string, heading: string): string {
   const link =
     links.get(heading) ?? `${pathToFileURL(docsPath(page))}#L${lineOfHeading(page, heading)}`;
@@ -21,13 +21,16 @@ export function docsLink(page: string, heading: string): string {
 function lineOfHeading(page: string, heading: string): number {
   const file = disk.read(docsPath(page));
   const lines = "text" in file ? file.text.split("\n") : [];
-  return (
-    lines.findIndex(
-      (text) => text.startsWith("#") && text.replace(/[#`]/g, "").trim() === heading,
-    ) + 1 || 1
-  );
+  const isHeading = (text: string): boolean =>
+    text.startsWith("#") && text.replace(/[#`]/g, "").trim() === heading;
+  return lines.findIndex((text) => isHeading(text) || text.startsWith(`| \`${heading}\``)) + 1 || 1;
 }
 
 export function captureGuide(): string {
   return docsLink("runs.md", "Capturing calls from another harness");
+}
+
+/** The page that explains a finding's code. */
+export function pageOf({ isOfRequest }: { isOfRequest?: true }): string {
+  return isOfRequest ? "rejections.md" : "repairs.md";
 }

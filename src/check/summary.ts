@@ -41,7 +41,7 @@ export function describeCounts({
 
 export function problemsOf(file: string, findings: readonly Finding[]): Problem[] {
   return findings
-    .filter(({ severity }) => severity === "error")
+    .filter(({ severity, isOfRequest }) => severity === "error" && !isOfRequest)
     .map(({ range, message }) => ({ file, line: range.start.line + 1, message }));
 }
 

@@ -11,7 +11,7 @@ import type { Project } from "../project/project";
 import type { Source } from "../project/sources";
 import { jsonReporter } from "./checkJson";
 import { lineReporter } from "./checkLines";
-import type { CheckResult, Reporter } from "./checkReporter";
+import { type CheckResult, hasCheckedAny, type Reporter } from "./checkReporter";
 import { EXIT, UsageError } from "./command";
 import { Gaps } from "./gaps";
 import { INPUT_OPTIONS, projectFrom, sourcesFrom } from "./inputs";
@@ -23,6 +23,7 @@ export async function check(args: string[]): Promise<number> {
     allowPositionals: true,
     options: {
       ...INPUT_OPTIONS,
+      for: { type: "string", multiple: true },
       update: { type: "boolean" },
       strict: { type: "boolean", default: false },
       format: { type: "string", default: "text" },
@@ -37,6 +38,8 @@ export async function check(args: string[]): Promise<number> {
   const result: CheckResult = {
     summary: { files: 0, ...emptyCounts() },
     unpinnedRefusals: 0,
+    requests: 0,
+    requestFaults: 0,
     pinsWritten: 0,
     problems: [],
     gaps: new Gaps(),
@@ -60,6 +63,9 @@ export async function check(args: string[]): Promise<number> {
       findings.some(({ code }) => code !== "skipped");
     if (counts) counted.add(source);
     for (const problem of problemsOf(file, findings)) result.problems.push(problem);
+    result.requests += batch.requests ?? 0;
+    for (const { isOfRequest, severity } of findings)
+      if (isOfRequest && severity === "error") result.requestFaults++;
     for (const call of calls) {
       countCall(result.summary, call);
       if (call.verdict.outcome === "invalid" && pinState(call) === "none") {
@@ -92,8 +98,9 @@ function update(project: Project, { path, stream }: Source, result: CheckResult)
   }
 }
 
-function exitStatus({ summary, problems, unpinnedRefusals, gaps, strict }: CheckResult): number {
+function exitStatus(result: CheckResult): number {
+  const { summary, problems, unpinnedRefusals, requestFaults, gaps, strict } = result;
   if (problems.length > 0 || (strict && gaps.any)) return EXIT.unusable;
-  if (summary.drifted + unpinnedRefusals > 0) return EXIT.failed;
-  return summary.calls > summary.unchecked ? EXIT.ok : EXIT.unusable;
+  if (summary.drifted + unpinnedRefusals + requestFaults > 0) return EXIT.failed;
+  return hasCheckedAny(result) ? EXIT.ok : EXIT.unusable;
 }

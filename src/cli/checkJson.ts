@@ -3,7 +3,7 @@ import type { CheckedCall } from "../check/call";
 import { pinState } from "../check/fixtures/pin";
 import { isWritable } from "../core/json";
 import { fieldName, toPrepared } from "../core/verdict";
-import type { Reporter } from "./checkReporter";
+import { hasCheckedAny, type Reporter } from "./checkReporter";
 import { NOTHING_FOUND } from "./inputs";
 import { jsonText, warn } from "./terminal";
 
@@ -12,13 +12,14 @@ const OPENING = '{"calls":[';
 /** `calls` comes first, one a line, since the summary is known only at the end. */
 export function jsonReporter(): Reporter {
   const notes: object[] = [];
+  const requestFaults: object[] = [];
   let separator = OPENING;
   return {
     batch(file, batch) {
-      for (const { severity, range, code, message } of batch.findings) {
-        if (severity !== "error" && code !== "skipped") {
-          notes.push({ file, line: range.start.line + 1, code, message });
-        }
+      for (const { severity, range, code, message, isOfRequest } of batch.findings) {
+        const note = { file, line: range.start.line + 1, code, message };
+        if (severity !== "error" && code !== "skipped") notes.push(note);
+        else if (isOfRequest) requestFaults.push(note);
       }
       let text = "";
       for (const call of batch.calls) {
@@ -27,11 +28,14 @@ export function jsonReporter(): Reporter {
       }
       return text;
     },
-    end({ summary, problems, pinsWritten, gaps }) {
-      if (summary.calls === 0 && problems.length === 0) warn(NOTHING_FOUND);
+    end(result) {
+      const { summary, problems, pinsWritten, gaps } = result;
+      if (summary.calls === 0 && problems.length === 0 && !hasCheckedAny(result))
+        warn(NOTHING_FOUND);
       const rest = jsonText({
         summary: { ...summary, pinsWritten },
         problems,
+        requestFaults,
         skipped: gaps.skipped,
         advisories: notes,
       });

@@ -1,14 +1,14 @@
 import { join, relative, sep } from "node:path";
 import { AsLoggedNotes } from "../check/asLogged";
 import type { CheckedCall, Finding } from "../check/call";
-import { docsPath } from "../check/docs";
+import { docsPath, pageOf } from "../check/docs";
 import { findingsOf } from "../check/findings";
 import { describeCounts } from "../check/summary";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
 import { disk, exists, foldersUp } from "../project/workspace";
 import { CauseTable } from "./causeTable";
-import type { CheckResult, Reporter } from "./checkReporter";
+import { type CheckResult, hasCheckedAny, type Reporter } from "./checkReporter";
 import { NOTHING_FOUND } from "./inputs";
 import { paint } from "./terminal";
 
@@ -17,14 +17,13 @@ const MAX_INFOS = 1000;
 
 /** One line a finding, for a person or for GitHub Actions, then the table and the verdict. */
 export function lineReporter(format: "text" | "github"): Reporter {
-  const root = format === "github" ? repositoryRoot() : undefined;
-  const formatLine = (file: string, finding: Finding): string =>
-    root ? annotation(relative(root, file), finding) : textLine(file, finding);
+  const formatLine = lineFormat(format);
   const causes = new CauseTable();
   const asLogged = new AsLoggedNotes();
   const shownInfos = new Map<string, Set<string>>();
   let repeats = 0;
-  let anyFinding = false;
+  /** Those that explain the codes that were shown. */
+  const pages = new Set<string>();
 
   /** A log repeats the same advice on every call to a tool. */
   function isRepeat(file: string, call: CheckedCall, message: string): boolean {
@@ -56,7 +55,7 @@ export function lineReporter(format: "text" | "github"): Reporter {
           });
         }
       }
-      anyFinding ||= findings.length > 0;
+      for (const finding of findings) pages.add(docsPath(pageOf(finding)));
       findings.sort((a, b) => a.range.start.line - b.range.start.line);
       return findings.map((finding) => `${formatLine(file, finding)}\n`).join("");
     },
@@ -64,26 +63,34 @@ export function lineReporter(format: "text" | "github"): Reporter {
       const footnotes = [
         repeats > 0 &&
           `${plural(repeats, "more info line")} like those above ${repeats === 1 ? "is" : "are"} left out; --json has all.\n`,
-        anyFinding && `Each [code] is explained in ${docsPath("repairs.md")}\n`,
+        pages.size > 0 && `Each [code] is explained in ${[...pages].join(" or ")}\n`,
       ].filter(Boolean);
       const parts = [
         footnotes.join(""),
         ...causes.sections(),
         closingLines(result, asLogged),
       ].filter(Boolean);
-      const text = `${anyFinding ? "\n" : ""}${parts.join("\n")}`;
+      const text = `${pages.size > 0 ? "\n" : ""}${parts.join("\n")}`;
       return format === "github" ? withoutCommands(text) : text;
     },
   };
 }
 
+export function lineFormat(format: "text" | "github"): (file: string, finding: Finding) => string {
+  const root = format === "github" ? repositoryRoot() : undefined;
+  return (file, finding) =>
+    root ? annotation(relative(root, file), finding) : textLine(file, finding);
+}
+
 function closingLines(result: CheckResult, asLogged: AsLoggedNotes): string {
   const { summary, problems, unpinnedRefusals, pinsWritten, gaps, strict } = result;
-  const { calls, unchecked, drifted, files } = summary;
+  const { calls, drifted, files } = summary;
+  const { requests, requestFaults } = result;
   const faults = [
     problems.length > 0 && plural(problems.length, "problem"),
     drifted > 0 && plural(drifted, "drifted pin"),
     unpinnedRefusals > 0 && `${plural(unpinnedRefusals, "refusal")} with no pin`,
+    requestFaults > 0 && `${plural(requestFaults, "fault")} in requests`,
     strict && gaps.describe(),
   ].filter(Boolean);
   const passed = gaps.any
@@ -95,15 +102,17 @@ function closingLines(result: CheckResult, asLogged: AsLoggedNotes): string {
   const lines = [
     pinsWritten > 0 && `Wrote ${plural(pinsWritten, "pin")}.`,
     calls > 0 && `${plural(files, "file")}, ${describeCounts(summary)}.`,
+    requests > 0 &&
+      `${plural(requests, "request")} with no reply, checked against providers' known rules.`,
     ...asLogged.list().map((note) => `  ${printable(note)}`),
     ...gaps.list(),
-    calls === unchecked &&
+    !hasCheckedAny(result) &&
       paint(
         "red",
         `Nothing was checked.${calls + problems.length === 0 ? ` ${NOTHING_FOUND}` : ""}`,
       ),
     faults.length > 0 && paint("red", `Failed: ${faults.join(", ")}.`),
-    faults.length === 0 && calls > unchecked && passed,
+    faults.length === 0 && hasCheckedAny(result) && passed,
   ];
   return lines
     .filter(Boolean)

@@ -13,9 +13,17 @@ export interface Reporter {
 export interface CheckResult {
   summary: Counts & { files: number };
   unpinnedRefusals: number;
+  /** Those that were checked with no reply. */
+  requests: number;
+  /** What a provider has rejected, or would. */
+  requestFaults: number;
   pinsWritten: number;
   problems: Problem[];
   gaps: Gaps;
   /** A gap fails the check. */
   strict: boolean;
+}
+
+export function hasCheckedAny({ summary, requests, requestFaults }: CheckResult): boolean {
+  return summary.calls > summary.unchecked || requests + requestFaults > 0;
 }

@@ -5,6 +5,7 @@ import { Project } from "../project/project";
 import type { Source } from "../project/sources";
 import { findFiles } from "../project/sources";
 import { disk } from "../project/workspace";
+import { isProviderName, PROVIDER_RULE } from "../requests/providers";
 import { UsageError } from "./command";
 
 /** The options that `check` and `import` share. */
@@ -21,14 +22,23 @@ export const NOTHING_FOUND =
 export function projectFrom({
   tools = [],
   profile,
+  for: named,
 }: {
   tools?: string[];
   profile?: string;
+  for?: string[];
 }): Project {
+  const providers = named?.flatMap((names) => names.toLowerCase().split(","));
+  if (providers && !providers.every(isProviderName))
+    throw new UsageError(`--for ${PROVIDER_RULE}.`);
   if (profile !== undefined && !isProfileName(profile)) {
     throw new UsageError(`--profile ${PROFILE_RULE}.`);
   }
-  const project = new Project(disk, { tools: tools.map((path) => resolve(path)), profile });
+  const project = new Project(disk, {
+    tools: tools.map((path) => resolve(path)),
+    profile,
+    providers,
+  });
   for (const path of tools) {
     const loaded = project.toolsFile(resolve(path));
     if (!Array.isArray(loaded)) {

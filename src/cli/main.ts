@@ -9,6 +9,7 @@ const HELP = `Usage: toolmend <command> [options]
   check [paths]          Check fixtures and logs. Default: this folder. "-" is standard input.
     --tools FILE           Tool definitions. May be repeated.
     --profile NAME         default or standard, where a fixture sets none.
+    --for PROVIDER         Whose rules a saved request must keep, as for tools.
     --update               Write missing and drifted pins.
     --strict               Fail if a call or a file could not be checked.
     --json                 The same as --format json.
@@ -29,7 +30,11 @@ const HELP = `Usage: toolmend <command> [options]
                            pi or qwen, as one run a day.
     --no-prompts           Keep only the outline, and the text of what failed.
     --out FOLDER           Where the run folder goes. Default: .local/runs.
-  tools -- <command>     Start an MCP server and print its tools as a tools file.
+  tools [files]          Find what providers reject in tools files. Default: this project's.
+    --for PROVIDER         openai, anthropic, gemini, mistral, moonshot or llama.cpp. May be repeated.
+                           Default: those of toolmend.json, or else of the latest runs.
+    --format NAME          text or github.
+  tools -- <command>     Start an MCP server and print its tools as a tools file. With --for, check them.
     --timeout SECONDS      How long it may take. Default: 30.
   proxy [-- command]     Stand between an agent and its model: repair its calls, and record a run.
     --upstream URL         The model endpoint's base URL.

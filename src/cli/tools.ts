@@ -8,18 +8,33 @@ import { version } from "../../package.json";
 import { isObject, listOf, nonEmpty, valueAt } from "../core/json";
 import { readInputSchema } from "../core/schema/source";
 import { causeOf, codeOf, isForeseen, messageOf, UserError } from "../io/problem";
+import { checkListedTools, checkToolsFiles } from "./checkTools";
 import { EXIT, UsageError } from "./command";
+import { projectFrom } from "./inputs";
 import { jsonText, print, warn } from "./terminal";
 
 export async function tools(args: string[]): Promise<number> {
-  const { values, positionals } = parseArgs({
-    args,
+  const dashes = args.includes("--") ? args.indexOf("--") : args.length;
+  const { values, positionals: files } = parseArgs({
+    args: args.slice(0, dashes),
     allowPositionals: true,
-    options: { timeout: { type: "string", default: "30" } },
+    options: {
+      timeout: { type: "string", default: "30" },
+      for: { type: "string", multiple: true },
+      format: { type: "string", default: "text" },
+    },
   });
-  const [command, ...commandArgs] = positionals;
-  if (command === undefined) {
-    throw new UsageError("Give the command that starts the MCP server, after --.");
+  const project = projectFrom({ for: values.for });
+  const { format } = values;
+  if (format !== "text" && format !== "github")
+    throw new UsageError("--format takes text or github.");
+  const [command, ...commandArgs] = args.slice(dashes + 1);
+  if (command === undefined && dashes === args.length)
+    return checkToolsFiles(project, files, format);
+  if (command === undefined || files.length > 0) {
+    throw new UsageError(
+      "Give tools files, or else the command that starts the MCP server, after --.",
+    );
   }
   const timeout = Math.ceil(Number(values.timeout) * 1000);
   if (!(timeout > 0 && timeout < 2 ** 31)) {
@@ -37,7 +52,9 @@ export async function tools(args: string[]): Promise<number> {
   try {
     const listed = (await listTools(server, limits)).filter(isUsable);
     if (listed.length === 0) warn("The server has no tools.");
-    await print(`${jsonText({ tools: listed }, 2)}\n`);
+    const text = `${jsonText({ tools: listed }, 2)}\n`;
+    if (values.for) return await checkListedTools(project, text);
+    await print(text);
     return EXIT.ok;
   } catch (error) {
     if (limits.signal.aborted || codeOf(error) === "REQUEST_TIMEOUT") {

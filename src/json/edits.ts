@@ -1,7 +1,7 @@
-import { createScanner, type Node } from "jsonc-parser";
+import { createScanner, type Node, parseTree } from "jsonc-parser";
 import { TextDocument, type TextEdit } from "vscode-languageserver-textdocument";
-import type { Path } from "../core/json";
-import { childOf, type JsonRecord } from "./record";
+import { equalJson, type JsonObject, type Path } from "../core/json";
+import { childOf, JsonRecord } from "./record";
 
 export type { TextEdit };
 
@@ -66,6 +66,48 @@ export function setProperty(
   const line = `${lineEnd}${indent}${property}${hasComma ? "," : ""}`;
   if (tailEnd === 0) return [edit(end, end, `,${line}`)];
   return [...(hasComma ? [] : [edit(end, end, ",")]), edit(end + tailEnd, end + tailEnd, line)];
+}
+
+/** Turns the object at `path` from `before` into `after`, and leaves alone the properties that stay. */
+export function replaceProperties(
+  record: JsonRecord,
+  path: Path,
+  before: JsonObject,
+  after: JsonObject,
+): TextEdit[] {
+  const { offset, length } = record.nodeAt(path);
+  // Each edit is made on the result of the last, with the indentation of the object's first line.
+  const margin =
+    /^[ \t]*/.exec(record.text.slice(record.text.lastIndexOf("\n", offset) + 1))?.[0] ?? "";
+  let text = margin + record.text.slice(offset, offset + length);
+  const edit = (editsOf: (object: JsonRecord) => TextEdit[]): void => {
+    text = applyEdits(text, editsOf(new JsonRecord(text, undefined, 0, parseTree(text))));
+  };
+  for (const [key, value] of Object.entries(after)) {
+    if (!equalJson(value, before[key])) edit((object) => setProperty(object, [], key, value));
+  }
+  for (const key of Object.keys(before))
+    if (!(key in after)) edit((object) => removeProperty(object, key));
+  return [{ range: record.range(offset, offset + length), newText: text.slice(margin.length) }];
+}
+
+/** Of a record that is one object. Comments stay. */
+function removeProperty(record: JsonRecord, key: string): TextEdit[] {
+  const { text } = record;
+  const property = childOf(record.nodeAt([]), key)?.parent;
+  if (!property) return [];
+  const end = property.offset + property.length;
+  const isComma = ({ token }: { token: string }): boolean => token === ",";
+  const isCode = ({ token }: { token: string }): boolean => !token.startsWith("/");
+  const next = tokensOf(text.slice(end)).find(isCode);
+  const last = tokensOf(text.slice(0, property.offset)).findLast(isCode);
+  const commaEnd =
+    next && isComma(next) ? end + next.end : last && isComma(last) ? last.end : undefined;
+  // A line break after a comment has to stay where more follows on this line.
+  const isWholeLine = /^,?[ \t]*\r?\n/.test(text.slice(end));
+  const start = text.slice(0, property.offset).replace(isWholeLine ? /\s+$/ : /[ \t]+$/, "").length;
+  const spans = [[start, end], ...(commaEnd === undefined ? [] : [[commaEnd - 1, commaEnd]])];
+  return spans.map(([from = 0, to = 0]) => ({ range: record.range(from, to), newText: "" }));
 }
 
 export function applyEdits(text: string, edits: TextEdit[]): string {

@@ -41,6 +41,17 @@ export class JsonRecord {
     return holder.range(offset, offset + length);
   }
 
+  /** Of the key that `path` ends in, if it does, since its value may take many lines. */
+  keyRangeAt(path: Path): Range {
+    const [holder, inner] = this.holderOf(path);
+    const last = inner.at(-1);
+    const siblings = holder.nodeAt(inner.slice(0, -1)).children;
+    const key = siblings?.findLast(({ children }) => children?.[0]?.value === last)?.children?.[0];
+    return key && typeof last === "string"
+      ? holder.range(key.offset, key.offset + key.length)
+      : this.rangeAt(path);
+  }
+
   /** Where `path` leads into a string of JSON: that as a record, with the rest of the path. Else this one. */
   holderOf(path: Path): [JsonRecord, Path] {
     let { value } = this;

@@ -4,6 +4,7 @@ import { cut, valueAt } from "../core/json";
 import type { Named } from "../core/names";
 import { findTool } from "../core/names";
 import type { Settings } from "../core/types";
+import type { ProviderName } from "../requests/providers";
 import { type Definition, NO_DEFINITION } from "./definition";
 import type { Loaded, Project } from "./project";
 import { CONFIG_FILE, type Config, mergeSettings } from "./settings";
@@ -39,6 +40,8 @@ export class FileContext {
   /** Set when `toolmend.json` has keys that Toolmend does not know. The rest of it applies. */
   readonly ignored: string | undefined;
   readonly configuredTools: readonly string[];
+  /** Undefined unless the user has chosen some. */
+  readonly providers: readonly ProviderName[] | undefined;
   private readonly files = new Map<string, ToolSource>();
   private shared: ToolSource[][] | undefined;
 
@@ -50,6 +53,7 @@ export class FileContext {
     const usable: Config = config && !("cause" in config) ? config : { tools: [] };
     this.configPath = configPath;
     this.configuredTools = usable.tools;
+    this.providers = project.overrides.providers ?? usable.providers;
     this.settings = mergeSettings(usable, { profile: project.overrides.profile });
     if (configPath && usable.unknownKeys?.length) {
       const keys = usable.unknownKeys.map((key) => JSON.stringify(key)).join(", ");

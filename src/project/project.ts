@@ -1,4 +1,5 @@
 import type { ProfileName } from "../core/types";
+import type { ProviderName } from "../requests/providers";
 import { type Definition, parseToolsFile } from "./definition";
 import { type Config, parseConfig } from "./settings";
 import type { Workspace } from "./workspace";
@@ -8,6 +9,7 @@ interface Overrides {
   /** Absolute paths. */
   tools?: readonly string[];
   profile?: ProfileName;
+  providers?: readonly ProviderName[];
   /** Where settings and tools files are looked for, in place of each file's own folder. */
   folder?: string;
   /** Tools from the proxy's runs, for a name that no file defines. */

@@ -4,16 +4,19 @@ import { isProfileName, PROFILE_RULE } from "../core/repairs/profiles";
 import { settingsOf } from "../core/settings";
 import type { Aliases, Settings } from "../core/types";
 import { parseRecord } from "../json/parse";
+import { isProviderName, PROVIDER_RULE, type ProviderName } from "../requests/providers";
 import { resolveFrom } from "./workspace";
 
 export const CONFIG_FILE = "toolmend.json";
 
 export const SETTING_KEYS = ["profile", "stateReplacing", "aliases", "textCalls"];
-const CONFIG_KEYS = ["tools", ...SETTING_KEYS];
+const CONFIG_KEYS = ["tools", "providers", ...SETTING_KEYS];
 
 export interface Config extends Settings {
   /** Absolute paths. */
   tools: string[];
+  /** Those whose rules for a request apply. */
+  providers?: ProviderName[];
   /** Keys that mean nothing to Toolmend, and resemble none that do. */
   unknownKeys?: string[];
 }
@@ -35,8 +38,13 @@ export function parseConfig(path: string, text: string): Config | { cause: strin
   if ("cause" in settings) return settings;
   const tools = [record.value.tools ?? []].flat();
   if (!isTextList(tools)) return { cause: '"tools" must be a list of paths' };
+  const providers =
+    record.value.providers === undefined ? undefined : [record.value.providers].flat();
+  if (providers && !providers.every(isProviderName))
+    return { cause: `"providers" ${PROVIDER_RULE}` };
   return {
     ...settings,
+    providers,
     unknownKeys: keys,
     tools: tools.map((written) => resolveFrom(path, written)),
   };

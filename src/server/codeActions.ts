@@ -6,7 +6,7 @@ import { pinEdits, pinState } from "../check/fixtures/pin";
 import { cut } from "../core/json";
 import { printable } from "../io/printable";
 import type { TextEdit } from "../json/edits";
-import type { Range } from "../json/record";
+import { overlaps, type Range } from "../json/record";
 import { CONFIG_FILE } from "../project/settings";
 import { pathFrom } from "../project/workspace";
 import {
@@ -22,13 +22,17 @@ import { type CheckedDocument, callsNear } from "./file";
 import type { Session } from "./session";
 import { uriOf } from "./uris";
 
+/** A file may be all on one line. */
+const MAX_SCHEMA_FIXES = 10;
+
 type Fix = Command | { title: string; edits: TextEdit[] } | undefined | false;
 
-/** The quick fixes of the first call in `range`. */
+/** The quick fixes of the first call in `range`, or of the schemas there. */
 export function codeActions(session: Session, uri: string, range: Range): CodeAction[] {
   const file = session.fileAt(uri);
   const [call] = callsNear(file, range);
-  if (!file || !call) return [];
+  if (!file) return [];
+  if (!call) return schemaFixes(file, range);
   const { hasExtension = false } = session.client;
   const fixes: Fix[] = [
     hasExtension && reviewAction(file, call),
@@ -44,6 +48,20 @@ export function codeActions(session: Session, uri: string, range: Range): CodeAc
     const effect = "edits" in fix ? { edit: { changes: { [uri]: fix.edits } } } : { command: fix };
     return [{ title: fix.title, kind: CodeActionKind.QuickFix, ...effect }];
   });
+}
+
+function schemaFixes({ uri, onTools }: CheckedDocument, { start, end }: Range): CodeAction[] {
+  const onLines = onTools.filter(
+    ({ range }) => range.start.line >= start.line && range.start.line <= end.line,
+  );
+  const touched = onLines.filter(({ range }) => overlaps(range, { start, end }));
+  return (touched.length > 0 ? touched : onLines)
+    .slice(0, MAX_SCHEMA_FIXES)
+    .flatMap(({ quickFix }) => {
+      if (!quickFix) return [];
+      const edit = { changes: { [uri]: quickFix.edits() } };
+      return { title: printable(quickFix.title), kind: CodeActionKind.QuickFix, edit };
+    });
 }
 
 function pinFix(file: CheckedDocument, call: CheckedCall, hasExtension: boolean): Fix {

@@ -1,6 +1,6 @@
 import { CodeLensRefreshRequest, type Diagnostic, DiagnosticSeverity } from "vscode-languageserver";
 import { faultFinding } from "../check/call";
-import { docsLink } from "../check/docs";
+import { docsLink, pageOf } from "../check/docs";
 import { type CallFinding, findingsOf } from "../check/findings";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
@@ -39,12 +39,13 @@ export function diagnosticsOf(file: CheckedDocument | undefined): Diagnostic[] {
   return findings.map(toDiagnostic);
 }
 
-function toDiagnostic({ severity, code, message, locate }: CallFinding): Diagnostic {
+function toDiagnostic(finding: CallFinding): Diagnostic {
+  const { severity, code, message, locate } = finding;
   return {
     range: locate(),
     severity: SEVERITIES[severity],
     code,
-    codeDescription: { href: docsLink("repairs.md", code) },
+    codeDescription: { href: docsLink(pageOf(finding), code) },
     source: "toolmend",
     message: printable(message),
   };

@@ -1,9 +1,13 @@
 import type { CheckedCall } from "../check/call";
 import { rangeOf } from "../check/call";
 import { type CheckedText, checkText } from "../check/checkText";
+import { type ToolFinding, toolFindings } from "../check/toolsFile";
 import { overlaps, type Position, type Range } from "../json/record";
 import type { Project } from "../project/project";
+import { seenProviders } from "../project/seenProviders";
+import { CONFIG_FILE } from "../project/settings";
 import type { Discovery } from "../project/sources";
+import { isToolsFile } from "../project/toolsFileName";
 import { CallTracker } from "./callTracker";
 import { pathOf } from "./uris";
 
@@ -12,6 +16,8 @@ export interface CheckedDocument extends CheckedText {
   uri: string;
   path: string;
   text: string;
+  /** Among the findings of a tools file: what its providers reject. */
+  onTools: ToolFinding[];
   /** Shared by all the versions. */
   tracker: CallTracker;
 }
@@ -25,7 +31,18 @@ export function checkDocument(
 ): CheckedDocument {
   const path = pathOf(uri);
   const checked = checkText(project, path, text, discovery);
-  return { ...checked, uri, path, text, tracker };
+  const onTools = isToolsFile(project, path) ? findingsOnTools(checked) : [];
+  const findings = [...checked.findings, ...onTools];
+  return { ...checked, findings, onTools, uri, path, text, tracker };
+}
+
+function findingsOnTools({ context, tools }: CheckedText): ToolFinding[] {
+  if (context.providers) return toolFindings(tools(), context.providers);
+  return toolFindings(tools(), seenProviders(context)).map((finding) => ({
+    ...finding,
+    severity: "warning",
+    message: `${finding.message} Your runs use that provider. To choose, set "providers" in ${CONFIG_FILE}.`,
+  }));
 }
 
 export function callAt(

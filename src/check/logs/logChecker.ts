@@ -16,6 +16,7 @@ import { type Definition, recordOf, toDefinition } from "../../project/definitio
 import { type FileContext, type Lookup, sourceOf } from "../../project/fileContext";
 import { KNOWN_FORMATS, SESSION_READERS } from "../../project/knownFormats";
 import { readSettings } from "../../project/settings";
+import type { Discovery } from "../../project/sources";
 import { isObservedEvent } from "../../runs/eventFormat";
 import type { ToolFinder } from "../call";
 import {
@@ -30,6 +31,7 @@ import { holdsMask } from "../masked";
 import type { Ledger, Log } from "./ledger";
 import { BUILT_IN, findOffered, notOffered, offeredTools, rank } from "./offeredTools";
 import { RequestsById } from "./requestsById";
+import { SavedRequests } from "./savedRequests";
 
 const KEPT_DEFINITIONS = 4;
 const OTHER_TURN = {
@@ -47,12 +49,16 @@ export class LogChecker implements Log {
   private offer: (Omit<Offer, "tools"> & { any: boolean }) | undefined;
   private earlierModel: string | undefined;
   private readonly requests = new RequestsById();
+  private readonly saved: SavedRequests;
   private readonly lookups = new Map<string, Lookup>();
 
   constructor(
     private readonly context: FileContext,
     private readonly ledger: Ledger,
-  ) {}
+    discovery: Discovery,
+  ) {
+    this.saved = new SavedRequests(context.providers, discovery === "named");
+  }
 
   get path(): string {
     return this.context.path;
@@ -72,6 +78,7 @@ export class LogChecker implements Log {
   end(into: Checked): void {
     this.add(this.session.end(), into);
     for (const exchange of this.scanner.end()) this.add(exchange, into);
+    this.saved.end(into);
   }
 
   toolsFor(found: FoundCall, exchange: Exchange, isTranscript: boolean): ToolFinder {
@@ -110,6 +117,7 @@ export class LogChecker implements Log {
 
   private add(exchange: Exchange, into: Checked): void {
     for (const found of exchange.definitions) this.remember(found, exchange);
+    this.saved.add(exchange, into);
     this.requests.pair(exchange);
     if (exchange.request)
       this.offer = { ...offerOf(exchange.request), any: exchange.definitions.length > 0 };

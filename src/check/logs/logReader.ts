@@ -30,7 +30,7 @@ export class LogReader {
     discovery: Discovery,
     ledger: Ledger,
   ) {
-    this.checker = new LogChecker(context, ledger);
+    this.checker = new LogChecker(context, ledger, discovery);
     this.concernsUs = discovery === "named";
   }
 

@@ -1,0 +1,71 @@
+import { copyOf } from "../apis/rawJson";
+import { groupBy } from "../core/collections";
+import { equalJson, type Path, valueAt } from "../core/json";
+import { replaceProperties, type TextEdit } from "../json/edits";
+import type { Definition } from "../project/definition";
+import { isRejectedBy } from "../requests/fault";
+import { type ProviderName, whoRejects } from "../requests/providers";
+import { faultsOfTool, type ToolFault } from "../requests/toolFaults";
+import { TOOL_RULES } from "../requests/toolRules";
+import type { Finding } from "./call";
+
+export interface ToolFinding extends Finding {
+  quickFix?: { title: string; edits(): TextEdit[] };
+}
+
+/** What these providers would reject in a file's definitions. */
+export function toolFindings(
+  definitions: readonly Definition[],
+  providers: readonly ProviderName[],
+): ToolFinding[] {
+  const rules = TOOL_RULES.filter((rule) => !rule.varies && isRejectedBy(rule, providers));
+  return definitions.flatMap((definition) => {
+    const { name, strict = false, inputSchema, record, schemaAt = [] } = definition;
+    const root = [...definition.path, ...schemaAt];
+    if (!inputSchema) return [];
+    const faults = faultsOfTool({ name, strict, schema: { ...inputSchema } }, rules);
+    const same = groupBy(faults, ({ path, problem }) => `${path} ${problem}`);
+    return Array.from(same.values(), (found): ToolFinding => {
+      const [fault] = found as [ToolFault];
+      const { rule, path, keyword, problem, quickFix: title } = fault;
+      const rejecting = providers.filter((one) =>
+        found.some(({ rule }) => isRejectedBy(rule, [one])),
+      );
+      const place = rule.isOfName
+        ? namePath(definition)
+        : [...root, ...path, ...(keyword ? [keyword] : [])];
+      const edits = (): TextEdit[] => editsFor(definition, root, fault);
+      return {
+        severity: "error",
+        code: rule.code,
+        message: `${whoRejects(rejecting)} "${name}". ${problem}`,
+        range: rule.isOfName ? record.rangeAt(place) : record.keyRangeAt(place),
+        isOfRequest: true,
+        quickFix: title === undefined ? undefined : { title, edits },
+      };
+    });
+  });
+}
+
+/** It stands beside the schema, or beside what holds that. */
+function namePath({ record, path, schemaAt = [], name }: Definition): Path {
+  const places = schemaAt.map((_key, depth) => [...path, ...schemaAt.slice(0, depth), "name"]);
+  return places.find((place) => valueAt(record.value, place) === name) ?? path;
+}
+
+/** Makes the fix on a copy, and gives the keywords that it changes as edits. */
+function editsFor(
+  definition: Definition,
+  root: Path,
+  { rule, path, problem }: ToolFault,
+): TextEdit[] {
+  const { name, strict = false, inputSchema, record } = definition;
+  const tool = { name, strict, schema: copyOf({ ...inputSchema }) };
+  const fault = [...faultsOfTool(tool, [rule])].find((own) =>
+    equalJson([own.path, own.problem], [path, problem]),
+  );
+  if (!fault) return [];
+  const before = copyOf(fault.node);
+  fault.fix();
+  return replaceProperties(record, [...root, ...path], before, fault.node);
+}
