@@ -20,7 +20,10 @@ export class MendedTools {
   toolsFor(calls: readonly Named[]): OfferedTool[] {
     return this.original.toolsFor(calls).map((tool) => {
       const inputSchema = this.wrappedSchemas.get(tool.name);
-      return inputSchema ? { ...tool, inputSchema } : tool;
+      // A key beside the wrapper would be lost with it.
+      return inputSchema
+        ? { ...tool, inputSchema: { ...inputSchema, additionalProperties: false } }
+        : tool;
     });
   }
 
@@ -28,17 +31,28 @@ export class MendedTools {
     return this.names.get(name) ?? name;
   }
 
-  ownName(sentName: string): string {
-    return [...this.names].find(([, sent]) => sent === sentName)?.[0] ?? sentName;
+  /** A model may change a name's letter case or put a prefix before it, but its digest still tells it. */
+  ownName(called: string): string {
+    const isCalled = (sent: string): boolean => called.toLowerCase().endsWith(sent.toLowerCase());
+    return [...this.names].find(([, sent]) => isCalled(sent))?.[0] ?? called;
+  }
+
+  /** For a message to the model, which knows only those. */
+  withSentNames(text: string): string {
+    return text.replace(/[^\s",]+?(?=\.?(?:[\s",]|$))/g, (word) => this.sentName(word));
+  }
+
+  wraps(name: string): boolean {
+    return this.wrappedSchemas.has(name);
   }
 
   /** The agent cannot be given a call to this tool as the model made it. */
   alters(name: string): boolean {
-    return this.names.has(name) || this.wrappedSchemas.has(name);
+    return this.names.has(name) || this.wraps(name);
   }
 
   unwrap(name: string, text: string): string {
-    const value = this.wrappedSchemas.has(name) && parseJson(text);
+    const value = this.wraps(name) && parseJson(text);
     return isObject(value) && WRAPPER in value ? text.slice(...spanOf(text, [WRAPPER])) : text;
   }
 }

@@ -1,4 +1,4 @@
-import type { JsonObject, Path } from "../core/json";
+import { isObject, type JsonObject, type Path } from "../core/json";
 
 /** The smallest piece of a history that can be moved or dropped: a message, an item or a block. */
 export interface HistoryPart {
@@ -31,10 +31,10 @@ export interface StoredHistory {
   isReplyOnePart: boolean;
   /** A result may stand anywhere after its call. */
   allowsGaps?: true;
-  /** The ids that its own provider takes. */
-  ids: RegExp;
-  /** Results may answer calls that only the server has. */
-  isPartial?(request: JsonObject): boolean;
+  /** Of a call, at OpenAI. */
+  maxIdLength?: number;
+  /** What the server may have of this history, and the request need not. */
+  keptByServer?(request: JsonObject): readonly ("calls" | "results")[];
   split(history: readonly JsonObject[]): HistoryPart[];
   join(parts: readonly HistoryPart[]): JsonObject[];
   /** The values of the parts of a message with this text, or with these blocks. */
@@ -48,3 +48,8 @@ export const WHOLE_ITEMS: Pick<StoredHistory, "join" | "say"> = {
   join: (parts) => parts.map(({ value }) => value),
   say: (role, content) => [{ role, content }],
 };
+
+export function asBlock(value: unknown, textType: string): JsonObject {
+  if (isObject(value)) return value;
+  return { type: textType, text: typeof value === "string" ? value : JSON.stringify(value) };
+}

@@ -1,11 +1,12 @@
-import { copyOf } from "../apis/rawJson";
+import { copyOf, stringify } from "../apis/rawJson";
 import { groupBy } from "../core/collections";
-import { equalJson, type Path, valueAt } from "../core/json";
+import { equalJson, isWritable, type Path, parseJson, valueAt } from "../core/json";
 import { replaceProperties, type TextEdit } from "../json/edits";
 import type { Definition } from "../project/definition";
 import { isRejectedBy } from "../requests/fault";
 import { type ProviderName, whoRejects } from "../requests/providers";
 import { faultsOfTool, type ToolFault } from "../requests/toolFaults";
+import type { ToolRule } from "../requests/toolRule";
 import { TOOL_RULES } from "../requests/toolRules";
 import type { Finding } from "./call";
 
@@ -18,17 +19,21 @@ export function toolFindings(
   definitions: readonly Definition[],
   providers: readonly ProviderName[],
 ): ToolFinding[] {
-  const rules = TOOL_RULES.filter((rule) => !rule.varies && isRejectedBy(rule, providers));
   return definitions.flatMap((definition) => {
     const { name, strict = false, inputSchema, record, schemaAt = [] } = definition;
     const root = [...definition.path, ...schemaAt];
     if (!inputSchema) return [];
+    // Under this key, Gemini takes JSON Schema as it is.
+    const isJsonSchema = /json_?schema$/i.test(String(schemaAt.at(-1)));
+    const asked = ({ isOfName }: ToolRule): ProviderName[] =>
+      providers.filter((one) => one !== "gemini" || isOfName || !isJsonSchema);
+    const rules = TOOL_RULES.filter((rule) => !rule.varies && isRejectedBy(rule, asked(rule)));
     const faults = faultsOfTool({ name, strict, schema: { ...inputSchema } }, rules);
     const same = groupBy(faults, ({ path, problem }) => `${path} ${problem}`);
     return Array.from(same.values(), (found): ToolFinding => {
       const [fault] = found as [ToolFault];
       const { rule, path, keyword, problem, quickFix: title } = fault;
-      const rejecting = providers.filter((one) =>
+      const rejecting = asked(rule).filter((one) =>
         found.some(({ rule }) => isRejectedBy(rule, [one])),
       );
       const place = rule.isOfName
@@ -67,5 +72,10 @@ function editsFor(
   if (!fault) return [];
   const before = copyOf(fault.node);
   fault.fix();
+  // Such a number was rounded when the file was parsed.
+  const changed = Object.entries(fault.node).filter(
+    ([key, value]) => !equalJson(value, before[key]),
+  );
+  if (!isWritable(parseJson(stringify(changed)))) return [];
   return replaceProperties(record, [...root, ...path], before, fault.node);
 }

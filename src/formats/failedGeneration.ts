@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, nonEmpty, parseJson } from "../core/json";
-import { spanOf, spansInside } from "../core/jsonText";
+import { spanOf, spansInside, valueEnd } from "../core/jsonText";
 import { call, type Format, type Match, type ReadCall } from "./format";
 
 /** The errors of servers that could not read their model's call. A group holds all that the model wrote. */
@@ -35,13 +35,17 @@ function readError({ error }: JsonObject): Match | undefined {
   return found ? readGeneration(found[1] ?? "") : undefined;
 }
 
-/** JSON and Llama's tag are read here, even if broken. Other templates need the tools, as any reply's text does. */
+/** JSON and Llama's tag are read here. Other templates need the tools, as any reply's text does. */
 function readGeneration(answer: string): Match {
-  const calls = answer
+  const parts = answer
     .split(/<\/?tool_call>|(?=<function=)/)
     .map((part) => part.trim())
-    .flatMap((part) => (part === "" ? [] : readCalls(part)));
-  if (calls.length > 0 && calls.every((one) => one !== undefined)) return { is: "calls", calls };
+    .filter(Boolean);
+  const calls = parts.flatMap(readCalls);
+  // After a broken call, the next tag may stand inside one of its strings.
+  const isSure = (one: ReadCall | undefined): one is ReadCall =>
+    one !== undefined && (parts.length === 1 || parseJson(String(one.arguments)) !== undefined);
+  if (calls.length > 0 && calls.every(isSure)) return { is: "calls", calls };
   return {
     is: "text",
     text: { answer, reasoning: "", hasCalls: false, ending: "finished", isRejected: true },
@@ -59,6 +63,9 @@ function readCalls(text: string): (ReadCall | undefined)[] {
     return Array.from(spansInside(text, 0)).flatMap((span) => readCalls(text.slice(...span)));
   if (isObject(parsed)) {
     const key = "arguments" in parsed ? "arguments" : "parameters";
+    // Any other key may be an argument that would be lost.
+    if (Object.keys(parsed).some((other) => !["name", key, "id", "type"].includes(other)))
+      return [undefined];
     // As it was written, since parsing rounds a long number.
     return [
       read(parsed.name, isObject(parsed[key]) ? text.slice(...spanOf(text, [key])) : parsed[key]),
@@ -69,7 +76,9 @@ function readCalls(text: string): (ReadCall | undefined)[] {
     /^(?:<function=|(?=.*<\/function>$))([\w.-]+)[>= ]?\s*(\{.*?)>?(?:<\/function>)?$/s.exec(text);
   // The last brace closes the call, not its arguments.
   const named =
-    /^\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(.*?)\}?$/s.exec(text);
+    /^\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(\{.*?)\}?$/s.exec(text);
   const [, name, sent] = tagged ?? named ?? [];
+  // So too any that follows arguments that are whole.
+  if (sent && valueEnd(sent, 0) < sent.trimEnd().length) return [undefined];
   return [read(name, sent)];
 }

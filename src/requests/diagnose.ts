@@ -10,11 +10,15 @@ const OTHER_CAUSE =
 const ABOUT_CALLS =
   /tool|function|argument|schema|grammar|pattern|template|messages?\b|\brole\b|json/i;
 
+const VAGUE = /^$|(bad|invalid|malformed) request|provider returned/i;
+
 export interface Diagnosis {
   /** What the error most likely means. */
   faults: RequestFault[];
   /** Those of the faults, and all of their provider's, since one mend can bring about the next fault. */
   rules: Set<Rule>;
+  /** Nothing points at them. They are worth a try, and no blame. */
+  isGuess: boolean;
 }
 
 /** Finds the cause of an error in the request itself. The error's words only choose among what is found there. */
@@ -23,24 +27,30 @@ export function diagnose(request: ModelRequest, error: Words, host?: string): Di
   const providers = providersBy({ host, model: request.model, error: error.text });
   const isNamed = ({ clue = "" }: RequestFault): boolean =>
     clue.length > 3 && error.text.includes(clue);
+  const isRejected = ({ rule }: RequestFault): boolean => isRejectedBy(rule, providers);
   const uncommon = found.filter(({ rule }) => !rule.isCommon);
-  const likely =
-    [
-      [...found.filter(({ rule }) => isRejectedBy(rule, providers)), ...uncommon.filter(isNamed)],
-      found.filter(isNamed),
-      uncommon,
-    ].find((faults) => faults.length > 0) ?? [];
+  const evidence = [
+    uncommon.filter((fault) => isRejected(fault) || isNamed(fault)),
+    found.filter(isNamed),
+  ];
+  const guesses =
+    ABOUT_CALLS.test(error.text) || VAGUE.test(error.text)
+      ? [found.filter(isRejected), uncommon]
+      : [];
+  const likely = [...evidence, ...guesses].find((faults) => faults.length > 0) ?? [];
   // An error names only the first fault, and a provider that is not known may mind any in a history.
   const more =
     providers.length === 0 && likely.some(isOfHistory) ? uncommon.filter(isOfHistory) : [];
-  const suspects = new Set([...likely, ...more].map(({ rule }) => rule));
-  const implied = [...suspects].flatMap(({ isCommon, providers: own }) =>
-    isCommon && own !== "any" ? own : [],
-  );
-  const own =
-    suspects.size > 0 ? RULES.filter((rule) => isRejectedBy(rule, [...providers, ...implied])) : [];
-  const rules = new Set([...suspects, ...own]);
-  return { faults: onePerPlace(found.filter(({ rule }) => rules.has(rule))), rules };
+  const rules = new Set([...likely, ...more].map(({ rule }) => rule));
+  // A model's name alone is no reason to change what most requests have.
+  const known = [
+    ...providersBy({ host, error: error.text }),
+    ...[...rules].flatMap(({ isCommon, providers: own }) => (isCommon && own !== "any" ? own : [])),
+  ];
+  for (const rule of likely.length > 0 ? RULES : [])
+    if (isRejectedBy(rule, rule.isCommon ? known : [...known, ...providers])) rules.add(rule);
+  const faults = onePerPlace(found.filter(({ rule }) => rules.has(rule)));
+  return { faults, rules, isGuess: !evidence.includes(likely) };
 }
 
 function isOfHistory({ rule }: RequestFault): boolean {

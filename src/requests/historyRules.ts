@@ -28,10 +28,12 @@ export const HISTORY_RULES = {
   noId: rule("call-id", "any"),
   // Anthropic: "`tool_use` ids must be unique". Many servers number the calls of each reply from 0.
   repeatedId: rule("call-id", ["anthropic"]),
-  // The API's `ids`.
-  oddId: rule("call-id", ["openai", "anthropic"]),
+  // Anthropic: "String should match pattern '^[a-zA-Z0-9_-]+$'".
+  oddId: rule("call-id", ["anthropic"]),
+  // The API's `maxIdLength`.
+  longId: rule("call-id", ["openai"]),
   // mistral-common, protocol/instruct/validator.py. Its later tokenizers dropped these two rules.
-  longId: rule("call-id", ["mistral"], { isCommon: true, varies: true }),
+  nineLetters: rule("call-id", ["mistral"], { isCommon: true, varies: true }),
   afterResult: rule("message-after-result", ["mistral"], { isCommon: true, varies: true }),
   // Anthropic: "text content blocks must be non-empty". Moonshot: "the message … must not be empty".
   // Mistral: _validate_assistant_message, in the file above.

@@ -108,7 +108,7 @@ class Draft {
     const before = faults.length;
     const parts = form.split(history);
     for (const call of parts.flatMap(({ calls }) => calls)) this.mendArguments(call, note);
-    const mended = new HistoryMender(form, note, form.isPartial?.(body) ?? false).mend(parts);
+    const mended = new HistoryMender(form, note, form.keptByServer?.(body) ?? []).mend(parts);
     for (const { role, value, calls } of mended) {
       for (const call of calls) this.mendName(call, note);
       if (role === "result" && this.names.has(String(value.name)))

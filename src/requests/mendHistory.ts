@@ -1,4 +1,9 @@
-import type { HistoryPart, StoredCall, StoredHistory } from "../apis/storedHistory";
+import {
+  asBlock,
+  type HistoryPart,
+  type StoredCall,
+  type StoredHistory,
+} from "../apis/storedHistory";
 import { groupBy } from "../core/collections";
 import { isBlank, isObject, type JsonObject, listOf, nonEmpty, type Path } from "../core/json";
 import { contentText } from "../formats/content";
@@ -23,8 +28,7 @@ export class HistoryMender {
   constructor(
     private readonly form: StoredHistory,
     private readonly note: Note,
-    /** Results may answer calls that are not in it. */
-    private readonly isPartial: boolean,
+    private readonly keptByServer: readonly ("calls" | "results")[],
   ) {}
 
   mend(given: readonly HistoryPart[]): HistoryPart[] {
@@ -84,8 +88,9 @@ export class HistoryMender {
         [RULES.noId, id === "", "is missing"],
         [RULES.noId, taken.get(id) === replyEnd, "is that of another call of its reply"],
         [RULES.repeatedId, taken.has(id), "is that of an earlier call"],
-        [RULES.oddId, !this.form.ids.test(id), "is too long, or has an odd character"],
-        [RULES.longId, !/^[a-z\d]{9}$/i.test(id), "is not nine letters or digits"],
+        [RULES.oddId, /[^\w-]/.test(id), 'has more than letters, digits, "_" and "-"'],
+        [RULES.longId, id.length > (this.form.maxIdLength ?? Infinity), "is too long"],
+        [RULES.nineLetters, !/^[a-z\d]{9}$/i.test(id), "is not nine letters or digits"],
       ];
       const change = "Gave it and its result a new id.";
       const isNew = broken.some(
@@ -126,7 +131,8 @@ export class HistoryMender {
       if (byReply.has(part)) groupOf.set(part, groups.at(-1) ?? []);
     }
     for (const { call, replyEnd, result } of pairs) {
-      const value = !result && this.form.failure(call.block, NO_RESULT);
+      const isOwed = !result && !this.keptByServer.includes("results");
+      const value = isOwed && this.form.failure(call.block, NO_RESULT);
       const change = "Added a result that says that none was recorded.";
       if (value && this.breaks(RULES.noResult, call.at, "This call has no result.", change, call))
         groupOf.get(replyEnd)?.push({ role: "result", value, at: call.at, calls: [] });
@@ -136,13 +142,16 @@ export class HistoryMender {
 
   private asText(result: HistoryPart): HistoryPart[] {
     const problem = "This result answers no call.";
-    if (this.isPartial || !this.breaks(RULES.noCall, result.at, problem, "Kept it as plain text."))
+    if (
+      this.keptByServer.includes("calls") ||
+      !this.breaks(RULES.noCall, result.at, problem, "Kept it as plain text.")
+    )
       return [result];
     const { keys, textType } = this.form;
     const output = result.value[keys.output];
     const label = result.value.is_error ? NO_CALL.replace("result", "error") : NO_CALL;
     const content = Array.isArray(output)
-      ? [{ type: textType, text: label }, ...output.filter(isObject)]
+      ? [{ type: textType, text: label }, ...output.map((block) => asBlock(block, textType))]
       : `${label}\n${contentText(output)}`;
     return this.said("user", content, result);
   }
@@ -151,7 +160,7 @@ export class HistoryMender {
     return parts.flatMap((part, at) => {
       const follows = parts[at - 1]?.role === "result" && /user|system/.test(part.role);
       const problem = "This message follows a result, with no reply between.";
-      const change = "Put a short reply before it.";
+      const change = `Put a short reply before it${part.role === "system" ? ", and made it the user's" : ""}.`;
       if (!follows || !this.breaks(RULES.afterResult, part.at, problem, change, undefined, "role"))
         return part;
       // Nor does Mistral take a system message after a reply.

@@ -11,7 +11,7 @@ const MAX_INLINED = 500;
 export class References {
   private readonly resolve: (source: JsonObject) => unknown;
   /** Below an `$id`, a reference is read from there, which a copy elsewhere would not be. */
-  private readonly hasOtherBases: boolean;
+  readonly hasOtherBases: boolean;
   private inlined = 0;
 
   readonly leadsToRoot: boolean;

@@ -57,6 +57,7 @@ export function looser(node: JsonObject, keyword: string, problem: string): Sche
   };
 }
 
+/** Gemini's own spelling is in capitals. */
 export function isOfType({ type }: JsonObject, name: string): boolean {
-  return [type].flat().includes(name);
+  return [type].flat().some((own) => own === name || own === name.toUpperCase());
 }

@@ -40,7 +40,12 @@ export const TOOL_RULES: readonly ToolRule[] = [
     "schema-root",
     ["openai", "anthropic", "gemini"],
     (node, { tool, isRoot, references }) => {
-      if (!isRoot || node.type === "object" || isEmptyObject(node)) return false;
+      if (
+        !isRoot ||
+        (typeof node.type === "string" && isOfType(node, "object")) ||
+        isEmptyObject(node)
+      )
+        return false;
       const problem = 'The schema must have "type": "object" at its root.';
       // A type at the root would hold wherever the root is referred to.
       if (references.leadsToRoot || !takesOnlyObjects(references.written(node), references.written))
@@ -234,7 +239,9 @@ function referenceRule(
         change: "Wrote its target in its place.",
         fix: () => references.inline(node),
         quickFix:
-          target === undefined || reference === "#" ? undefined : "Write its target in its place",
+          target === undefined || reference === "#" || references.hasOtherBases
+            ? undefined
+            : "Write its target in its place",
       }
     );
   });

@@ -58,8 +58,9 @@ function schemaFixes({ uri, onTools }: CheckedDocument, { start, end }: Range): 
   return (touched.length > 0 ? touched : onLines)
     .slice(0, MAX_SCHEMA_FIXES)
     .flatMap(({ quickFix }) => {
-      if (!quickFix) return [];
-      const edit = { changes: { [uri]: quickFix.edits() } };
+      const edits = quickFix?.edits() ?? [];
+      if (!quickFix || edits.length === 0) return [];
+      const edit = { changes: { [uri]: edits } };
       return { title: printable(quickFix.title), kind: CodeActionKind.QuickFix, edit };
     });
 }

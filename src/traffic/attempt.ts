@@ -14,6 +14,8 @@ export interface JudgedCall extends Judged<OfferedTool> {
   sent: ToolCall;
   /** The call in the API's own form. Empty for one that was in the text. */
   block: JsonObject;
+  /** Its arguments stand inside a wrapper that the agent does not know. */
+  isWrapped?: boolean;
   /** As the agent got it, if its reply was written anew. */
   delivered?: ToolCall;
   /** A call that is `not-offered`, or `unchecked` for want of a schema, passes as it was sent. */
@@ -50,7 +52,8 @@ export class Attempt {
     this.reply = readReply(api, this.asReceived, generation ? undefined : request.offer, settings);
     if (generation) {
       const isRepeated = generation.answer.includes(this.reply.answer.trim());
-      Object.assign(this.reply, { calls: generation.calls, prose: isRepeated ? "" : undefined });
+      this.reply.calls = generation.calls;
+      this.reply.prose = isRepeated ? "" : undefined;
     }
     this.summary = api.summarize(this.reply, received);
     this.isStored = this.summary.isStored === true || api.keeps?.(request.body) !== undefined;
@@ -76,6 +79,7 @@ export class Attempt {
         ...judged,
         sent,
         block,
+        isWrapped: mended?.wraps(judged.call.name),
         fate: generation && fate === "not-offered" ? "refused" : fate,
       };
     });
@@ -135,7 +139,7 @@ export class Attempt {
       if (fate === "refused" && verdict.outcome === "invalid") {
         return {
           ...answer,
-          content: verdict.message,
+          content: request.mended?.withSentNames(verdict.message) ?? verdict.message,
           ...(isOnlyText(sent) && { toText: true as const }),
         };
       }

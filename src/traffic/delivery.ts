@@ -65,6 +65,7 @@ function isSameCall(first: JudgedCall, second: JudgedCall): boolean {
 export function needsStandIn(judged: JudgedCall): boolean {
   const { call, fate, verdict } = judged;
   if (fate === "valid" || fate === "repaired") return false;
+  if (judged.isWrapped) return true;
   if (fate === "refused" && verdict.outcome === "invalid" && verdict.fitsSchema) return true;
   const hasBadName =
     fate === "refused" && (!/^[\w.:-]{1,128}$/.test(call.name) || call.name === UNNAMED);
@@ -100,8 +101,11 @@ function textOf({ sent, verdict, fate }: JudgedCall): string {
  * A call that parses and cannot run, so that the agent reports an error to its model and goes on. It
  * keeps its tool's name only if that tool would refuse to run with no arguments.
  */
-function standInFor({ call, tool, verdict }: JudgedCall): { name: string; text: string } {
-  const needsArguments = tool?.inputSchema && judge(tool, "{}").outcome === "invalid";
+function standInFor({ call, tool, verdict, isWrapped }: JudgedCall): {
+  name: string;
+  text: string;
+} {
+  const needsArguments = !isWrapped && tool?.inputSchema && judge(tool, "{}").outcome === "invalid";
   const error =
     verdict.outcome === "invalid" ? cut(verdict.message, 1000) : "The arguments were not JSON.";
   return {

@@ -1,7 +1,8 @@
 import type { Received } from "../apis/api";
-import { readFailedGeneration } from "../apis/reply";
+import { readFailedGeneration, readReply } from "../apis/reply";
 import type { ModelRequest } from "../apis/request";
 import { isObject, type JsonObject, parseJson } from "../core/json";
+import { UNNAMED } from "../core/names";
 import type { Settings } from "../core/types";
 import { errorWordsIn, type Words } from "../formats/messages";
 import { newCallId } from "../formats/replyText";
@@ -49,6 +50,9 @@ function attemptOfError(
   if (api.keeps?.(request.body) || Number(request.body.n) > 1) return undefined;
   const read = readFailedGeneration(api, body, request.offer, settings);
   if (!read) return undefined;
+  // The error may hold the calls that were streamed before it, or others.
+  if (before && readReply(api, before).calls.length > 0)
+    read.calls = [{ name: UNNAMED, arguments: read.answer, inText: "rejected" }];
   const empty = api.emptyReply(`toolmend_${newCallId()}`, request.model ?? "");
   const closing = before && api.closingEvents(before, empty);
   if (before && !closing) return undefined;

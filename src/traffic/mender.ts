@@ -60,12 +60,13 @@ export class Mender {
   /** The error with its likely cause, and the request to send in place of the one that was `sent`, if there is one. */
   afterRejection(error: Words, sent: ModelRequest): { error: Words; mended?: Mended } {
     const { proven, suspected } = this.lesson;
-    const { faults, rules } = guarded(() => diagnose(this.request, error, this.host)) ?? {};
+    const { faults, rules, isGuess } =
+      guarded(() => diagnose(this.request, error, this.host)) ?? {};
     const open = faults?.filter(({ rule }) => !proven.has(rule)) ?? [];
     if (!rules || open.length === 0) return { error };
     const mended = this.mendBy(new Set([...proven, ...suspected, ...rules]));
     return {
-      error: { ...error, detail: listFaults(open, "problem") },
+      error: isGuess ? error : { ...error, detail: listFaults(open, "problem") },
       mended: mended?.request.text === sent.text ? undefined : mended,
     };
   }

@@ -4,13 +4,17 @@ import { cut, writeJson } from "../core/json";
 const MAX_ERROR_LENGTH = 2000;
 /** So many words running, found in a message, are a quotation from it. */
 const QUOTED_WORDS = 4;
+/** So is one word that shares so many characters with it, as in a language that has no spaces. */
+const QUOTED_LENGTH = 12;
+/** Errors name calls and roles, which are no one's words. */
+const NAMING_KEY = /^(role|type|name|(\w+_)?id)$/;
 const WORD = /[^\s"'`\\]+/g;
 
 /** A provider's error, without what it repeats of the request's messages. */
 export function withoutQuotes(error: string, { system, history }: ModelRequest): string {
   const said = new Set([system]);
-  writeJson(history, (_key, value) => {
-    if (typeof value === "string") said.add(value);
+  writeJson(history, (key, value) => {
+    if (typeof value === "string" && !NAMING_KEY.test(key)) said.add(value);
     return value;
   });
   const wordsOf = (text: string): string[] => text.replace(/\\[nrt]/g, " ").match(WORD) ?? [];
@@ -18,7 +22,7 @@ export function withoutQuotes(error: string, { system, history }: ModelRequest):
 
   const text = cut(error, MAX_ERROR_LENGTH).replace(/\\[nrt]/g, " ");
   const words = wordsOf(text);
-  const isQuoted = words.map(() => false);
+  const isQuoted = words.map((word) => piecesOf(word).some((piece) => messages.includes(piece)));
   for (let at = 0; at + QUOTED_WORDS <= words.length; at++) {
     const phrase = words.slice(at, at + QUOTED_WORDS).join(" ");
     if (messages.includes(phrase)) isQuoted.fill(true, at, at + QUOTED_WORDS);
@@ -26,7 +30,17 @@ export function withoutQuotes(error: string, { system, history }: ModelRequest):
   return text
     .replace(WORD, (word) => (isQuoted.shift() ? "…" : word))
     .replace(/…(?:\s+…)+/g, "…")
-    .replace(/(["'`])([^"'`]* [^"'`]*)\1/g, (whole, mark, inside) =>
-      said.has(inside) ? `${mark}…${mark}` : whole,
+    .replace(/(["'`])([^"'`]+)\1/g, (whole, mark, inside) =>
+      // Pydantic leaves out the middle of a long value.
+      said.has(inside) || /…|\.\.\./.test(inside) ? `${mark}…${mark}` : whole,
     );
+}
+
+/** Each half overlaps the next, so that a quotation of one and a half times their length holds one whole. */
+function piecesOf(word: string): string[] {
+  const length = /\P{ASCII}/u.test(word) ? QUOTED_LENGTH / 2 : QUOTED_LENGTH;
+  const count = Math.floor((word.length - length) / (length / 2)) + 1;
+  return Array.from({ length: Math.max(0, count) }, (_none, at) =>
+    word.slice((at * length) / 2, (at * length) / 2 + length),
+  );
 }

@@ -139,6 +139,18 @@ describe("`tools --for`", () => {
     });
   });
 
+  test("takes Gemini's own spelling, and its key for JSON Schema", () => {
+    const functionDeclarations = [
+      { name: "a", parameters: { type: "OBJECT", properties: { b: { type: "STRING" } } } },
+      { name: "b", parametersJsonSchema: { type: "object", additionalProperties: false } },
+    ];
+    const { stdout } = scratch({ "tools.json": [{ functionDeclarations }] }).toolmend(
+      "tools",
+      "--for=gemini",
+    );
+    expect(stdout).toMatch(/^Checked 2 tools for gemini/);
+  });
+
   test.each([["[]"], ["{"], [JSON.stringify([{ name: "a", inputSchema: "to do" }])]])(
     "passes nothing in %s",
     (text) => {
@@ -187,6 +199,14 @@ describe("in an editor", () => {
     expect(
       await fixed("openai", JSON.stringify([{ name: "a", inputSchema: { type: "string" } }])),
     ).toBeUndefined();
+  });
+
+  test.each([
+    { $defs: {}, definitions: { n: { maximum: 2 ** 63 } } },
+    { definitions: { n: { type: "string" }, other: { $id: "other" } } },
+  ])("no quick fix writes out a reference that would not stay the same: %j", async (more) => {
+    const inputSchema = { type: "object", properties: { b: { $ref: "#/definitions/n" } }, ...more };
+    expect(await fixed("moonshot", JSON.stringify([{ name: "a", inputSchema }]))).toBeUndefined();
   });
 
   test("with no provider chosen, those of the runs give warnings", async () => {

@@ -167,3 +167,31 @@ test("the run has each error and each call, and `check` says the same of its req
   const { calls, requestFaults } = proxy.folder.json("check", `${proxy.run}/requests.jsonl`);
   expect([calls.map(({ reason }) => reason), requestFaults]).toEqual([["schema-mismatch"], []]);
 });
+
+test.each([
+  ["a key beside its arguments", `{"name":"order","arguments":${GOOD},"dry_run":true}`],
+  ["the same, and is broken", `{"name":"order","arguments":${GOOD},"dry_run":tru}`],
+  ["no arguments yet", '{"name":"reset","arguments":'],
+  ["a definition", '{"name":"reset","description":"Resets.","parameters":{"type":"object"}}'],
+  [
+    "a call inside a string",
+    '<function=order>{"item":"as in\n<function=reset>{}</function>\n<function=order>{"}</function>',
+  ],
+])("nothing runs of a generation with %s", async (_what, generation) => {
+  const tools = openaiChat.definitions([
+    ...TOOLS,
+    { name: "reset", inputSchema: { type: "object", properties: {} } },
+  ]);
+  const { got } = await converse("chat", false, [groq(generation), { text: "No." }], {
+    request: { tools },
+  });
+  expect(got).toEqual({ text: "No.", calls: [], endsInCalls: false });
+});
+
+test("a call in an error does not take the place of one that was streamed before it", async () => {
+  const first = {
+    calls: [["order", '{"item":"rug","amount":1}']],
+    ends: groq(`order${GOOD}</function>`),
+  };
+  expect((await converse("chat", true, [first, { text: "No." }])).got.calls).toEqual([]);
+});

@@ -275,3 +275,87 @@ test("a long number, signed reasoning and cache marks come through a mend as the
   ).text();
   expect(upstream.requests[1].body).toBe(body.replace('{"type":"text","text":""},', ""));
 });
+
+test("a key beside the wrapper is never dropped, and its call never runs", async () => {
+  const input_schema = {
+    type: "object",
+    properties: { "filter[id]": { type: "string" }, dry_run: { type: "boolean" } },
+  };
+  const one = requestCase("anthropic-root-oneof");
+  const accepts = ({ tools }) => tools[0].input_schema.properties.input;
+  const upstream = await provider({ ...one, accepts }, () => ({
+    calls: [["remove", '{"input":{},"dry_run":true}']],
+  }));
+  const { options } = await ENTRIES.fetch(upstream.url);
+  const { calls } = await ask("messages", options, {
+    ...one.request,
+    tools: [{ name: "remove", input_schema }],
+  });
+  expect(calls.map(({ name }) => name)).toEqual(["toolmend_not_run"]);
+});
+
+test("the model hears only the short name, and the agent only its own", async () => {
+  const one = requestCase("openai-tool-names-too-long");
+  const { name } = one.request.tools[1].function;
+  const upstream = await provider(one, ({ tools }, turn) => ({
+    calls: [
+      [`functions.${tools[1].function.name.toUpperCase()}`, turn === 1 ? "{}" : '{"size":"big"}'],
+    ],
+  }));
+  const { options } = await ENTRIES.fetch(upstream.url);
+  expect((await ask("chat", options, one.request)).calls).toEqual([
+    { name, input: { size: "big" } },
+  ]);
+  expect(upstream.requests[2].body).not.toContain(name);
+});
+
+test.each([
+  [{ type: "text", text: "Keep this." }],
+  [["Keep this.", { type: "text", text: "Go." }]],
+])("a mend keeps the content %j", async (content) => {
+  const one = requestCase("anthropic-empty-text-beside-call");
+  one.request.messages[0].content = content;
+  const upstream = await provider(one);
+  await ask("messages", (await ENTRIES.fetch(upstream.url)).options, one.request);
+  expect(upstream.sent()[1].messages[0].content[0]).toEqual({ type: "text", text: "Keep this." });
+});
+
+test("an error about something else is not put down to what most requests have", async () => {
+  const one = requestCase("gemini-unknown-schema-keywords");
+  const error = { status: 400, body: { error: { message: "User location is not supported." } } };
+  const upstream = await provider({ ...one, error });
+  const { options, steps } = await ENTRIES.fetch(upstream.url);
+  await expect(ask("chat", options, one.request)).rejects.toMatchObject({ status: 400 });
+  expect([upstream.requests.length, own(steps()).map(({ detail }) => detail)]).toEqual([
+    1,
+    [undefined],
+  ]);
+});
+
+test("a model's name alone brings no change that the error does not call for", async () => {
+  const one = requestCase("vllm-bare-quotes-in-stored-arguments");
+  const upstream = await provider(one);
+  await ask("chat", (await ENTRIES.fetch(upstream.url)).options, {
+    ...one.request,
+    model: "devstral",
+  });
+  expect(upstream.sent()[1].messages.slice(2)).toEqual(one.request.messages.slice(2));
+});
+
+test.each([
+  ["私のパスワードは山田太郎一二三です", "Bad input: 私のパスワードは山田太郎一二三です", "山田"],
+  ["alice@x.org,4111111111111111,1980", "Bad input: alice@x.org,4111111111111111,1980", "alice"],
+  ["I think that I am leaving Acme soon", "Bad input_value='I think...leaving Acme soon'", "Acme"],
+])("without prompts, an error's echo of %j is not kept", async (content, message, secret) => {
+  const upstream = await provider({
+    api: "chat",
+    accepts: () => false,
+    error: { status: 400, body: { error: { message } } },
+  });
+  const { options, steps } = await ENTRIES.fetch(upstream.url);
+  await ask("chat", options, { model: "glm", messages: [{ role: "user", content }] }).catch(
+    () => {},
+  );
+  expect(own(steps())[0].text).toMatch(/^Bad input.*…/);
+  expect(JSON.stringify(steps())).not.toContain(secret);
+});

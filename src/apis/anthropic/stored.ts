@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, listOf } from "../../core/json";
-import type { HistoryPart, StoredHistory } from "../storedHistory";
+import { type JsonObject, listOf } from "../../core/json";
+import { asBlock, type HistoryPart, type StoredHistory } from "../storedHistory";
 import { isCall } from "./write";
 
 export const anthropicHistory: StoredHistory = {
@@ -7,18 +7,16 @@ export const anthropicHistory: StoredHistory = {
   textType: "text",
   hasTextArguments: false,
   isReplyOnePart: false,
-  // Anthropic's error: "String should match pattern '^[a-zA-Z0-9_-]+$'".
-  ids: /^[\w-]+$/,
   split: (history) => history.flatMap(partsOf),
   join,
   say: (_role, content) => blocksOf(content),
   failure: ({ id }, content) => ({ type: "tool_result", tool_use_id: id, content, is_error: true }),
 };
 
+/** Clients also send a lone block, and strings among blocks. */
 function blocksOf(content: unknown): JsonObject[] {
-  const blocks = listOf(content).filter(isObject);
-  if (blocks.length > 0) return blocks;
-  return [{ type: "text", text: typeof content === "string" ? content : "" }];
+  const blocks = [content ?? []].flat();
+  return (blocks.length > 0 ? blocks : [""]).map((block) => asBlock(block, "text"));
 }
 
 function partsOf(message: JsonObject, index: number): HistoryPart[] {

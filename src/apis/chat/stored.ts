@@ -9,7 +9,7 @@ export const chatHistory: StoredHistory = {
   hasTextArguments: true,
   isReplyOnePart: true,
   // OpenAI's error: "Expected a string with maximum length 40".
-  ids: /^.{1,40}$/s,
+  maxIdLength: 40,
   split: (history) =>
     history.map((value, index) => {
       // A message of the older role "function" has no id, and answers no entry of `tool_calls`.

@@ -11,10 +11,11 @@ export const responsesHistory: StoredHistory = {
   isReplyOnePart: false,
   allowsGaps: true,
   // OpenAI's error: "Expected a string with maximum length 64".
-  ids: /^.{1,64}$/s,
-  isPartial: ({ previous_response_id: previous, conversation, input }) =>
-    Boolean(previous || conversation) ||
-    listOf(input).some((item) => valueAt(item, ["type"]) === "item_reference"),
+  maxIdLength: 64,
+  keptByServer({ previous_response_id: previous, conversation, input }) {
+    const refers = listOf(input).some((item) => valueAt(item, ["type"]) === "item_reference");
+    return refers ? ["calls", "results"] : previous || conversation ? ["calls"] : [];
+  },
   split: (history) =>
     history.map((value, index) => {
       const type = String(value.type);

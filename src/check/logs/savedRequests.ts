@@ -50,8 +50,10 @@ export class SavedRequests {
     const [request, site] = [requestIn(exchange), siteOf(exchange)];
     if (!request || !site) return;
     const providers = this.providers ?? providersBy({ model: request.model });
-    const faults = error
-      ? diagnose(request, error).faults
+    const diagnosis = error && diagnose(request, error);
+    if (diagnosis?.isGuess) return;
+    const faults = diagnosis
+      ? diagnosis.faults
       : faultsOf(request).filter(({ rule }) =>
           providers.length > 0 ? isRejectedBy(rule, providers) : !rule.isCommon && !rule.varies,
         );
