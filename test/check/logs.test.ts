@@ -192,7 +192,12 @@ test("Groq's rejected text is a call, whole, broken or tagged", () => {
       response: { error: { failed_generation: text } },
     })),
   );
-  expect(check(log)).toEqual(["1 glm schema-mismatch", "2 glm invalid-json", "3 glm valid"]);
+  expect(check(log)).toEqual([
+    "1 glm schema-mismatch",
+    "2 glm invalid-json",
+    "3 glm valid",
+    "4 glm missing-call",
+  ]);
 });
 
 test("under the standard profile, call text left in a reply is an advisory, and no call", () => {
