@@ -20,6 +20,7 @@ import {
   open,
   preview,
   quickFix,
+  write,
 } from "./editor";
 
 const LOG = readFileSync(join(ROOT, "examples/logs/requests.jsonl"), "utf8");
@@ -123,6 +124,7 @@ describe("a log", () => {
   it("is not what a manifest, a lock file, a tsconfig or a tools file is", async () => {
     const names = ["package.json", "package-lock.json", "tsconfig.json", "examples/tools.json"];
     const documents = [];
+    write(join(AGENT, "plain/toolmend.json"), '{ "providers": [] }');
     for (const name of names) {
       documents.push(
         await open(join(AGENT, "plain", name), readFileSync(join(ROOT, name), "utf8")),

@@ -122,7 +122,7 @@ describe("suggestions", () => {
 
     const second = await proxiedRun("a.md", "b.md", "c.md");
     const { shown } = await reportOn(second);
-    assert.match(shown, /class="total">3 repaired · 0% .* of 3 calls refused/);
+    assert.match(shown, /Arguments: 3 repaired · 0% .* of 3 calls refused/);
     assert.match(shown, /field-alias/);
     assert.doesNotMatch(shown, /The causes that cost most|What to change/);
     rmSync(join(OTHER, ".local/runs", second), { recursive: true });

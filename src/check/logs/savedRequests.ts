@@ -60,7 +60,8 @@ export class SavedRequests {
     if (!error && this.isNamed) into.requests = (into.requests ?? 0) + 1;
     const findingOf = (fault: RequestFault): Finding => {
       const { code, providers: own, isCommon, varies } = fault.rule;
-      const isKnown = own === "any" || this.providers || (providers.length > 0 && !isCommon);
+      const isKnown =
+        own === "any" || this.providers?.length || (providers.length > 0 && !isCommon);
       const who =
         own === "any"
           ? "Most providers reject"
