@@ -1,7 +1,7 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { parseArgs } from "node:util";
+import { spawn } from "cross-spawn";
 import { causeOf, UserError } from "../io/problem";
 import { relay } from "../proxy/mcpRelay";
 import { McpSession } from "../proxy/mcpSession";

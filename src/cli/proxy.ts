@@ -1,9 +1,9 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { constants } from "node:os";
 import { parseArgs } from "node:util";
+import { spawn } from "cross-spawn";
 import { plural } from "../core/json";
 import { causeOf, codeOf, logFaultsTo, UserError } from "../io/problem";
 import {
@@ -17,6 +17,7 @@ import { isLoopback } from "../proxy/loopback";
 import { startMetrics } from "../proxy/metrics";
 import { proxyHandler, SERVER_OPTIONS } from "../proxy/server";
 import { TOKEN_VARIABLE, Token } from "../proxy/token";
+import { companyProxyFor } from "../proxy/upstream";
 import { describeRetries, NO_RETRIES, plusRetry, type RetryCost } from "../runs/follow/retryCost";
 import { DEFAULT_RETRIES } from "../traffic/relay";
 import { RunLog } from "../traffic/runLog";
@@ -50,6 +51,7 @@ export async function proxy(args: string[]): Promise<number> {
   if (command !== undefined && (!command || args[args.length - positionals.length - 1] !== "--"))
     throw new UsageError("Give the agent's command after --.");
   const upstream = upstreamFrom(values.upstream);
+  const companyProxy = companyProxyFor(upstream);
   const apis = apisFrom(values.api, upstream, command !== undefined);
   const port = wholeNumber("--port", values.port, 65_535);
   const retries = wholeNumber("--retries", values.retries, 10);
@@ -109,6 +111,7 @@ export async function proxy(args: string[]): Promise<number> {
   warn(
     `${watch ? "Watching" : "Repairing"} calls from ${upstream.host}. The agent's base URL is ${shownUrl}`,
   );
+  if (companyProxy) warn(`Requests go through ${new URL(companyProxy).host}.`);
   if (token && !givenToken) {
     warn(
       `Other machines can reach this port, so that URL holds a token. Keep it secret. To keep it from one start to the next, set ${TOKEN_VARIABLE}.`,

@@ -4,6 +4,11 @@ import { unescape as decode } from "node:querystring";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { urlToHttpOptions } from "node:url";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
+import { HttpProxyAgent } from "http-proxy-agent";
+import { HttpsProxyAgent } from "https-proxy-agent";
+import { getProxyForUrl } from "proxy-from-env";
+import { UserError } from "../io/problem";
+import { isOnThisMachine } from "./baseUrls";
 
 /** They are about one connection, and not about the request. */
 const HOP_HEADERS = [
@@ -28,8 +33,26 @@ const DECODERS = new Map<string, () => Transform>([
   ["br", () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })],
 ]);
 
-/** An idle connection is let go before a server's usual five seconds. An active one has no limit. */
-const POOL = { keepAlive: true, timeout: 4000 };
+/**
+ * An idle connection is let go before a server's usual five seconds. An active one has no limit. Node
+ * would give up on each of a host's addresses after 250 ms, which a distant host exceeds.
+ */
+const POOL = { keepAlive: true, timeout: 4000, autoSelectFamilyAttemptTimeout: 2500 };
+
+/** The proxy that `HTTPS_PROXY` or `HTTP_PROXY` names, but for `NO_PROXY` and this machine. Throws if it cannot be used. */
+export function companyProxyFor(url: URL): string | undefined {
+  const proxy = isOnThisMachine(url) ? "" : getProxyForUrl(url.origin);
+  // The address may hold a password, so it is not quoted.
+  if (proxy !== "" && !(/^https?:\/\//i.test(proxy) && URL.canParse(proxy)))
+    throw new UserError("HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http or https URL.");
+  return proxy || undefined;
+}
+
+function agentFor(url: URL): http.Agent {
+  const [isSecure, proxy] = [url.protocol === "https:", companyProxyFor(url)];
+  if (!proxy) return new (isSecure ? https : http).Agent(POOL);
+  return isSecure ? new HttpsProxyAgent(proxy, POOL) : new HttpProxyAgent(proxy, POOL);
+}
 
 /** The one server that the proxy talks to. It follows no redirect. */
 export class Upstream {
@@ -45,7 +68,7 @@ export class Upstream {
     const { hostname, port } = urlToHttpOptions(new URL(url.origin));
     // Node's own reading throws on a password with a bare percent sign.
     const auth = url.username || url.password ? decode(`${url.username}:${url.password}`) : null;
-    this.options = { hostname, port, auth, agent: new this.client.Agent(POOL) };
+    this.options = { hostname, port, auth, agent: agentFor(url) };
   }
 
   /** Sends an agent's request with this body. It rejects if no reply begins. */

@@ -1,10 +1,10 @@
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { spawn } from "cross-spawn";
 import { cut, isObject, listOf, parseJson, valueAt } from "../../core/json";
 import { causeOf, codeOf, isMissing, UserError } from "../../io/problem";
 import type { Source } from "../sources";
@@ -76,7 +76,6 @@ async function opencode(args: string[], cwd: string): Promise<unknown> {
         OPENCODE_DISABLE_MODELS_FETCH: "1",
       },
       stdio: ["ignore", output.fd, "pipe"],
-      shell: process.platform === "win32",
       // The timer of `timeout` would keep the process alive after a command that never started.
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
