@@ -19,7 +19,7 @@ import { searchSteps } from "../runs/view/search";
 import { readRows, rowsIn, type Transcript, transcriptOf } from "../runs/view/transcript";
 import { EXIT, UsageError } from "./command";
 import { headText, rowText } from "./conversationText";
-import { openRuns } from "./stats";
+import { openRuns } from "./openRuns";
 import { formatTable, print, shownPath, warn, warnOf } from "./terminal";
 
 const OPTIONS = {

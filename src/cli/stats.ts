@@ -1,36 +1,44 @@
 import { writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { groupBy } from "../core/collections";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
-import { causeOf, type Problem, UserError } from "../io/problem";
+import { causeOf, UserError } from "../io/problem";
 import { countedSlices, countOnce, describeLeftOutReplays } from "../runs/countOnce";
-import {
-  findRuns,
-  newestFirst,
-  RUNS_FOLDER,
-  readAllEvents,
-  withoutAliases,
-} from "../runs/findRuns";
+import { RUNS_FOLDER, readAllEvents } from "../runs/findRuns";
 import { describeRate } from "../runs/rates";
 import { reportBody, reportPage } from "../runs/report/page";
 import type { Run } from "../runs/run";
 import { type Stats, statsOf } from "../runs/stats";
 import { cellKey, describeTally, hasFailures, tally, worstFirst } from "../runs/tally";
 import { hasEvidence } from "../suggest/hasEvidence";
-import { EXIT } from "./command";
+import { EXIT, UsageError } from "./command";
 import { findingLines } from "./findingLines";
 import { followUpTables } from "./followUpTables";
+import { gate } from "./gate";
+import { openRuns } from "./openRuns";
 import { formatTable, jsonText, paint, print, progressLine, shownPath, warnOf } from "./terminal";
 
 export async function stats(args: string[]): Promise<number> {
   const { values, positionals } = parseArgs({
     args,
     allowPositionals: true,
-    options: { json: { type: "boolean" }, html: { type: "string" } },
+    options: {
+      json: { type: "boolean" },
+      html: { type: "string" },
+      limit: { type: "string", multiple: true },
+      baseline: { type: "string", multiple: true },
+      markdown: { type: "string" },
+    },
   });
-  const { runs, missing } = await openRuns(positionals.length > 0 ? positionals : [RUNS_FOLDER]);
+  const paths = positionals.length > 0 ? positionals : [RUNS_FOLDER];
+  const isGate = Boolean(values.limit || values.baseline);
+  if (isGate ? values.html !== undefined : values.markdown !== undefined)
+    throw new UsageError(
+      "--limit and --baseline write --markdown, and without them stats writes --html.",
+    );
+  if (isGate) return gate(paths, values);
+  const { runs, missing } = await openRuns(paths);
   const progress = progressLine();
   await readAllEvents(runs, (share) =>
     progress.show(`Reading events: ${Math.floor(share * 100)}%`),
@@ -61,24 +69,6 @@ export async function stats(args: string[]): Promise<number> {
     });
   }
   return missing.length > 0 || runs.some((run) => run.unreadable) ? EXIT.unusable : EXIT.ok;
-}
-
-export async function openRuns(
-  paths: readonly string[],
-): Promise<{ runs: Run[]; missing: Problem[] }> {
-  const runs: Run[][] = [];
-  const missing: Problem[] = [];
-  for (const file of paths.map((path) => resolve(path))) {
-    const found = await findRuns(file).catch(causeOf);
-    if (typeof found === "string") {
-      missing.push({ file, line: 1, message: `Cannot read it: ${found}.` });
-    } else if (found.length === 0) {
-      missing.push({ file, line: 1, message: "It holds no run: no run.json and no events.jsonl." });
-    } else {
-      runs.push(found);
-    }
-  }
-  return { runs: withoutAliases(runs.flat()).sort(newestFirst), missing };
 }
 
 function tables(runs: readonly Run[], summed: Stats, suggestions: string): string {
