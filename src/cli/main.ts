@@ -17,6 +17,9 @@ const HELP = `Usage: toolmend <command> [options]
     --stdin-filename NAME  Read standard input as if it were this file.
   stats [paths]          Say what went wrong in runs, and sum them. Default: .local/runs.
     --json                 Print one JSON document.
+    --limit CAUSE=MOST     Only say whether a limit holds, such as tool-failed=5%. May be repeated.
+    --baseline PATH        Only say whether the other runs are worse or better than these.
+    --markdown FILE        Add that answer to a file, such as a job's summary.
     --html FILE            Write the report as one self-contained page.
   show [run]             Print a conversation. Default: the last run, and its costliest failure's.
     --conversation N       This one. --list names them all.
@@ -49,6 +52,9 @@ const HELP = `Usage: toolmend <command> [options]
     --host ADDRESS         Where to listen. Default: 127.0.0.1. Off loopback the base URL holds a
                            token: that of TOOLMEND_PROXY_TOKEN, or else a new one.
     --allow-host NAME      Another name that agents reach it by. May be repeated.
+    --max-disk MIB         Stop recording when the runs take this much. Default: 5120.
+    --keep-days N          Delete the proxy's runs after so many days. Default: never.
+    --otel                 Export metrics, as the OTEL_* variables say.
     --json                 Print the base URL as JSON on standard output.
   mcp -- <command>       Stand between an MCP client and this server. It takes --watch, --prompts,
                          --profile and --out.

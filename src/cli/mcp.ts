@@ -7,7 +7,7 @@ import { relay } from "../proxy/mcpRelay";
 import { McpSession } from "../proxy/mcpSession";
 import { RunLog } from "../traffic/runLog";
 import { EXIT, UsageError } from "./command";
-import { PROXY_OPTIONS, settingsFrom } from "./proxyOptions";
+import { followSettings, PROXY_OPTIONS } from "./proxyOptions";
 import { warn } from "./terminal";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -22,7 +22,7 @@ export async function mcp(args: string[]): Promise<number> {
   });
   const [command, ...commandArgs] = positionals;
   if (!command) throw new UsageError("Give the command that starts the MCP server, after --.");
-  const settings = settingsFrom(values);
+  const settings = followSettings(values, warn);
   const { watch, prompts, out: runsFolder } = values;
 
   // A client starts its servers for every session, and most make no call.

@@ -1,11 +1,12 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { constants } from "node:os";
 import { parseArgs } from "node:util";
 import { spawn } from "cross-spawn";
 import { plural } from "../core/json";
 import { causeOf, codeOf, logFaultsTo, UserError } from "../io/problem";
+import { MIB } from "../io/text";
 import {
   ALL_APIS,
   type ApiVendor,
@@ -13,16 +14,18 @@ import {
   describeRedirect,
   variablesFor,
 } from "../proxy/baseUrls";
+import { drain } from "../proxy/drain";
 import { isLoopback } from "../proxy/loopback";
 import { startMetrics } from "../proxy/metrics";
 import { proxyHandler, SERVER_OPTIONS } from "../proxy/server";
 import { TOKEN_VARIABLE, Token } from "../proxy/token";
 import { companyProxyFor } from "../proxy/upstream";
+import { DiskLimit } from "../runs/diskLimit";
 import { describeRetries, NO_RETRIES, plusRetry, type RetryCost } from "../runs/follow/retryCost";
 import { DEFAULT_RETRIES } from "../traffic/relay";
 import { RunLog } from "../traffic/runLog";
 import { EXIT, UsageError } from "./command";
-import { PROXY_OPTIONS, settingsFrom, upstreamFrom, wholeNumber } from "./proxyOptions";
+import { followSettings, PROXY_OPTIONS, upstreamFrom, wholeNumber } from "./proxyOptions";
 import { jsonText, print, shownPath, warn } from "./terminal";
 
 const OPTIONS = {
@@ -33,6 +36,9 @@ const OPTIONS = {
   host: { type: "string", default: "127.0.0.1" },
   "allow-host": { type: "string", multiple: true },
   retries: { type: "string", default: String(DEFAULT_RETRIES) },
+  "max-disk": { type: "string", default: "5120" },
+  "keep-days": { type: "string" },
+  otel: { type: "boolean" },
   json: { type: "boolean" },
 } as const;
 
@@ -44,6 +50,9 @@ const API_CHOICES = new Map<string, readonly ApiVendor[]>([
 ]);
 
 const MAX_KEPT_WARNINGS = 20;
+const RUN_NAME = "proxy";
+/** Kubernetes kills a process 30 seconds after it has asked it to end. */
+const DRAIN_MS = 25_000;
 
 export async function proxy(args: string[]): Promise<number> {
   const { values, positionals } = parseArgs({ args, allowPositionals: true, options: OPTIONS });
@@ -55,7 +64,9 @@ export async function proxy(args: string[]): Promise<number> {
   const apis = apisFrom(values.api, upstream, command !== undefined);
   const port = wholeNumber("--port", values.port, 65_535);
   const retries = wholeNumber("--retries", values.retries, 10);
-  const settings = settingsFrom(values);
+  const maxBytes = wholeNumber("--max-disk", values["max-disk"], 2 ** 30, 1) * MIB;
+  const days = values["keep-days"];
+  const keepDays = days === undefined ? undefined : wholeNumber("--keep-days", days, 100_000, 1);
   const { host, watch, prompts } = values;
   const written = process.env[TOKEN_VARIABLE];
   const givenToken = written ? new Token(written) : undefined;
@@ -67,9 +78,18 @@ export async function proxy(args: string[]): Promise<number> {
     else if (warnings.size < MAX_KEPT_WARNINGS) warnings.add(message);
   };
   if (command !== undefined) logFaultsTo(say);
+  const settings = followSettings(values, say);
+  const disk = new DiskLimit({
+    runsFolder: values.out,
+    maxBytes,
+    keepDays,
+    name: RUN_NAME,
+    warn: say,
+  });
+  await disk.watch();
   const outcomes = new Map<string, number>();
   let retried = NO_RETRIES;
-  const metrics = await startMetrics();
+  const metrics = values.otel ? await startMetrics() : undefined;
   // A port that is taken must leave no run behind.
   const server = createServer(SERVER_OPTIONS);
   await once(server.listen(port, host), "listening").catch((error: unknown) => {
@@ -81,7 +101,8 @@ export async function proxy(args: string[]): Promise<number> {
   const token = givenToken ?? (isLoopback(bound.address) ? undefined : new Token());
   const log = new RunLog({
     runsFolder: values.out,
-    name: "proxy",
+    name: RUN_NAME,
+    isDiskFull: () => disk.isFull,
     watch,
     prompts,
     onCall(call) {
@@ -106,7 +127,7 @@ export async function proxy(args: string[]): Promise<number> {
   // The user has that token already, and standard error often goes to a log.
   const shownUrl = givenToken ? baseUrl(bound, upstream, `/$${TOKEN_VARIABLE}`) : url;
   const env = variablesFor(url, apis);
-  const stopped = command === undefined ? untilStopped() : undefined;
+  const stopped = command === undefined ? untilStopped(server) : undefined;
   if (values.json) await print(`${jsonText({ url, run: log.folder, env })}\n`);
   warn(
     `${watch ? "Watching" : "Repairing"} calls from ${upstream.host}. The agent's base URL is ${shownUrl}`,
@@ -158,12 +179,20 @@ function apisFrom(
 }
 
 /** An editor that starts the proxy gives it a channel, which closes however the editor ends. */
-function untilStopped(): Promise<number> {
-  return new Promise((resolve) => {
-    for (const event of ["SIGINT", "SIGTERM", "SIGHUP", "disconnect"])
-      process.once(event, () => resolve(EXIT.ok));
-    process.channel?.unref();
-  });
+async function untilStopped(server: Server): Promise<number> {
+  const nextStop = (): Promise<string> =>
+    new Promise((resolve) => {
+      for (const event of ["SIGINT", "SIGTERM", "SIGHUP", "disconnect"])
+        process.once(event, () => resolve(event));
+      process.channel?.unref();
+    });
+  if ((await nextStop()) === "SIGTERM") {
+    const limit = new AbortController();
+    setTimeout(() => limit.abort(), DRAIN_MS).unref();
+    void nextStop().then(() => limit.abort());
+    await drain(server, limit.signal);
+  }
+  return EXIT.ok;
 }
 
 async function runAgent(

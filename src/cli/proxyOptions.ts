@@ -1,7 +1,11 @@
+import { join } from "node:path";
 import { isProfileName, PROFILE_RULE } from "../core/repairs/profiles";
 import type { Settings } from "../core/types";
 import { messageOf, UserError } from "../io/problem";
+import { stampOf } from "../io/stamp";
 import { readConfig } from "../live/files";
+import { CONFIG_FILE } from "../project/settings";
+import { foldersUp } from "../project/workspace";
 import { RUNS_FOLDER } from "../runs/findRuns";
 import { UsageError } from "./command";
 
@@ -23,6 +27,26 @@ export function settingsFrom({ profile }: { profile?: string }): Settings {
   } catch (error) {
     throw new UserError(messageOf(error));
   }
+}
+
+/** Gives those settings as they are now. While the file is broken, the last good ones stay. */
+export function followSettings(
+  values: { profile?: string },
+  warn: (message: string) => void,
+): () => Settings {
+  const paths = foldersUp(process.cwd()).map((folder) => join(folder, CONFIG_FILE));
+  let stamp = stampOf(paths);
+  let settings = settingsFrom(values);
+  return () => {
+    const before = stamp;
+    stamp = stampOf(paths);
+    try {
+      if (stamp !== before) settings = settingsFrom(values);
+    } catch (error) {
+      warn(`${messageOf(error)} The settings stay as they were.`);
+    }
+    return settings;
+  };
 }
 
 export function upstreamFrom(written: string | undefined, flag = "--upstream"): URL {

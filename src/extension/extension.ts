@@ -39,7 +39,7 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
   const tests = new PinTests(server);
   const events = new EventDocuments();
   const recording = new Recording(context, store, log);
-  const trials = new Trials(store, suggestions, recording);
+  const trials = new Trials(store, suggestions);
   const conversations = new Conversations({ store, server, suggestions, trials });
   const reports = new Reports({ store, suggestions, trials, conversations });
   const status = showStatus(context, server);

@@ -17,7 +17,7 @@ import { McpCall, META } from "./mcpCall";
 import { McpTools } from "./mcpTools";
 
 interface SessionOptions {
-  settings: Settings;
+  settings(): Settings;
   watch: boolean;
   /** Called for each call, and not before the first. */
   openLog(): RunLog;
@@ -105,7 +105,8 @@ export class McpSession {
 
     const request = new McpCall(line, message);
     const judged = this.judge(typeof id === "string" ? id : request.id, params.name, request);
-    const { settings, watch, openLog } = this.options;
+    const { watch, openLog } = this.options;
+    const settings = this.options.settings();
     const run = openLog().current;
     const conversation = run.conversationOf(this.thread, this.client);
     // MCP does not say which model made a call.
@@ -136,7 +137,7 @@ export class McpSession {
       return this.tools.lacks(name) ? { call, tool, verdict: unknownTool(name, names) } : undefined;
     }
     const judged = judgeCall(call, toolboxOf([tool]), {
-      ...this.options.settings,
+      ...this.options.settings(),
       keepsText: true,
     });
     const reason = judged.verdict.outcome === "invalid" && judged.verdict.reason;

@@ -10,8 +10,8 @@ export interface Counted {
 const MAX_LABEL = 128;
 
 /**
- * Exports the counter `toolmend.tool_calls` over OTLP, if the standard `OTEL_*` variables ask for
- * that. Otherwise the SDK is not loaded. What goes wrong is told on standard error, and fails nothing.
+ * Exports the counter `toolmend.tool_calls` over OTLP, as the standard `OTEL_*` variables say.
+ * What goes wrong is told on standard error, and fails nothing.
  * `stop` sends what is left, and never rejects.
  */
 export async function startMetrics(): Promise<
@@ -19,7 +19,7 @@ export async function startMetrics(): Promise<
 > {
   if (setting("OTEL_SDK_DISABLED")?.toLowerCase() === "true") return undefined;
   const endpoint = otlpSetting("ENDPOINT");
-  const exporters = setting("OTEL_METRICS_EXPORTER")?.toLowerCase() ?? (endpoint ? "otlp" : "none");
+  const exporters = setting("OTEL_METRICS_EXPORTER")?.toLowerCase() ?? "otlp";
   if (exporters === "none") return undefined;
   if (!exporters.split(/\s*,\s*/).includes("otlp")) {
     return without(`the exporter "${exporters}" is not supported. Use otlp`);

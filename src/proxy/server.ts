@@ -4,6 +4,7 @@ import { isIP } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { apiFor } from "../apis";
 import { ModelRequest } from "../apis/request";
+import type { Settings } from "../core/types";
 import { codeOf, messageOf } from "../io/problem";
 import { CallRecorder } from "../traffic/callRecorder";
 import { Lessons } from "../traffic/mender";
@@ -13,7 +14,9 @@ import type { Body, Connection, UpstreamReply } from "../traffic/transport";
 import type { Token } from "./token";
 import { decoderOf, readableEncodings, Upstream, withoutHeaders } from "./upstream";
 
-export interface ServerOptions extends RelayOptions {
+export interface ServerOptions extends Omit<RelayOptions, "settings"> {
+  /** Asked once for each request to a model. */
+  settings(): Settings;
   upstream: URL;
   /** The names that an agent may know the proxy by, besides its addresses. */
   hostNames: readonly string[];
@@ -24,12 +27,19 @@ export interface ServerOptions extends RelayOptions {
 /** A local model can think for longer than any limit. */
 export const SERVER_OPTIONS = { requestTimeout: 0, keepAliveTimeout: 0 };
 
+const HEALTH_PATH = "/toolmend/health";
+
 /** Stands in for the upstream's origin. */
 export function proxyHandler(options: ServerOptions): RequestListener {
   const { token } = options;
   const upstream = new Upstream(options.upstream, token?.path);
   const lessons = new Lessons();
   return (request, response) => {
+    // A probe has no token, and learns nothing but that the proxy answers.
+    if (request.url === HEALTH_PATH)
+      return void response
+        .writeHead(200, { "content-type": "application/json" })
+        .end('{"status":"ok"}');
     if (token && !token.admit(request))
       return refuse(response, 401, "needs its token, as the first part of the base URL's path");
     const refusal = whyRefused(request, options.hostNames);
@@ -122,7 +132,7 @@ async function forward(
       return replyFor(await upstream.send(incoming, own, sent, signal), response);
     },
   };
-  await relay(request, connection, options, lessons);
+  await relay(request, connection, { ...options, settings: options.settings() }, lessons);
   response.end();
 }
 

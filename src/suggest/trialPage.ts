@@ -52,7 +52,7 @@ ${differences("Would no longer run", stopped)}
 ${differences("Would run with other input", altered)}
 ${differences("Rescued", rescued)}
 ${section("What this cannot tell", "It asks no model and runs no tool.", html`<ul>${limits(review.unknown, change ?? {}).map((line) => html`<li>${line}</li>`)}</ul>`)}
-${section(file, "A proxy reads it when it starts, so one that is running keeps its settings. The library reads it with readConfig().", fileTable(review))}`
+${section(file, "A running proxy takes it from its next request. The library reads it with readConfig().", fileTable(review))}`
     .source;
 }
 

@@ -26,6 +26,8 @@ interface RunLogOptions {
   watch: boolean | undefined;
   /** Steps hold their full text. */
   prompts: boolean | undefined;
+  /** While it says so, nothing is recorded. */
+  isDiskFull?(): boolean;
   onCall?(call: Record<"model" | "provider" | "tool" | "outcome" | "action", string>): void;
   onRetry?(retry: Retry): void;
 }
@@ -38,9 +40,10 @@ const RUN_LIMITS = { ms: 24 * 60 * 60 * 1000, workers: 1000, calls: 20_000 };
 /** The runs of a proxy, one after another. */
 export class RunLog {
   private run: ProxyRun;
+  private wasFull = false;
 
   constructor(private readonly options: RunLogOptions) {
-    this.run = new ProxyRun(options);
+    this.run = this.nextRun();
   }
 
   get folder(): string | undefined {
@@ -49,9 +52,9 @@ export class RunLog {
 
   /** The run that the next request belongs in. */
   get current(): ProxyRun {
-    if (this.run.isOver) {
+    if (this.run.isOver || this.isFull !== this.wasFull) {
       this.finish();
-      this.run = new ProxyRun(this.options);
+      this.run = this.nextRun();
     }
     return this.run;
   }
@@ -59,6 +62,15 @@ export class RunLog {
   /** A proxy that is stopped does not know that its conversations have `ended`. */
   finish(ended = false): void {
     if (!this.run.isFinished) this.run.finish(ended);
+  }
+
+  private get isFull(): boolean {
+    return this.options.isDiskFull?.() ?? false;
+  }
+
+  private nextRun(): ProxyRun {
+    this.wasFull = this.isFull;
+    return new ProxyRun(this.wasFull ? { ...this.options, runsFolder: undefined } : this.options);
   }
 }
 

@@ -52,7 +52,7 @@ async function proxy(script, variables, flags = []) {
   const upstream = await endpoint(script);
   const child = spawn(
     process.execPath,
-    [CLI, "proxy", "--upstream", upstream.url, "--json", ...flags],
+    [CLI, "proxy", "--upstream", upstream.url, "--json", "--otel", ...flags],
     {
       cwd: scratch().root,
       env: { ...environment, ...variables },

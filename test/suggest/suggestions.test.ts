@@ -423,7 +423,7 @@ test("a field's history is that of its own declaration, wherever a $ref uses it"
   expect(fates("properties", "line")).toEqual(["line b"]);
 });
 
-test("a running proxy keeps its settings, and the next one takes the change", async () => {
+test("a running proxy takes the change, and so does the next one", async () => {
   const upstream = await serve((response, _turn, { body }) => {
     const [, input] = body.includes("was not run") ? PATH : FILE_PATH;
     response.setHeader("content-type", "application/json");
@@ -447,7 +447,7 @@ test("a running proxy keeps its settings, and the next one takes the change", as
     expect(await keysFrom(proxy)).toEqual(["path", "content"]);
     return upstream.requests.length;
   };
-  expect(await requestsFor(first)).toBe(2);
+  expect(await requestsFor(first)).toBe(1);
   expect(await requestsFor(await startProxy(upstream.url, [], folder))).toBe(1);
   expect(folder.json("stats").suggestions).toEqual([]);
 });

@@ -29,7 +29,11 @@ export async function startProxy(upstream, args = [], folder = scratch(), variab
     env: { ...process.env, ...variables },
   });
   onTestFinished(() => child.kill("SIGKILL"));
-  const stderr = text(child.stderr);
+  let said = "";
+  child.stderr.setEncoding("utf8").on("data", (piece) => {
+    said += piece;
+  });
+  const silent = once(child.stderr, "end");
   const [line] = await once(createInterface(child.stdout), "line");
   const { url, run, env } = JSON.parse(line);
   return {
@@ -38,9 +42,11 @@ export async function startProxy(upstream, args = [], folder = scratch(), variab
     env,
     folder,
     events: () => readEvents(run),
-    async stop() {
-      child.kill();
-      return { stderr: await stderr, run: run && readJson(join(run, "run.json")) };
+    said: () => said,
+    async stop(signal = "SIGINT") {
+      child.kill(signal);
+      await silent;
+      return { stderr: said, run: run && readJson(join(run, "run.json")) };
     },
   };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT } from "../support/cases";
 import { askToWrite, startMisnamingModel } from "../support/misnamingAgent";
-import { runNames, scratch } from "../support/scratch";
+import { scratch } from "../support/scratch";
 import { choose, typeEndpoint } from "./questions";
 import { openWorkbench } from "./workbench";
 
@@ -54,7 +54,7 @@ test("a suggestion is tried from the tree, the report and a tools file, in both 
   await ui.report().getByText("has changed since this page was opened").waitFor();
   await ui.screenshot("trial-light");
   await button("Apply to toolmend.json").click();
-  await ui.toast("The next proxy will use it").waitFor();
+  await ui.toast("from its next request").waitFor();
   expect(Object.keys(JSON.parse(folder.read("agent/toolmend.json")))).toEqual(["tools", "aliases"]);
   await ui.report().getByText("What to change").first().waitFor();
   await button("Add the alias").waitFor({ state: "hidden" });
@@ -81,7 +81,7 @@ test("a suggestion is tried from the tree, the report and a tools file, in both 
   await button("Add the alias").waitFor({ state: "hidden" });
 });
 
-test("a recording takes a change when it is restarted, on the same address", async () => {
+test("a recording takes a change as it goes on", async () => {
   const model = await startMisnamingModel();
   onTestFinished(model.close);
   const folder = scratch({ ".local/runs/.keep": "" });
@@ -99,9 +99,8 @@ test("a recording takes a change when it is restarted, on the same address", asy
   await ui.openRow("What to change", "Add the alias");
   await ui.row("Add the alias").click();
   await ui.report().getByRole("button", { name: "Create toolmend.json" }).click();
-  await ui.toast("keeps its old settings").getByRole("button", { name: "Restart" }).click();
-  await poll(() => runNames(folder.path(".local/runs"))).toHaveLength(3);
+  await ui.toast("from its next request").waitFor();
   await askToWrite(url, "c.md");
   await ui.row("1 repaired").waitFor();
-  await ui.screenshot("restarted");
+  await ui.screenshot("recording-changed");
 });

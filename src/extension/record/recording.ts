@@ -69,30 +69,13 @@ export class Recording implements vscode.Disposable {
     });
   }
 
-  /** Where the running proxy looked for toolmend.json. */
-  get settingsFolder(): string | undefined {
-    return this.active && this.folderFor(this.active.project);
-  }
-
-  /** A proxy reads its settings once. The new one takes the same port, so the agent goes on. */
-  restart(): Promise<void> {
-    return this.inTurn(async () => {
-      const { active } = this;
-      if (!active) return inform("Nothing is being recorded.");
-      this.show(undefined);
-      await active.proxy.stop();
-      await this.start(active, active.proxy.url);
-    });
-  }
-
   private inTurn(change: () => Promise<void>): Promise<void> {
     const done = this.changing.then(change);
     this.changing = done.catch(() => undefined);
     return done;
   }
 
-  /** `knownUrl` is the address that the agent already has. */
-  private async start(choices: Choices, knownUrl?: string): Promise<void> {
+  private async start(choices: Choices): Promise<void> {
     if (this.active) return;
     const proxy = await this.launch(choices);
     const active = { ...choices, proxy };
@@ -103,7 +86,7 @@ export class Recording implements vscode.Disposable {
     const port = Number(new URL(proxy.url).port);
     await rememberEndpoint(this.context, { upstream: choices.upstream, port });
     await vscode.commands.executeCommand("toolmend.runs.focus");
-    if (proxy.url !== knownUrl) await connect(active);
+    await connect(active);
     if (proxy.run === undefined) {
       void this.offerOutput("The proxy runs, but cannot write its run.");
     } else if (choices.project === undefined) {

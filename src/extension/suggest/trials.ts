@@ -1,18 +1,14 @@
 import * as vscode from "vscode";
 import { UserError } from "../../io/problem";
-import { Project } from "../../project/project";
 import type { Run } from "../../runs/run";
 import type { SuggestionAction } from "../../suggest/actions";
 import { sizeOf } from "../../suggest/eventSet";
-import { configPathOf, contextOf } from "../../suggest/runProject";
 import type { Suggestion } from "../../suggest/suggest";
 import { detailsOf, keyOf } from "../../suggest/wording";
-import type { Recording } from "../record/recording";
 import { MAX_LISTED_EVENTS, pickAmong } from "../runs/pickEvent";
 import { readWithProgress } from "../runs/progress";
 import type { RunStore } from "../runs/store";
 import { asText, inform, showFailure } from "../ui";
-import { buffers } from "./buffers";
 import type { Suggestions } from "./suggestions";
 import { TrialPanel } from "./trialPanel";
 
@@ -23,7 +19,6 @@ export class Trials implements vscode.Disposable {
   constructor(
     private readonly store: RunStore,
     private readonly suggestions: Suggestions,
-    private readonly recording: Recording,
   ) {}
 
   dispose(): void {
@@ -65,22 +60,13 @@ export class Trials implements vscode.Disposable {
     if (!change) return advise(suggestion);
     const opened = await TrialPanel.open({ ...suggestion, change }, this.store, (config) => {
       this.suggestions.invalidate();
-      this.announce(config).catch(showFailure);
+      const file = vscode.workspace.asRelativePath(config);
+      inform(
+        `Saved the change in ${file}. A proxy that runs there takes it from its next request.`,
+      );
     });
     this.open?.panel.dispose();
     this.open = opened;
-  }
-
-  private async announce(config: string): Promise<void> {
-    const saved = `Saved the change in ${vscode.workspace.asRelativePath(config)}.`;
-    const folder = this.recording.settingsFolder;
-    if (folder === undefined || configPathOf(contextOf(new Project(buffers), folder)) !== config) {
-      return inform(`${saved} The next proxy will use it. One that is running keeps its settings.`);
-    }
-    const message = `${saved} The recording keeps its old settings until it is restarted, which starts a new run and ends any reply that is under way.`;
-    if (await vscode.window.showInformationMessage(asText(message), "Restart Recording")) {
-      await this.recording.restart();
-    }
   }
 }
 
