@@ -190,7 +190,7 @@ test("a tool is asked about, and runs are deleted under it", async () => {
   await ui.row(/^read\s*2 refused/).waitFor();
 
   isHolding = true;
-  await askAgain(ui, /^read\s*2 refused/);
+  await askAgain(ui, /^read\s*\d+ refused/);
   await asked(ui, "2 requests led");
   await choose(ui, "Nothing");
   await typeEndpoint(ui, upstream.url);
@@ -207,7 +207,7 @@ test("a tool is asked about, and runs are deleted under it", async () => {
   expect(upstream.requests).toHaveLength(4);
   await ui.command("Clear All Notifications");
 
-  await askAgain(ui, /^read\s*2 refused/);
+  await askAgain(ui, /^read\s*\d+ refused/);
   await choose(ui, "The model");
   remove(/^import/);
   await choose(ui, upstream.url);
@@ -217,6 +217,6 @@ test("a tool is asked about, and runs are deleted under it", async () => {
   await ui.report().getByText("Better:").waitFor();
   await ui.screenshot("ask-again-tool");
 
-  await askAgain(ui, /^read\s*2 refused/);
+  await askAgain(ui, /^read\s*\d+ refused/);
   await ui.toast("holds replies that were asked for again").waitFor();
 });

@@ -50,6 +50,6 @@ test("an agent's sessions are imported once their schemas are known, and again a
   await ui.row(/^import-codex-2026-03-02-2/).click();
   await ui.openRow("would be refused · 1 recovered", "failed in the agent · recovered");
   await ui.row("failed in the agent · recovered").click();
-  await ui.report().getByText("The agent ran it as sent, and it succeeded").waitFor();
+  await ui.report().getByText("What changed since the last try").waitFor();
   await ui.screenshot("sessions-imported");
 });

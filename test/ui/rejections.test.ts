@@ -25,11 +25,16 @@ test("a rejection and its mend are seen in the run, and the tools file is fixed 
   await ui.screenshot("rejection");
 
   const marks = (count) =>
-    expect.poll(() => ui.page.locator(".squiggly-error").count(), { timeout: 30_000 }).toBe(count);
+    expect
+      .poll(
+        () => ui.page.locator(".markers-panel .monaco-list-row", { hasText: "rejects" }).count(),
+        { timeout: 30_000 },
+      )
+      .toBe(count);
   await ui.openFile("tools.json");
   folder.write("toolmend.json", { providers: ["openai"] });
-  await marks(2);
   await ui.command("View: Focus Problems");
+  await marks(2);
   await ui.visible(".markers-panel .monaco-list-row", 'OpenAI rejects "find_shelf"').waitFor();
   await ui.screenshot("tools-rejected");
   await ui.quickFix('"things"', 'Add "items": {}');

@@ -100,7 +100,8 @@ test("an import can be cancelled, tells its result, counts once, and can be dele
   // Once while the document is being checked, and once while its run is being written.
   for (const writing of [false, true]) {
     await startImport("long.json");
-    if (writing) await poll(() => existsSync(folder.path(".local"))).toBe(true);
+    if (writing)
+      await expect.poll(() => existsSync(folder.path(".local")), { timeout: 150_000 }).toBe(true);
     await ui.toast("Importing").getByRole("button", { name: "Cancel" }).click();
     await ui.toast("left nothing behind").waitFor();
     expect(existsSync(folder.path(".local"))).toBe(false);

@@ -26,6 +26,8 @@ export async function openWorkbench(
     "search.followSymlinks": false,
     "toolmend.recordText": recordText,
     "breadcrumbs.enabled": false,
+    // A page that has just opened takes the focus late.
+    "workbench.quickOpen.closeOnFocusLost": false,
     "editor.minimap.enabled": minimap,
     // Gives the terminal text that a test can read.
     "terminal.integrated.gpuAcceleration": "off",
@@ -65,8 +67,8 @@ export async function openWorkbench(
   const visible = (selector, hasText) =>
     page.locator(selector, { hasText }).filter({ visible: true }).first();
   const pick = async (typed, label = typed) => {
-    await visible(".quick-input-widget input").waitFor();
-    await page.keyboard.insertText(typed);
+    const input = visible(".quick-input-widget input");
+    await input.fill((await input.inputValue()) + typed);
     await visible(".quick-input-list .monaco-list-row", label).click();
   };
   const row = (text) => visible(".sidebar .monaco-list-row", text);
@@ -105,6 +107,10 @@ export async function openWorkbench(
     row,
     async openRow(text, child) {
       if ((await row(text).getAttribute("aria-expanded")) !== "true") await row(text).click();
+      // VS Code drops the opening of a row whose tree is redrawn at that moment.
+      await row(child)
+        .waitFor({ timeout: 10_000 })
+        .catch(() => page.keyboard.press("ArrowRight"));
       await row(child).waitFor();
     },
     async menu(text, name) {
