@@ -37,13 +37,12 @@ const common = {
 const commonJs = { format: "cjs", outExtension: { ".js": ".cjs" } };
 const debugging = process.argv.includes("--debug");
 const esModule = { format: "esm", outExtension: { ".js": ".mjs" } };
-/** Short lines keep a stack trace usable. */
-const compact = { minifyWhitespace: !debugging, lineLimit: 120 };
 const program = { ...common, minify: !debugging, sourcemap: debugging };
 const library = (...names) => ({
   ...common,
-  // Folds constants into the validator, and leaves the names readable.
-  minifySyntax: true,
+  // The VSIX carries the library in both formats. Short lines keep a stack trace usable.
+  minify: !debugging,
+  lineLimit: 120,
   entryPoints: names.map((out) => ({ in: `src/${LIBRARY[out]}.ts`, out })),
 });
 
@@ -66,7 +65,6 @@ const results = await Promise.all([
   build({
     ...library("loop", "ai"),
     ...esModule,
-    ...compact,
     splitting: true,
     chunkNames: "live-[hash]",
   }),
@@ -76,8 +74,8 @@ const results = await Promise.all([
 for (const file of Object.keys(results.at(-1).metafile.outputs)) {
   const source = readFileSync(file, "utf8").replace(/("\.\/live-\w+)\.mjs"/g, '$1.cjs"');
   const { code } = await transform(source, {
-    ...compact,
-    minifyIdentifiers: !debugging,
+    minify: !debugging,
+    lineLimit: 120,
     format: "cjs",
     platform: "node",
     target: "node20",

@@ -84,9 +84,7 @@ test.each([
     expect(project.run("npx", ["--no", "toolmend", "check"]).stdout).toContain("Passed.");
     for (const file of ["index.mjs", "index.cjs"]) {
       const code = project.read(`node_modules/toolmend/dist/${file}`);
-      expect(code.match(/\bajv\b|require\(.*|^import .*/gim)).toEqual([
-        expect.stringContaining('"node:vm"'),
-      ]);
+      expect(code.match(/\bajv\b|(?<=require\(|\bfrom\s*)"[\w:@/-]+"/gi)).toEqual(['"node:vm"']);
     }
 
     project.link("ai");

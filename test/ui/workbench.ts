@@ -114,6 +114,11 @@ export async function openWorkbench(
       await row(child).waitFor();
     },
     async menu(text, name) {
+      // While the tree is redrawn, VS Code closes a row's menu, or runs its command without the row.
+      await row(text).waitFor();
+      const rows = () => visible(".sidebar .monaco-list-rows").innerText();
+      for (let before; before !== (await rows()); await page.waitForTimeout(1500))
+        before = await rows();
       await row(text).click({ button: "right" });
       await page.getByRole("menuitem", { name }).hover();
       await page.keyboard.press("Enter");
