@@ -10,7 +10,7 @@ wheel, out, *files = sys.argv[1:]
 sys.modules["harbor"] = types.ModuleType("harbor")
 sys.modules["harbor"].__path__ = [str(Path(wheel, "harbor"))]
 
-from harbor.models import trajectories as atif  # noqa: E402
+from harbor.models import trajectories as atif
 
 for file in files:
     atif.Trajectory.model_validate_json(Path(file).read_text())
