@@ -22,13 +22,35 @@ const pageScripts = {
   },
 };
 
+/** VS Code gives its API only to `require`. */
+const requiredVscode = {
+  name: "vscode",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+      namespace === "vscode" ? { path, external: true } : { path, namespace: "vscode" },
+    );
+    onLoad({ filter: /./, namespace: "vscode" }, () => ({
+      contents: 'module.exports = require("vscode");',
+    }));
+  },
+};
+
+/** VS Code loads only CommonJS, and the extension shares its code with the command. */
+const EXTENSION_ENTRY = `let extension;
+exports.activate = async (context) => {
+  extension = await import("./extension.mjs");
+  return extension.activate(context);
+};
+exports.deactivate = () => extension?.deactivate();
+`;
+
 const common = {
-  plugins: [pageScripts],
+  plugins: [pageScripts, requiredVscode],
   bundle: true,
   platform: "node",
   target: "node20",
   outdir: "dist",
-  external: ["vscode", "ai"],
+  external: ["ai"],
   // The default entry of jsonc-parser loads its parts in a way that a bundler cannot follow.
   mainFields: ["module", "main"],
   metafile: true,
@@ -49,12 +71,11 @@ const library = (...names) => ({
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
 const results = await Promise.all([
-  build({ ...program, ...commonJs, entryPoints: { extension: "src/extension/extension.ts" } }),
   // In chunks, so that one command does not wait for another's libraries to compile.
   build({
     ...program,
     ...esModule,
-    entryPoints: { cli: "src/cli/main.ts" },
+    entryPoints: { cli: "src/cli/main.ts", extension: "src/extension/extension.ts" },
     splitting: true,
     chunkNames: "cli-[hash]",
     banner: { js: COMMON_JS_NAMES },
@@ -69,6 +90,8 @@ const results = await Promise.all([
     chunkNames: "live-[hash]",
   }),
 ]);
+
+writeFileSync("dist/extension.cjs", EXTENSION_ENTRY);
 
 // esbuild splits only ES modules, so their CommonJS forms are made from those.
 for (const file of Object.keys(results.at(-1).metafile.outputs)) {
