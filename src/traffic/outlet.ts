@@ -1,6 +1,6 @@
 import type { Flow } from "../apis/api";
+import { type Frame, frameFor } from "../apis/framing";
 import type { ModelRequest } from "../apis/request";
-import { type Frame, frameFor } from "../apis/sse";
 import type { OfferedTools } from "../formats/templates/template";
 import { CallTextStream } from "../formats/templates/textCalls";
 import type { Connection } from "./transport";

@@ -1,5 +1,5 @@
 import type { Api, Flow, Received } from "../apis/api";
-import { type Frame, FrameReader } from "../apis/sse";
+import { type Frame, FrameReader } from "../apis/framing";
 import { isObject, type JsonObject, parseJson } from "../core/json";
 import { type Body, MAX_BODY_BYTES } from "./transport";
 

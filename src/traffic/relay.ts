@@ -1,6 +1,6 @@
+import { frameFor } from "../apis/framing";
 import { stringify } from "../apis/rawJson";
 import type { ModelRequest } from "../apis/request";
-import { frameFor } from "../apis/sse";
 import type { JsonObject } from "../core/json";
 import { toolboxOf } from "../core/judgeCall";
 import { profileOf } from "../core/repairs/profiles";

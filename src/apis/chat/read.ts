@@ -4,7 +4,7 @@ import { endCalls } from "../../formats/endings";
 import type { Format } from "../../formats/format";
 import { call, definition, type Match, OPAQUE, schemaless } from "../../formats/format";
 import { CALL_MARKUP } from "../../formats/templates/textCalls";
-import { joinOllamaStream } from "./ollamaStream";
+import { joinOllamaStream } from "../ollama/stream";
 import { endingOfChoice, joinChatStream, REASONING_KEYS, wordsOf } from "./stream";
 
 export const chatFormat: Format = {

@@ -3,7 +3,7 @@ import type { Ending } from "../../formats/endings";
 import { endCalls, endingOf } from "../../formats/endings";
 import type { Joined, ReplyText, Site, StreamJoiner } from "../../formats/format";
 import { below, call, callsAmong } from "../../formats/format";
-import { wordsOf } from "./stream";
+import { wordsOf } from "../chat/stream";
 
 /** Each chunk has a message with whole calls or a piece of the text, and the last says how it ended. */
 export function joinOllamaStream(): StreamJoiner {
