@@ -2,15 +2,19 @@ import type { JsonObject } from "../core/json";
 import type { ToolCall } from "../core/types";
 import type { Ending } from "../formats/endings";
 import type { Dialect } from "./conversation";
+import type { Framing } from "./framing";
 import type { Reply } from "./reply";
 import type { StoredHistory } from "./storedHistory";
 
 /** All that the proxy and `replay` need to know of one API. */
 export interface Api extends Dialect<unknown, unknown> {
-  /** The end of a request's path. */
-  path: string;
+  /** The end of a request's path. The groups `model` and `stream` hold what the body does not say. */
+  path: RegExp;
   /** Where a request goes, given the path of a base URL. */
-  pathUnder(base: string): string;
+  pathUnder(base: string, model: string): string;
+  framing: Framing;
+  /** A request gets a stream unless it says otherwise. */
+  streamsByDefault?: true;
   headers(key: string | undefined, version: ApiVersion): Record<string, string>;
   /** A log seldom says where a request went, but each API writes its tools in its own way. */
   isRequest(body: JsonObject): boolean;
@@ -29,11 +33,9 @@ export interface Api extends Dialect<unknown, unknown> {
   emptyReply(id: string, model: string): JsonObject;
   /** The events that bring a stream with these to a good end, or are all of an `empty` one. Undefined if none can. */
   closingEvents(events: readonly JsonObject[], empty: JsonObject): JsonObject[] | undefined;
-  /** What follows a stream's last event. */
-  lastFrame?: string;
   summarize(reply: Reply, received: Received): Summary;
-  /** For an API that sends parsed input: each call's arguments as a whole reply's `text` has them. */
-  exactArguments?(reply: Reply, text: string): string[];
+  /** For an API that sends parsed input: each call's arguments as they were written, or "". */
+  exactArguments?(received: Received, reply: Reply): string[];
   /** Of a block that is a call to a function. */
   idOf(block: JsonObject): { id: unknown } | undefined;
   /** A block with this call in it, and whatever else `block` had. */
@@ -53,6 +55,8 @@ export interface ApiVersion {
 export interface Received {
   events: JsonObject[];
   text: string | undefined;
+  /** The JSON of a stream's events that may hold a call. */
+  callTexts?: string[];
   /** The stream came to its last frame, and did not just stop. */
   isOver?: boolean;
 }

@@ -1,13 +1,61 @@
 import { createParser } from "eventsource-parser";
 import { isObject, type JsonObject, parseJson } from "../core/json";
+import { stringify } from "./rawJson";
 
-/** One server-sent event, with its text as it came, so that it can go on unchanged. */
+/** One piece of a stream, with its text as it came, so that it can go on unchanged. */
 export type Frame = { raw: string } & (
-  | { is: "event"; event: JsonObject }
+  | { is: "event"; event: JsonObject; json: string }
   | { is: "comment" | "done" | "garbage" }
 );
 
-const BLANK_LINE = /\r?\n\r?\n|\r\r/g;
+/** How an API's stream is cut into events. */
+export interface Framing {
+  contentType: string;
+  /** What ends a frame. */
+  separator: RegExp;
+  /** Undefined for a comment. */
+  dataOf(raw: string): string | undefined;
+  frameOf(json: string, event: JsonObject): string;
+  /** What keeps a connection alive where no event can stand. */
+  filler: string;
+  /** What follows a stream's last event. */
+  lastFrame?: string;
+}
+
+let lastData: string | undefined;
+const parser = createParser({
+  onEvent: ({ data }) => {
+    lastData = data;
+  },
+});
+
+export const SERVER_SENT_EVENTS: Framing = {
+  contentType: "text/event-stream",
+  separator: /\r?\n\r?\n|\r\r/g,
+  dataOf(raw) {
+    lastData = undefined;
+    parser.feed(`${raw}\n\n`);
+    return lastData;
+  },
+  // An event with a `type` is named by it, as Anthropic's SDK requires.
+  frameOf: (json, { type }) =>
+    `${typeof type === "string" ? `event: ${type}\n` : ""}data: ${json}\n\n`,
+  filler: ": keep-alive\n\n",
+};
+
+export const JSON_LINES: Framing = {
+  contentType: "application/x-ndjson",
+  separator: /\n/g,
+  dataOf: (raw) => raw.trim(),
+  frameOf: (json) => `${json}\n`,
+  filler: "",
+};
+
+export function frameFor(framing: Framing, event: JsonObject): string {
+  // Arguments that keep their text may have line breaks between their values.
+  return framing.frameOf(stringify(event).replace(/[\r\n]/g, " "), event);
+}
+
 const LOOK_BACK = 3;
 
 /** Cuts a stream into frames, wherever its pieces were cut. */
@@ -16,21 +64,17 @@ export class FrameReader {
   private pending = "";
   /** The end of `pending`, kept apart so that a long frame is searched only once. */
   private recent = "";
-  private data: string | undefined;
-  private readonly parser = createParser({
-    onEvent: ({ data }) => {
-      this.data = data;
-    },
-  });
+
+  constructor(private readonly framing: Framing) {}
 
   push(bytes: Uint8Array): Frame[] {
     const text = this.recent + this.decoder.decode(bytes, { stream: true });
     const frames: Frame[] = [];
     let from = 0;
-    for (const { index, 0: blank } of text.matchAll(BLANK_LINE)) {
-      frames.push(this.frameOf(this.pending + text.slice(from, index + blank.length)));
+    for (const { index, 0: end } of text.matchAll(this.framing.separator)) {
+      frames.push(this.read(this.pending + text.slice(from, index + end.length)));
       this.pending = "";
-      from = index + blank.length;
+      from = index + end.length;
     }
     const split = Math.max(from, text.length - LOOK_BACK);
     this.pending += text.slice(from, split);
@@ -38,26 +82,18 @@ export class FrameReader {
     return frames;
   }
 
-  /** Takes what no blank line has ended yet, up to the last whole character. */
+  /** Takes what no separator has ended yet, up to the last whole character. */
   rest(): Frame {
-    const frame = this.frameOf(this.pending + this.recent);
+    const frame = this.read(this.pending + this.recent);
     [this.pending, this.recent] = ["", ""];
     return frame;
   }
 
-  private frameOf(raw: string): Frame {
-    this.parser.feed(`${raw.replace(/^\uFEFF/, "")}\n\n`);
-    const { data } = this;
-    this.data = undefined;
-    if (!data) return { raw, is: "comment" };
-    if (data.startsWith("[DONE]")) return { raw, is: "done" };
-    const event = parseJson(data);
-    return isObject(event) ? { raw, is: "event", event } : { raw, is: "garbage" };
+  private read(raw: string): Frame {
+    const json = this.framing.dataOf(raw.replace(/^\uFEFF/, ""));
+    if (!json) return { raw, is: "comment" };
+    if (json.startsWith("[DONE]")) return { raw, is: "done" };
+    const event = parseJson(json);
+    return isObject(event) ? { raw, is: "event", event, json } : { raw, is: "garbage" };
   }
-}
-
-/** An event with a `type` is named by it, as Anthropic's SDK requires. */
-export function frameFor(event: JsonObject): string {
-  const name = typeof event.type === "string" ? `event: ${event.type}\n` : "";
-  return `${name}data: ${JSON.stringify(event)}\n\n`;
 }

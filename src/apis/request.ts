@@ -3,7 +3,7 @@ import { spanOf } from "../core/jsonText";
 import type { JudgedTool } from "../core/judge";
 import { findTool, type Named } from "../core/names";
 import type { ToolCall } from "../core/types";
-import { systemPromptOf } from "../formats/messages";
+import { roleOf, systemPromptOf } from "../formats/messages";
 import type { Api } from "./api";
 import type { MendedTools } from "./mendedTools";
 import { definitionsOf, quotedCalls } from "./reply";
@@ -18,11 +18,21 @@ export class ModelRequest {
   constructor(
     readonly api: Api,
     readonly text: string,
+    /** Where it is sent. */
+    readonly url = "",
     /** Set where this is sent in place of the agent's own request. */
     readonly mended?: MendedTools,
   ) {
     const body = parseJson(text);
     this.body = isObject(body) ? body : {};
+  }
+
+  /** A logged request, for a base URL with this path. */
+  static under(base: string, api: Api, logged: JsonObject): ModelRequest {
+    const { model, ...rest } = logged;
+    const url = api.pathUnder(base, nonEmpty(model) ?? "");
+    const body = api.path.exec(url)?.groups?.model ? rest : logged;
+    return new ModelRequest(api, JSON.stringify(body), url);
   }
 
   /** A tool search defines tools in the history too, and a body that does not parse may hold some. */
@@ -31,7 +41,19 @@ export class ModelRequest {
   }
 
   get model(): string | undefined {
-    return nonEmpty(this.body.model);
+    return this.inPath.model ?? nonEmpty(this.body.model);
+  }
+
+  get isStream(): boolean {
+    return Boolean(this.body.stream ?? this.inPath.stream ?? this.api.streamsByDefault);
+  }
+
+  get wantsSeveralReplies(): boolean {
+    return Number(this.body.n ?? valueAt(this.body, ["generationConfig", "candidateCount"])) > 1;
+  }
+
+  private get inPath(): Partial<Record<string, string>> {
+    return this.api.path.exec(pathOf(this.url))?.groups ?? {};
   }
 
   get history(): unknown[] {
@@ -46,13 +68,13 @@ export class ModelRequest {
 
   /** Its reply goes on from an assistant's message, so it is no turn of its own. */
   get isPrefilled(): boolean {
-    return valueAt(this.history.at(-1), ["role"]) === "assistant";
+    return /^(assistant|model)$/.test(String(valueAt(this.history.at(-1), ["role"])));
   }
 
   /** What the user said first. A system prompt may hold the time of day, so it tells no conversation. */
   get opening(): string {
-    const first = this.history.find((message) => valueAt(message, ["role"]) === "user");
-    const content = valueAt(first, ["content"]);
+    const first = this.history.find((message) => roleOf(message) === "user");
+    const content = valueAt(first, ["content"]) ?? valueAt(first, ["parts"]);
     // An agent moves its cache marks, and with them the form of a message, from one request to the next.
     const parts = listOf(content).map((part) => nonEmpty(valueAt(part, ["text"])) ?? "");
     return nonEmpty(content) ?? parts.join("");
@@ -92,8 +114,14 @@ export class ModelRequest {
     const earlier = text[start] === "[" ? text.slice(start, end) : JSON.stringify(this.history);
     const items = [earlier.slice(1, -1).trim(), ...turns.map((turn) => JSON.stringify(turn))];
     const history = `[${items.filter(Boolean).join()}]`;
-    return new ModelRequest(api, text.slice(0, start) + history + text.slice(end), this.mended);
+    const longer = text.slice(0, start) + history + text.slice(end);
+    return new ModelRequest(api, longer, this.url, this.mended);
   }
+}
+
+/** Without its query, or a slash at its end. */
+export function pathOf(url: string): string {
+  return url.replace(/\/?(?:[?#].*)?$/s, "");
 }
 
 function toolsIn({ format }: Api, request: JsonObject): OfferedTool[] {

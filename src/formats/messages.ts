@@ -29,7 +29,9 @@ const ROLES: readonly [Role, RegExp][] = [
 /** Who wrote an item of a history. In the Responses API, one reply is several items. */
 export function roleOf(item: unknown): Role | undefined {
   if (!isObject(item)) return undefined;
-  const name = item.role ?? (item.lc ? (listOf(item.id).at(-1) ?? fieldsOf(item).type) : item.type);
+  const type = item.lc ? (listOf(item.id).at(-1) ?? fieldsOf(item).type) : item.type;
+  // Gemini takes a message with no role for the user's.
+  const name = item.role ?? type ?? (item.parts && "user");
   return typeof name === "string" ? ROLES.find(([, names]) => names.test(name))?.[0] : undefined;
 }
 

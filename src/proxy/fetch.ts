@@ -65,7 +65,9 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
     const headers = new Headers(init?.headers ?? given?.headers);
     const bytes = headers.has("content-encoding") ? undefined : await bodyOf(init?.body ?? given);
     const request =
-      bytes && bytes.length <= MAX_BODY_BYTES ? new ModelRequest(api, bytes.toString()) : undefined;
+      bytes && bytes.length <= MAX_BODY_BYTES
+        ? new ModelRequest(api, bytes.toString(), url)
+        : undefined;
     // A `fetch` of the user's own may take a URL with no host.
     const host = URL.canParse(url) ? new URL(url).host : "";
     if (!request) {

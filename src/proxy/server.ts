@@ -109,7 +109,9 @@ async function forward(
   const { bytes, isWhole } = await readUpToLimit(chunks);
   options.token?.hideIn(bytes);
   const request =
-    isWhole && !headers["content-encoding"] ? new ModelRequest(api, bytes.toString()) : undefined;
+    isWhole && !headers["content-encoding"]
+      ? new ModelRequest(api, bytes.toString(), incoming.url)
+      : undefined;
   const { host } = upstream.url;
   if (!request) {
     new CallRecorder(options.log.current, { conversation: "", provider: host }).recordUnchecked();

@@ -1,7 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Api, ApiVersion, Received } from "../apis/api";
+import type { ApiVersion, Received } from "../apis/api";
 import { isFailedGeneration } from "../apis/reply";
+import type { ModelRequest } from "../apis/request";
 import { cut, type JsonObject, listOf, parseJson } from "../core/json";
 import { errorWordsIn } from "../formats/messages";
 import { codeOf, messageOf, UserError } from "../io/problem";
@@ -58,8 +59,9 @@ export class Endpoint {
   }
 
   /** Rejects only when it is aborted. A wait for a busy endpoint does not count towards the timeout. */
-  async ask(api: Api, body: Buffer, signal: AbortSignal, seconds: number): Promise<Answer> {
-    const target = { method: "POST", url: api.pathUnder(this.basePath) };
+  async ask(request: ModelRequest, signal: AbortSignal, seconds: number): Promise<Answer> {
+    const { api, url, text } = request;
+    const [target, body] = [{ method: "POST", url }, Buffer.from(text)];
     const headers = { "content-type": "application/json", ...api.headers(this.#key, this.version) };
     let timeout: AbortSignal | undefined;
     try {
@@ -70,7 +72,7 @@ export class Endpoint {
         const either = AbortSignal.any([signal, timeout]);
         const reply = await this.upstream.send(target, headers, body, either);
         const wait = BUSY.includes(reply.statusCode ?? 0) ? waitFor(reply, waits) : Infinity;
-        if (waits === MAX_WAITS || wait > MAX_WAIT_MS) return await this.read(api, reply);
+        if (waits === MAX_WAITS || wait > MAX_WAIT_MS) return await this.read(request, reply);
         reply.destroy();
         this.busyUntil = Math.max(this.busyUntil, Date.now() + wait);
       }
@@ -83,19 +85,19 @@ export class Endpoint {
     }
   }
 
-  private async read(api: Api, reply: IncomingMessage): Promise<Answer> {
+  private async read(request: ModelRequest, reply: IncomingMessage): Promise<Answer> {
     const decoded = decoderOf(reply)?.();
     const chunks = (decoded ?? reply)[Symbol.asyncIterator]();
     try {
       if (!decoded || reply.statusCode !== 200) {
         const text = (await readUpToLimit(chunks)).bytes.toString();
         const isPlain = reply.headers["content-type"]?.startsWith("text/plain");
-        return this.failure(api, reply, parseJson(text) ?? (isPlain && text));
+        return this.failure(request, reply, parseJson(text) ?? (isPlain && text));
       }
-      const { received } = await receive(api, chunks, SILENT_LISTENER);
+      const { received } = await receive(request, chunks, SILENT_LISTENER);
       // A router reports its provider's error with status 200.
       const error = received?.events.find((event) => event.error);
-      if (error) return this.failure(api, reply, error);
+      if (error) return this.failure(request, reply, error);
       return received?.events.some((event) => received.text === undefined || isWholeReply(event))
         ? { is: "reply", received }
         : { is: "failure", cause: "what came back is no model's reply" };
@@ -104,13 +106,17 @@ export class Endpoint {
     }
   }
 
-  private failure(api: Api, { statusCode: status }: IncomingMessage, body: unknown): Answer {
+  private failure(
+    { url }: ModelRequest,
+    { statusCode: status }: IncomingMessage,
+    body: unknown,
+  ): Answer {
     if (isFailedGeneration(body)) return { is: "bad-call" };
     // The answer to a wrong key quotes a part of it.
     const said = status === 401 ? undefined : errorWordsIn(body);
     const quoted = said && cut(this.withoutSecrets(said).trim(), 200);
     // A wrong base URL shows in the whole path.
-    const where = status === 404 ? ` at ${api.pathUnder(this.basePath)}` : "";
+    const where = status === 404 ? ` at ${url}` : "";
     const cause = [status === 200 ? "an error" : `status ${status}${where}`, quoted].filter(
       Boolean,
     );
@@ -125,7 +131,7 @@ export class Endpoint {
     );
   }
 
-  private get basePath(): string {
+  get basePath(): string {
     return this.url.pathname.replace(/\/+$/, "");
   }
 }

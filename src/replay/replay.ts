@@ -83,10 +83,8 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
     const body = changedBody(logged, side.change);
     // With one seed, every sample would be the same reply.
     if (typeof body.seed === "number") body.seed += sample;
-    const request = new ModelRequest(logged.api, JSON.stringify(body));
-    const answer = await endpoint
-      .ask(logged.api, Buffer.from(request.text), signal, timeoutSeconds)
-      .catch(() => undefined);
+    const request = ModelRequest.under(endpoint.basePath, logged.api, body);
+    const answer = await endpoint.ask(request, signal, timeoutSeconds).catch(() => undefined);
     if (!answer) return undefined;
     const end = run.add(request, answer, endpoint.host, logged.origin);
     if (answer.is === "failure" && answer.status === 401) gaveUp ??= { endpoint, why: "key" };

@@ -45,10 +45,10 @@ export function mend(
   draft.mendHistory(rules);
   const { body, faults, names, wrappedSchemas } = draft;
   // A reply of several choices is passed on unread, so nothing could be taken off its calls.
-  const staysHidden = !(Number(body.n) > 1) || names.size + wrappedSchemas.size === 0;
+  const staysHidden = !request.wantsSeveralReplies || names.size + wrappedSchemas.size === 0;
   if (faults.length === 0 || !staysHidden) return undefined;
   const tools = new MendedTools(request, names, wrappedSchemas);
-  return { request: new ModelRequest(request.api, stringify(body), tools), faults };
+  return { request: new ModelRequest(request.api, stringify(body), request.url, tools), faults };
 }
 
 /** A copy of a request, which is changed in place. */

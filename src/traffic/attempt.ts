@@ -62,8 +62,7 @@ export class Attempt {
     );
     this.tools = calls.length > 0 ? request.toolsFor(calls) : [];
     const blocks = this.summary.callBlocks.filter(api.idOf);
-    const texts =
-      received.text === undefined ? [] : api.exactArguments?.(this.reply, received.text);
+    const texts = api.exactArguments?.(received, this.reply);
     this.calls = calls.map((read) => {
       const at = blocks.findIndex((block) => nonEmpty(api.idOf(block)?.id) === read.id);
       const [block = {}] = at < 0 ? [] : blocks.splice(at, 1);

@@ -31,7 +31,7 @@ export function attemptOfRejection(
 ): Attempt | undefined {
   const { status } = rejection.reply;
   const body = [400, 422, 500].includes(status) && parseJson(rejection.bytes.toString());
-  const before = request.body.stream === true ? [] : undefined;
+  const before = request.isStream ? [] : undefined;
   return isObject(body)
     ? attemptOfError(request, body, rejection.failure, before, settings)
     : undefined;
@@ -47,7 +47,7 @@ function attemptOfError(
 ): Attempt | undefined {
   const { api } = request;
   // The agent would go on from a reply that the server does not have, or want several.
-  if (api.keeps?.(request.body) || Number(request.body.n) > 1) return undefined;
+  if (api.keeps?.(request.body) || request.wantsSeveralReplies) return undefined;
   const read = readFailedGeneration(api, body, request.offer, settings);
   if (!read) return undefined;
   // The error may hold the calls that were streamed before it, or others.

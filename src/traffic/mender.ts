@@ -47,7 +47,7 @@ export class Mender {
   ) {
     this.host = connection.host;
     const { conversation } = conversationOf(request, connection);
-    this.key = JSON.stringify([this.host, request.api.path, request.model, conversation]);
+    this.key = JSON.stringify([this.host, request.api.path.source, request.model, conversation]);
     const fresh = { proven: new Set<Rule>(), suspected: new Set<Rule>(), told: new Set<string>() };
     this.lesson = lessons.get(this.key) ?? fresh;
   }

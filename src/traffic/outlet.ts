@@ -93,8 +93,9 @@ export class Outlet {
     const [passed, held] = [this.lastEvent, this.held[0]?.frame].map((frame) =>
       frame?.is === "event" ? frame.event : undefined,
     );
-    const event = this.request.api.keepAlive({ passed, held }, this.request.body);
-    return this.write(event ? frameFor(event) : ": keep-alive\n\n");
+    const { api, body } = this.request;
+    const event = api.keepAlive({ passed, held }, body);
+    return this.write(event ? frameFor(api.framing, event) : api.framing.filler);
   }
 
   /** Takes all that is held. */

@@ -1,5 +1,6 @@
 import type { Api, Flow, Received } from "../apis/api";
-import { type Frame, FrameReader } from "../apis/framing";
+import { type Frame, FrameReader, JSON_LINES } from "../apis/framing";
+import type { ModelRequest } from "../apis/request";
 import { isObject, type JsonObject, parseJson } from "../core/json";
 import { type Body, MAX_BODY_BYTES } from "./transport";
 
@@ -20,12 +21,20 @@ export interface Reception {
 }
 
 /** Reads a reply to its last event, or until it turns out to be unreadable. The body may go on. */
-export async function receive(api: Api, body: Body, listener: Listener): Promise<Reception> {
+export async function receive(
+  request: ModelRequest,
+  body: Body,
+  listener: Listener,
+): Promise<Reception> {
+  const { api } = request;
+  const isLines = api.framing === JSON_LINES && request.isStream;
   for (let next = await body.next(); !next.done; next = await body.next()) {
     const bytes = next.value;
     // Servers label a stream as JSON, and answer a request for a stream with a whole reply.
     const first = bytes.find((byte) => byte > 0x20);
-    if (first === "{".charCodeAt(0)) return receiveWhole(bytes, body);
+    if (first === "{".charCodeAt(0) && !isLines) return receiveWhole(bytes, body);
+    // Gemini streams one long list to a client that does not ask for events.
+    if (first === "[".charCodeAt(0)) return { received: undefined, kept: Buffer.from(bytes) };
     if (first !== undefined) return receiveStream(api, bytes, body, listener);
     await listener.pass(bytes);
   }
@@ -59,8 +68,9 @@ async function receiveStream(
   body: Body,
   listener: Listener,
 ): Promise<Reception> {
-  const frames = new FrameReader();
+  const frames = new FrameReader(api.framing);
   const events: JsonObject[] = [];
+  const callTexts: string[] = [];
   let size = 0;
   let isOver = false;
   let isReadable = true;
@@ -72,6 +82,8 @@ async function receiveStream(
           ? "keep-alive"
           : "last";
     if (frame.is === "event") events.push(frame.event);
+    if (frame.is === "event" && flow !== "now" && typeof flow === "string")
+      callTexts.push(frame.json);
     isOver ||= flow === "last";
     listener.onFrame(frame, flow);
   };
@@ -87,14 +99,15 @@ async function receiveStream(
       take(frame);
     }
     if (isOver || size > MAX_BODY_BYTES) {
-      const received = isReadable && isOver ? { events, text: undefined, isOver } : undefined;
+      const received =
+        isReadable && isOver ? { events, text: undefined, callTexts, isOver } : undefined;
       return { received, kept: Buffer.from(frames.rest().raw) };
     }
     await listener.onProgress();
   }
   take(frames.rest());
   return {
-    received: events.length > 0 ? { events, text: undefined } : undefined,
+    received: events.length > 0 ? { events, text: undefined, callTexts } : undefined,
     kept: Buffer.alloc(0),
   };
 }

@@ -79,7 +79,7 @@ class Relay {
     const { outlet, connection, request, options, recorder } = this;
     this.hasBegun = true;
     try {
-      const { received, kept } = await receive(request.api, body, {
+      const { received, kept } = await receive(request, body, {
         onFrame: (frame, flow) => outlet.add(frame, flow),
         onProgress: () => outlet.release(),
         pass: (bytes) => connection.write(bytes),
@@ -92,7 +92,9 @@ class Relay {
       const rewritten = await replace().catch((error: unknown) => this.passUnchecked(error));
       const held = outlet.close().filter(({ is }) => rewritten === undefined || is === "done");
       const lacksEnd = rewritten && first?.generation && outlet.isStream && held.length === 0;
-      const end = lacksEnd ? (request.api.lastFrame ?? "") : held.map(({ raw }) => raw).join("");
+      const end = lacksEnd
+        ? (request.api.framing.lastFrame ?? "")
+        : held.map(({ raw }) => raw).join("");
       await outlet.write((rewritten ?? "") + end);
       if (kept.length > 0 && (outlet.isStream || rewritten === undefined))
         await connection.write(kept);
@@ -110,8 +112,9 @@ class Relay {
     const text = await this.replacementFor(first).catch((error) => this.passUnchecked(error));
     if (text === undefined) return rejection.passOn(this.connection);
     const isStream = first.received.text === undefined;
-    rejection.reply.begin(isStream ? "text/event-stream" : "application/json");
-    await this.outlet.write(text + ((isStream && this.request.api.lastFrame) || ""));
+    const { contentType, lastFrame = "" } = this.request.api.framing;
+    rejection.reply.begin(isStream ? contentType : "application/json");
+    await this.outlet.write(isStream ? text + lastFrame : text);
   }
 
   private passUnchecked(error: unknown): undefined {
@@ -145,7 +148,7 @@ class Relay {
       (received.text === undefined
         ? api
             .rewriteTail(received.events, outlet.passed.events, planned.plan)
-            .map(frameFor)
+            .map((event) => frameFor(api.framing, event))
             .join("")
         : stringify(api.rewriteWhole(planned.base.asReceived as JsonObject, planned.plan)));
     recorder.record(attempts, retries, { calls, last });
@@ -216,7 +219,7 @@ class Relay {
     isStream: boolean,
   ): Promise<Attempt | undefined> {
     const { outlet, connection, options, hasBegun } = this;
-    const reading = await receive(request.api, body, {
+    const reading = await receive(request, body, {
       onFrame: () => {},
       onProgress: () => outlet.showProgress(),
       pass: (bytes) => (isStream || !hasBegun ? undefined : connection.write(bytes)),

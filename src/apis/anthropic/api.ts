@@ -3,6 +3,7 @@ import { spanOf } from "../../core/jsonText";
 import { endingOf } from "../../formats/endings";
 import type { Api, Received, Summary } from "../api";
 import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
+import { SERVER_SENT_EVENTS } from "../framing";
 import { type ObjectSchema, objectSchema, type Provider, type ToolResult } from "../provider";
 import { RawJson } from "../rawJson";
 import type { Reply } from "../reply";
@@ -66,7 +67,8 @@ function result({ id = "", content, isError }: ToolResult): ToolResultBlock {
 
 export const anthropicApi: Api = {
   ...dialect,
-  path: "/messages",
+  path: /\/messages$/,
+  framing: SERVER_SENT_EVENTS,
   // Its clients add the version themselves, so its base URLs are given without one.
   pathUnder: (base) => `${base.replace(/\/v1$/, "")}/v1/messages`,
   headers: (key, { version = "2023-06-01", beta }) => ({
@@ -103,9 +105,9 @@ export const anthropicApi: Api = {
     ];
   },
   summarize,
-  exactArguments: ({ blocks }, text) =>
+  exactArguments: ({ text }, { blocks }) =>
     blocks.flatMap((block, at) =>
-      isCall(block) ? text.slice(...spanOf(text, ["content", at, "input"])) : [],
+      text && isCall(block) ? text.slice(...spanOf(text, ["content", at, "input"])) : [],
     ),
   idOf,
   blockFor: ({ id, name }, text, block) => ({

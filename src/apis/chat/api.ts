@@ -1,6 +1,7 @@
 import { isObject, type JsonObject, listOf, valueAt } from "../../core/json";
 import type { Api, Received, Summary } from "../api";
 import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
+import { SERVER_SENT_EVENTS } from "../framing";
 import {
   bearer,
   type ObjectSchema,
@@ -70,7 +71,8 @@ function result({ id = "", content }: ToolResult): ToolMessage {
 
 export const chatApi: Api = {
   ...dialect,
-  path: "/chat/completions",
+  path: /\/chat\/completions$/,
+  framing: { ...SERVER_SENT_EVENTS, lastFrame: "data: [DONE]\n\n" },
   pathUnder: (base) => `${base}/chat/completions`,
   headers: bearer,
   isRequest: ({ messages, tools }) =>
@@ -103,7 +105,6 @@ export const chatApi: Api = {
     const choices = [{ index: 0, delta: {}, finish_reason: "stop" }];
     return [{ id, object: "chat.completion.chunk", created, model, choices }];
   },
-  lastFrame: "data: [DONE]\n\n",
   summarize,
   idOf,
   blockFor: ({ id, name }, text, { index: _index, ...block }) => ({

@@ -1,6 +1,7 @@
 import { isObject, listOf, nonEmpty, valueAt } from "../../core/json";
 import type { Api, Received, Summary } from "../api";
 import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
+import { SERVER_SENT_EVENTS } from "../framing";
 import {
   bearer,
   type ObjectSchema,
@@ -68,7 +69,8 @@ function result({ id = "", content }: ToolResult): FunctionCallOutput {
 
 export const responsesApi: Api = {
   ...dialect,
-  path: "/responses",
+  path: /\/responses$/,
+  framing: SERVER_SENT_EVENTS,
   pathUnder: (base) => `${base}/responses`,
   headers: bearer,
   isRequest: ({ input, tools }) =>
