@@ -224,10 +224,8 @@ test("a refusal waits for the end of a long line", async () => {
 
 test("a fault of Toolmend's own lets the call pass", () => {
   const warnings = [];
-  const settings = {
-    get profile() {
-      throw Object.assign(new Error("a fault"), { syscall: "quiet" });
-    },
+  const settings = () => {
+    throw Object.assign(new Error("a fault"), { syscall: "quiet" });
   };
   const session = new McpSession({ settings, warn: (text) => warnings.push(text) });
   const [request, answer] = list(1, { tools: [GREP] }).split("\n");
