@@ -34,7 +34,7 @@ const HELP = `Usage: toolmend <command> [options]
     --no-prompts           Keep only the outline, and the text of what failed.
     --out FOLDER           Where the run folder goes. Default: .local/runs.
   tools [files]          Find what providers reject in tools files. Default: this project's.
-    --for PROVIDER         openai, anthropic, gemini, mistral, moonshot or llama.cpp. May be repeated.
+    --for PROVIDER         openai, anthropic, gemini, mistral, moonshot, llama.cpp or ollama. May be repeated.
                            Default: those of toolmend.json, or else of the latest runs.
     --format NAME          text or github.
   tools -- <command>     Start an MCP server and print its tools as a tools file. With --for, check them.
@@ -42,7 +42,7 @@ const HELP = `Usage: toolmend <command> [options]
   proxy [-- command]     Stand between an agent and its model: repair its calls, and record a run.
     --upstream URL         The model endpoint's base URL.
     --api NAME             Whose base URL and key the command points at it: openai, anthropic,
-                           both or none. Default: both on this machine, else what the URL shows.
+                           azure, gemini, ollama, both or none. Default: both on this machine, else what the URL shows.
     --port N               Default: a free one.
     --watch                Record, and change nothing.
     --retries N            How often the model is asked again about a refused call. Default: 2.

@@ -8,10 +8,11 @@ import { plural } from "../core/json";
 import { causeOf, codeOf, logFaultsTo, UserError } from "../io/problem";
 import { MIB } from "../io/text";
 import {
-  ALL_APIS,
   type ApiVendor,
   apisFor,
+  COMMON_APIS,
   describeRedirect,
+  VENDORS,
   variablesFor,
 } from "../proxy/baseUrls";
 import { drain } from "../proxy/drain";
@@ -43,9 +44,8 @@ const OPTIONS = {
 } as const;
 
 const API_CHOICES = new Map<string, readonly ApiVendor[]>([
-  ["openai", ["openai"]],
-  ["anthropic", ["anthropic"]],
-  ["both", ALL_APIS],
+  ...VENDORS.map((api): [string, ApiVendor[]] => [api, [api]]),
+  ["both", COMMON_APIS],
   ["none", []],
 ]);
 
@@ -126,7 +126,7 @@ export async function proxy(args: string[]): Promise<number> {
   const url = baseUrl(bound, upstream, token?.path);
   // The user has that token already, and standard error often goes to a log.
   const shownUrl = givenToken ? baseUrl(bound, upstream, `/$${TOKEN_VARIABLE}`) : url;
-  const env = variablesFor(url, apis);
+  const env = variablesFor(url, upstream, apis);
   const stopped = command === undefined ? untilStopped(server) : undefined;
   if (values.json) await print(`${jsonText({ url, run: log.folder, env })}\n`);
   warn(
@@ -168,7 +168,7 @@ function apisFrom(
   upstream: URL,
   hasCommand: boolean,
 ): readonly ApiVendor[] {
-  const choices = "openai, anthropic, both or none";
+  const choices = `${VENDORS.join(", ")}, both or none`;
   const apis = choice === undefined ? apisFor(upstream, process.env) : API_CHOICES.get(choice);
   if (!apis) throw new UsageError(`--api takes ${choices}.`);
   if (!("doubt" in apis)) return apis;

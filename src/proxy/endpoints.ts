@@ -2,7 +2,9 @@ export interface EndpointPreset {
   name: string;
   url: string;
   /** The one API that agents use this URL for, if there is only one. */
-  api?: "openai" | "anthropic";
+  api?: "openai" | "anthropic" | "gemini";
+  /** Where its host serves Anthropic's API. */
+  anthropicPath?: string;
 }
 
 /** Each on its server's default port. */
@@ -15,14 +17,34 @@ export const LOCAL_ENDPOINTS: readonly EndpointPreset[] = [
 
 export const HOSTED_ENDPOINTS: readonly EndpointPreset[] = [
   { name: "OpenRouter", url: "https://openrouter.ai/api/v1" },
-  { name: "DeepSeek", url: "https://api.deepseek.com/v1", api: "openai" },
-  { name: "Moonshot", url: "https://api.moonshot.ai/v1", api: "openai" },
-  { name: "Z.ai", url: "https://api.z.ai/api/paas/v4", api: "openai" },
+  {
+    name: "DeepSeek",
+    url: "https://api.deepseek.com/v1",
+    api: "openai",
+    anthropicPath: "/anthropic",
+  },
+  {
+    name: "Moonshot",
+    url: "https://api.moonshot.ai/v1",
+    api: "openai",
+    anthropicPath: "/anthropic",
+  },
+  {
+    name: "Z.ai",
+    url: "https://api.z.ai/api/paas/v4",
+    api: "openai",
+    anthropicPath: "/api/anthropic",
+  },
   { name: "Groq", url: "https://api.groq.com/openai/v1", api: "openai" },
   { name: "Together", url: "https://api.together.xyz/v1", api: "openai" },
   { name: "OpenAI", url: "https://api.openai.com/v1", api: "openai" },
   { name: "Anthropic", url: "https://api.anthropic.com/v1", api: "anthropic" },
+  { name: "Gemini", url: "https://generativelanguage.googleapis.com/v1beta", api: "gemini" },
 ];
+
+export function anthropicPathOf({ origin }: URL): string | undefined {
+  return HOSTED_ENDPOINTS.find(({ url }) => url.startsWith(`${origin}/`))?.anthropicPath;
+}
 
 /** Why a typed text is no endpoint. An endpoint is shown and remembered, so it may hold no key. */
 export function faultOfEndpoint(typed: string): string | undefined {

@@ -78,8 +78,7 @@ export class Upstream {
     body: Buffer | AsyncIterable<Uint8Array>,
     signal: AbortSignal,
   ): Promise<http.IncomingMessage> {
-    const { search } = this.url;
-    const path = search && url.includes("?") ? `${url}&${search.slice(1)}` : url + search;
+    const path = withQuery(url, this.url.search);
     return new Promise((resolve, reject) => {
       const request = this.client
         .request({ ...this.options, method, path, headers, signal }, (reply) =>
@@ -103,6 +102,15 @@ export class Upstream {
     if (/^\/(?!\/)/.test(path)) reply.headers.location = this.prefix + path;
     return reply;
   }
+}
+
+/** Adds those of the upstream's parameters that the agent has not sent itself. */
+function withQuery(url: string, search: string): string {
+  const own = new URLSearchParams(/\?.*/s.exec(url)?.[0]);
+  const isNew = (pair: string): boolean =>
+    pair !== "" && !own.has(decode(pair.replace(/=.*/s, "")));
+  const more = search.slice(1).split("&").filter(isNew).join("&");
+  return more ? `${url}${url.includes("?") ? "&" : "?"}${more}` : url;
 }
 
 export function withoutHeaders(

@@ -1,6 +1,8 @@
+import { execFile } from "node:child_process";
 import { readdirSync } from "node:fs";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { startProxy } from "../support/proxy";
+import { serve, startProxy } from "../support/proxy";
 import { CLI, scratch } from "../support/scratch";
 
 // The agent only prints its environment, so the proxy connects to no upstream.
@@ -18,7 +20,7 @@ function proxy(upstream, args, env) {
 }
 
 test.each([
-  ["http://localhost:11434/v1", [], {}, BOTH],
+  ["http://localhost:1234/v1", [], {}, BOTH],
   ["http://127.8.0.1:8000/v1", [], { OPENAI_BASE_URL: GATEWAY }, BOTH],
   ["http://[::1]:8000/v1", [], {}, BOTH],
   ["http://0.0.0.0:8000/v1", [], {}, BOTH],
@@ -50,6 +52,47 @@ test.each([
   );
 });
 
+test.each([
+  ["http://localhost:11434/v1", [], { OLLAMA_HOST: "", OPENAI_BASE_URL: "/v1" }],
+  ["https://generativelanguage.googleapis.com", [], { GOOGLE_GEMINI_BASE_URL: "" }],
+  ["https://api.deepseek.com/v1", ["--api=anthropic"], { ANTHROPIC_BASE_URL: "/anthropic" }],
+  ["https://api.moonshot.ai/v1", ["--api=anthropic"], { ANTHROPIC_BASE_URL: "/anthropic" }],
+  [
+    "https://api.z.ai/api/paas/v4",
+    ["--api=both"],
+    { ANTHROPIC_BASE_URL: "/api/anthropic", OPENAI_BASE_URL: "/api/paas/v4" },
+  ],
+  ["https://team.openai.azure.com/openai", [], { AZURE_OPENAI_ENDPOINT: "" }],
+  ["https://team.openai.azure.com/openai/v1", [], { OPENAI_BASE_URL: "/openai/v1" }],
+])("%s with %j gives each client its own path: %j", (upstream, args, paths) => {
+  const got = JSON.parse(proxy(upstream, args).stdout);
+  for (const [name, path] of Object.entries(paths))
+    expect(got[name].replace(/^http:\/\/127.0.0.1:\d+/, ""), name).toBe(path);
+});
+
+test("Azure's client gets through, and names its version once", async () => {
+  const upstream = await serve((response) =>
+    response.setHeader("content-type", "application/json").end("{}"),
+  );
+  const { origin } = new URL(upstream.url);
+  const folder = scratch({
+    "agent.mjs": `import { AzureOpenAI } from "openai";
+      const endpoint = process.env.AZURE_OPENAI_ENDPOINT;
+      const client = new AzureOpenAI({ endpoint, apiKey: "key", apiVersion: "1" });
+      await client.chat.completions.create({ model: "glm", messages: [] });`,
+  });
+  folder.link("openai");
+  const args = ["proxy", "--upstream", `${origin}?api-version=1&team=a`, "--", process.execPath];
+  const env = { ...process.env, ...UNSET, AZURE_OPENAI_ENDPOINT: origin };
+  await promisify(execFile)(process.execPath, [CLI, ...args, "agent.mjs"], {
+    cwd: folder.root,
+    env,
+  });
+  expect(upstream.requests.map(({ url }) => url)).toEqual([
+    "/openai/deployments/glm/chat/completions?api-version=1&team=a",
+  ]);
+});
+
 const UNSAID = "the URL does not say";
 
 test.each([
@@ -66,12 +109,12 @@ test.each([
     { OPENAI_BASE_URL: "https://other.invalid" },
     "another host",
   ],
-  [GATEWAY, ["--api", "gemini"], {}, "--api takes"],
+  [GATEWAY, ["--api", "bedrock"], {}, "--api takes"],
 ])("%s with %j and %j starts no agent, and leaves no run", (upstream, args, env, cause) => {
   const { status, stdout, stderr, folder } = proxy(upstream, args, env);
   expect([status, stdout, readdirSync(folder.root)]).toEqual([2, "", []]);
   expect(stderr).toContain(cause);
-  expect(stderr).toContain("openai, anthropic, both or none");
+  expect(stderr).toContain("ollama, both or none");
 });
 
 test.each([

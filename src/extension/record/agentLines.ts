@@ -25,7 +25,7 @@ export function linesFor(agent: Agent, address: Address): string {
 function stepsFor(agent: Agent, { url, upstream }: Address): string[] {
   if (typeof agent === "object") {
     const set = process.platform === "win32" ? "$env:" : "export ";
-    const lines = Object.entries(variablesFor(url, agent.apis)).map(
+    const lines = Object.entries(variablesFor(url, upstream, agent.apis)).map(
       ([name, value]) => `${set}${name}=${quoted(value)}`,
     );
     return [

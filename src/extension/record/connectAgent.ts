@@ -26,7 +26,7 @@ export async function connectAgent(
       .createTerminal({
         name: "Toolmend recording",
         cwd: project,
-        env: variablesFor(address.url, agent.apis),
+        env: variablesFor(address.url, address.upstream, agent.apis),
         iconPath: new vscode.ThemeIcon("record"),
         message: `Start your agent here. Its base URL is ${address.url}\r\n${describeRedirect(agent.apis, address.upstream)}`,
         // The proxy does not outlast the window.

@@ -1,6 +1,14 @@
 import * as vscode from "vscode";
-import { ALL_APIS, APIS, apiOf, isOnThisMachine } from "../../proxy/baseUrls";
 import {
+  APIS,
+  type ApiVendor,
+  apiOf,
+  COMMON_APIS,
+  isOnThisMachine,
+  localApis,
+} from "../../proxy/baseUrls";
+import {
+  anthropicPathOf,
   type EndpointPreset,
   faultOfEndpoint,
   HOSTED_ENDPOINTS,
@@ -171,6 +179,11 @@ export async function pickAgent(upstream: string, placeHolder: string): Promise<
     ?.agent;
 }
 
+const AGENT_OF_API: Partial<Record<ApiVendor, string>> = {
+  openai: "Qwen Code",
+  anthropic: "Claude Code",
+};
+
 /** For another machine, a terminal gets the base URL of one API, so that no other key goes there. */
 function terminalItems(upstream: URL): AgentItem[] {
   const description = vscode.workspace.isTrusted
@@ -178,12 +191,17 @@ function terminalItems(upstream: URL): AgentItem[] {
     : "shows the variables to set, as Restricted Mode opens no terminal";
   if (isOnThisMachine(upstream)) {
     return [
-      { label: "Claude Code, Qwen Code or a script", description, agent: { apis: ALL_APIS } },
+      {
+        label: "Claude Code, Qwen Code or a script",
+        description,
+        agent: { apis: localApis(upstream) },
+      },
     ];
   }
   const plain = apiOf(upstream);
-  return (plain ? [plain] : ALL_APIS).map((api) => ({
-    label: `${api === "openai" ? "Qwen Code" : "Claude Code"}, or a script for ${APIS[api].name}'s API`,
+  const hasBoth = plain === "openai" && anthropicPathOf(upstream);
+  return (plain && !hasBoth ? [plain] : COMMON_APIS).map((api) => ({
+    label: `${AGENT_OF_API[api] ?? "An agent"}, or a script for ${APIS[api].name}'s API`,
     description,
     detail: asText(`Its key, such as ${APIS[api].key}, goes to ${upstream.host}.`),
     agent: { apis: [api] },
