@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
-import { anthropic, createFetch, openaiChat, openaiResponses } from "../src/loop";
+import { anthropic, createFetch, gemini, openaiChat, openaiResponses } from "../src/loop";
 import { gradeOf, responseTo } from "./bench/peers/replies.mjs";
-import { APIS } from "./proxy/apis";
+import { ALL_APIS } from "./proxy/apis";
 import { CASES, readEvents, readJsonLines } from "./support/cases";
 import { serve, startProxy } from "./support/proxy";
 import { CLI, lines, runNames, scratch } from "./support/scratch";
@@ -30,12 +30,24 @@ const REQUESTS = {
     "messages",
     (tools, id) => ({ messages: user(id), tools: anthropic.definitions(tools) }),
   ],
+  ollama: [
+    "api/chat",
+    (tools, id) => ({ messages: user(id), tools: openaiChat.definitions(tools), options: {} }),
+  ],
+  gemini: [
+    "models/MODEL:generateContent",
+    (tools, id) => ({ contents: [{ parts: [{ text: id }] }], tools: gemini.definitions(tools) }),
+  ],
 };
 
 function exchange(id, api, tools, body, more) {
   const [path, requestFor] = REQUESTS[api];
-  const stream = !body.startsWith("{");
-  return { path, body, request: { ...requestFor(tools, id), ...more, model: id, stream } };
+  const stream = api === "ollama" ? body.endsWith("\n") : !body.startsWith("{");
+  return {
+    path: path.replace("MODEL", id),
+    body,
+    request: { ...requestFor(tools, id), ...more, model: id, stream },
+  };
 }
 
 function isObjectText(text) {
@@ -46,21 +58,26 @@ function isObjectText(text) {
   }
 }
 
+const SENDS_TEXT = ["chat", "responses"];
+
 const EXCHANGES = [
   ...REPLIES.map((given) =>
     exchange(given.id, "chat", given.tools, responseTo(given).body, given.request),
   ),
   ...read("field", "arguments", "defaults").flatMap(({ tool, arguments: sent }, at) =>
-    Object.keys(APIS).flatMap((api) =>
+    Object.keys(ALL_APIS).flatMap((api) =>
       [false, true]
-        .filter((stream) => stream || api !== "messages" || isObjectText(sent))
+        .filter(
+          (stream) =>
+            isObjectText(sent) || SENDS_TEXT.includes(api) || (stream && api === "messages"),
+        )
         .map((stream) => {
           const id = `${at}-${api}-${stream}`;
           return exchange(
             id,
             api,
             [tool],
-            APIS[api].write({ calls: [[tool.name, sent]] }, id, stream),
+            ALL_APIS[api].write({ calls: [[tool.name, sent]] }, id, stream),
           );
         }),
     ),
@@ -69,7 +86,9 @@ const EXCHANGES = [
 
 const BY_MODEL = new Map(EXCHANGES.map((given) => [given.request.model, given]));
 const upstream = () =>
-  serve((response, _turn, { body }) => response.end(BY_MODEL.get(JSON.parse(body).model).body));
+  serve((response, _turn, { url, body }) =>
+    response.end(BY_MODEL.get(JSON.parse(body).model ?? /models\/(.*):/.exec(url)[1]).body),
+  );
 
 async function sendAll(send, url) {
   for (const { path, request } of EXCHANGES) {
@@ -94,33 +113,31 @@ test("the proxy, createFetch, check, import and replay give every case the same 
   const expected = outcomesOf(checked);
   expect(expected.length).toBeGreaterThan(700);
   const details = [];
-  const expectSame = (run, name) => {
-    expect(outcomesOf(folder.json("check", join(run, "events.jsonl")).calls), name).toEqual(
-      expected,
-    );
-    details.push(
-      readEvents(run)
-        .map(({ detail }) => detail)
-        .sort(),
-    );
+  // A proxy starts a new run after a thousand conversations.
+  const expectSame = (name) => {
+    const runs = runNames(folder.path(name)).map((run) => folder.path(`${name}/${run}`));
+    const events = runs.map((run) => join(run, "events.jsonl"));
+    expect(outcomesOf(folder.json("check", ...events).calls), name).toEqual(expected);
+    details.push(runs.flatMap((run) => readEvents(run).map(({ detail }) => detail)).sort());
     expect(details.at(-1), name).toEqual(details[0]);
   };
-  expectSame(folder.json("import", "log.jsonl").folder, "import");
+  folder.json("import", "log.jsonl", "--out=import");
+  expectSame("import");
 
   const { url } = await upstream();
-  const proxy = await startProxy(url, ["--retries=0"]);
+  const proxy = await startProxy(url, ["--retries=0", "--out", folder.path("proxy")]);
   await sendAll(fetch, proxy.url);
   await proxy.stop();
-  expectSame(proxy.run, "proxy");
+  expectSame("proxy");
 
   const relayed = createFetch({ retries: 0, runsFolder: folder.path("fetch") });
   await sendAll(relayed, url);
   relayed.close();
-  expectSame(folder.path(`fetch/${runNames(folder.path("fetch"))[0]}`), "createFetch");
+  expectSame("fetch");
 
   const args = ["replay", "log.jsonl", "--all", "--yes", "--upstream", url, "--out=replay"];
   await promisify(execFile)(process.execPath, [CLI, ...args], { cwd: folder.root });
-  expectSame(folder.path(`replay/${runNames(folder.path("replay"))[0]}`), "replay");
+  expectSame("replay");
 });
 
 describe("OpenAI's SDK", () => {

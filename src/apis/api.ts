@@ -45,6 +45,14 @@ export interface Api extends Dialect<unknown, unknown> {
   rewriteTail(events: readonly JsonObject[], passed: number, plan: Rewrite): JsonObject[];
 }
 
+/** A prompt that its server shortened, in tokens. */
+export interface CutPrompt {
+  read: number;
+  /** What the whole prompt has. */
+  atLeast: number;
+  contextSize: number | undefined;
+}
+
 /** A log does not say which version and betas of an API its requests were written for. */
 export interface ApiVersion {
   version?: string;

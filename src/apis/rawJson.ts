@@ -7,6 +7,12 @@ export class RawJson {
   constructor(readonly text: string) {}
 }
 
+/** An object as it was written. Empty for any other value. */
+export function textAt(json: string, path: Path): string {
+  const text = json.slice(...spanOf(json, path));
+  return text.startsWith("{") ? text : "";
+}
+
 export function stringify(value: unknown): string {
   const token = randomUUID();
   const texts: string[] = [];

@@ -29,6 +29,10 @@ export interface StoredHistory {
   hasTextArguments: boolean;
   /** A reply is one part, and not all of the model's parts that stand together. */
   isReplyOnePart: boolean;
+  /** A call needs no id and no arguments, and results then answer calls in order. */
+  mayOmit?: true;
+  /** Gives a reply's first call the signature that it lacks, if `isWanted` agrees. */
+  sign?(part: JsonObject, isWanted: () => boolean): void;
   /** A result may stand anywhere after its call. */
   allowsGaps?: true;
   /** Of a call, at OpenAI. */

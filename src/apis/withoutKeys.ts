@@ -6,7 +6,7 @@ const CREDENTIAL =
 
 /** What was said, and schemas. A `token` in these is a word or a field's name. */
 const KEPT_WHOLE =
-  /^(messages?|input(_examples)?|documents|system|instructions|prompt|choices|content(_block)?|delta|output|item|part|annotation|logprobs|function|parameters|properties|\$defs)$|schema$/i;
+  /^(messages?|input(_examples)?|documents|system|instructions|prompt|choices|candidates|contents?|content_block|system_?instruction|function_?declarations|delta|output|item|part|annotation|logprobs|function|parameters|properties|\$defs)$|schema$/i;
 
 /** A request or an event, with no credential. Its history and its schemas stay whole. */
 export function withoutKeys(holder: JsonObject): JsonObject {

@@ -46,7 +46,10 @@ export function decodeBody(body: string): object | undefined {
       .flatMap((line) => (line.startsWith("data:") && parseJson(line.slice(5))) || []);
   }
   const parsed = /^\s*[[{]/.test(body) ? parseJson(body) : undefined;
-  return typeof parsed === "object" && parsed !== null ? parsed : undefined;
+  if (typeof parsed === "object" && parsed !== null) return parsed;
+  // Ollama's stream has a chunk on each line.
+  const chunks = /^\{"model":.*"done":/.test(body) ? body.trim().split("\n").map(parseJson) : [];
+  return chunks.length > 1 ? chunks.filter(isObject) : undefined;
 }
 
 /** A field that some exports hold as JSON, and others as the text of it. */

@@ -6,6 +6,7 @@ const PARTS = [
   ["prompt_tokens", "completion_tokens"],
   ["input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"],
   ["inputTokens", "outputTokens"],
+  ["prompt_eval_count", "eval_count"],
 ];
 
 /** All the tokens that one reply read and wrote, from any API's report of its usage. */
@@ -23,8 +24,13 @@ export function tokensOf(usage: unknown): number | undefined {
 /** Of a whole reply, or of the list of its stream's events, in which later counts replace earlier ones. */
 export function usageOf(reply: object): JsonObject | undefined {
   const reports = [reply].flat().flatMap((part) => USAGE_PATHS.map((path) => valueAt(part, path)));
-  const counts = reports.filter(isObject).flatMap(Object.entries);
-  const known = counts.filter(([, count]) => count !== null);
+  // Ollama's own API has its counts in the last chunk itself.
+  const last: unknown = Array.isArray(reply) ? reply.at(-1) : reply;
+  const { prompt_eval_count, eval_count } = isObject(last) ? last : {};
+  const counts = [...reports, { prompt_eval_count, eval_count }]
+    .filter(isObject)
+    .flatMap(Object.entries);
+  const known = counts.filter(([, count]) => count !== null && count !== undefined);
   return known.length > 0 ? Object.fromEntries(known) : undefined;
 }
 

@@ -87,6 +87,7 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
         signal,
         header: (name) => headers.get(name) ?? undefined,
         write: (chunk) => writer.write(chunk),
+        get: async (other, limit) => (await send(other, { headers, signal: limit })).text(),
         async send(body) {
           const reply = await (body === undefined
             ? send(input, init)

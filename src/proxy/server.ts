@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { isIP } from "node:net";
+import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { apiFor } from "../apis";
 import { ModelRequest } from "../apis/request";
@@ -128,6 +129,10 @@ async function forward(
     header: (name) => incoming.headers[name]?.toString(),
     write: (chunk) =>
       response.write(chunk) ? undefined : once(response, "drain", { signal }).then(() => {}),
+    async get(url, limit) {
+      const plain = withoutHeaders(headers, "content-length", "accept-encoding");
+      return text(await upstream.send({ method: "GET", url }, plain, Buffer.alloc(0), limit));
+    },
     async send(body) {
       const own = body ? withoutHeaders(headers, "content-length", "idempotency-key") : headers;
       const sent = body ? Buffer.from(body) : bytes;

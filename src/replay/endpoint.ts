@@ -1,11 +1,13 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ApiVersion, Received } from "../apis/api";
+import { anthropicApi } from "../apis/anthropic/api";
+import type { Api, ApiVersion, Received } from "../apis/api";
 import { isFailedGeneration } from "../apis/reply";
-import type { ModelRequest } from "../apis/request";
+import { ModelRequest } from "../apis/request";
 import { cut, type JsonObject, listOf, parseJson } from "../core/json";
 import { errorWordsIn } from "../formats/messages";
 import { codeOf, messageOf, UserError } from "../io/problem";
+import { anthropicPathOf } from "../proxy/endpoints";
 import { decoderOf, Upstream } from "../proxy/upstream";
 import { readUpToLimit, receive } from "../traffic/receive";
 
@@ -131,7 +133,12 @@ export class Endpoint {
     );
   }
 
-  get basePath(): string {
+  requestFor(api: Api, body: JsonObject): ModelRequest {
+    const own = api === anthropicApi ? anthropicPathOf(this.url) : undefined;
+    return ModelRequest.under(own ?? this.basePath, api, body);
+  }
+
+  private get basePath(): string {
     return this.url.pathname.replace(/\/+$/, "");
   }
 }
@@ -151,6 +158,10 @@ function waitFor(
   return Number.isNaN(asked) ? 2 ** waits * (750 + Math.random() * 500) : asked;
 }
 
-function isWholeReply({ choices, output, content }: JsonObject): boolean {
-  return listOf(choices).length > 0 || [output, content].some(Array.isArray);
+function isWholeReply({ choices, candidates, output, content, done }: JsonObject): boolean {
+  return (
+    listOf(choices ?? candidates).length > 0 ||
+    done === true ||
+    [output, content].some(Array.isArray)
+  );
 }

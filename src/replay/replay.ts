@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import { rmSync } from "node:fs";
-import { ModelRequest } from "../apis/request";
 import { groupBy } from "../core/collections";
 import type { Settings } from "../core/types";
 import { causeOf, UserError } from "../io/problem";
@@ -83,7 +82,7 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
     const body = changedBody(logged, side.change);
     // With one seed, every sample would be the same reply.
     if (typeof body.seed === "number") body.seed += sample;
-    const request = ModelRequest.under(endpoint.basePath, logged.api, body);
+    const request = endpoint.requestFor(logged.api, body);
     const answer = await endpoint.ask(request, signal, timeoutSeconds).catch(() => undefined);
     if (!answer) return undefined;
     const end = run.add(request, answer, endpoint.host, logged.origin);

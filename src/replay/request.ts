@@ -1,5 +1,6 @@
 import { APIS } from "../apis";
 import type { Api } from "../apis/api";
+import { declaresFunctions, geminiApi } from "../apis/gemini/api";
 import { definitionsOf } from "../apis/reply";
 import { withoutKeys } from "../apis/withoutKeys";
 import { isObject, type JsonObject, listOf, valueAt } from "../core/json";
@@ -23,7 +24,7 @@ export interface Change {
 
 /** What is kept of a record that has the request's fields among the log's own. */
 const USUAL_FIELDS =
-  /^(model|messages|input|system|instructions|tools|tool_choice|parallel_tool_calls|temperature|top_[pk]|seed|stop(_sequences)?|stream|store|max_\w*tokens|reasoning(_effort)?|thinking)$/;
+  /^(model|messages|input|system|instructions|tools|tool_choice|parallel_tool_calls|temperature|top_[pk]|seed|stop(_sequences)?|stream|store|max_\w*tokens|reasoning(_effort)?|think(ing)?|options|contents|systemInstruction|(tool|generation)Config)$/;
 
 const REPLY_FIELDS = /^(responses|outputs?|result|reply|completion|choices)$|response$/i;
 const HOSTED_FIELDS = /^(mcp_servers|web_search_options|plugins)$/;
@@ -41,7 +42,9 @@ export function wholeRequestOf(logged: JsonObject): WholeRequest | undefined {
   const isKept = (key: string): boolean =>
     isMixed ? USUAL_FIELDS.test(key) : !HOSTED_FIELDS.test(key);
   const offered = listOf(logged.tools);
-  const tools = offered.filter((tool) => FUNCTION_TYPES.includes(valueAt(tool, ["type"])));
+  const tools = offered.filter((tool) =>
+    api === geminiApi ? declaresFunctions(tool) : FUNCTION_TYPES.includes(valueAt(tool, ["type"])),
+  );
   return {
     api,
     body: {

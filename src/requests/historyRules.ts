@@ -35,6 +35,8 @@ export const HISTORY_RULES = {
   // mistral-common, protocol/instruct/validator.py. Its later tokenizers dropped these two rules.
   nineLetters: rule("call-id", ["mistral"], { isCommon: true, varies: true }),
   afterResult: rule("message-after-result", ["mistral"], { isCommon: true, varies: true }),
+  // Gemini: "Function call is missing a thought_signature in functionCall parts". Older models take it.
+  unsigned: rule("call-signature", ["gemini"], { isCommon: true, varies: true }),
   // Anthropic: "text content blocks must be non-empty". Moonshot: "the message … must not be empty".
   // Mistral: _validate_assistant_message, in the file above.
   empty: rule("empty-content", ["anthropic", "moonshot", "mistral"]),

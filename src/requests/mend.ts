@@ -95,7 +95,7 @@ class Draft {
       holder.name = tool.name;
       if (tool.isWrapped) this.wrappedSchemas.set(name, wrapped({ ...inputSchema }));
     }
-    this.rename(body.tool_choice);
+    this.rename(body.tool_choice ?? body.toolConfig);
   }
 
   mendHistory(rules: ReadonlySet<Rule>): void {
@@ -119,7 +119,7 @@ class Draft {
 
   private mendArguments({ fields, at }: StoredCall, note: Note): void {
     if (!fields) return;
-    const { keys, hasTextArguments } = this.request.api.stored;
+    const { keys, hasTextArguments, mayOmit } = this.request.api.stored;
     const name = String(fields.name);
     const stored = fields[keys.arguments];
     const text = typeof stored === "string" ? stored : stringify(stored ?? {});
@@ -131,6 +131,7 @@ class Draft {
       store(`{"${WRAPPER}":${text}}`);
       return;
     }
+    if (mayOmit && (stored ?? undefined) === undefined) return;
     if (hasTextArguments ? typeof stored === "string" && isObject(value) : isObject(stored)) return;
     const read = isObject(value)
       ? text
@@ -139,7 +140,8 @@ class Draft {
         : this.repaired(name, text);
     const problem = `This call's arguments are not a JSON object${hasTextArguments ? " in a string" : ""}.`;
     const change = read ? "Repaired them." : "Kept them as text inside an object.";
-    const rule = value === undefined ? HISTORY_RULES.arguments : HISTORY_RULES.argumentsForm;
+    const rule =
+      value === undefined || mayOmit ? HISTORY_RULES.arguments : HISTORY_RULES.argumentsForm;
     if (note({ rule, path: at, tool: name, problem, change }))
       store(read ?? JSON.stringify({ unparsed_arguments: text }));
   }
@@ -168,8 +170,10 @@ class Draft {
   /** Wherever a `tool_choice` names a tool. */
   private rename(value: unknown): void {
     if (typeof value !== "object" || value === null) return;
-    if (isObject(value) && this.names.has(String(value.name)))
-      value.name = this.names.get(String(value.name));
-    for (const inner of Object.values(value)) this.rename(inner);
+    for (const [key, inner] of Object.entries(value)) {
+      const sent = (key === "name" || Array.isArray(value)) && this.names.get(inner);
+      if (sent) Reflect.set(value, key, sent);
+      this.rename(inner);
+    }
   }
 }

@@ -35,6 +35,7 @@ export class HistoryMender {
     const parts = this.withoutBlanks(given);
     const pairs = pairsIn(parts, this.form);
     this.mendIds(pairs);
+    this.signReplies(parts);
     return this.withRepliesAfterResults(this.withResultsInPlace(parts, pairs));
   }
 
@@ -84,6 +85,7 @@ export class HistoryMender {
     const ids = new Set<unknown>();
     for (const { call, result, replyEnd } of pairs) {
       const id = nonEmpty(call.block[callId]) ?? "";
+      if (this.form.mayOmit && !(id && result?.value[resultId])) continue;
       const broken: [Rule, boolean, string][] = [
         [RULES.noId, id === "", "is missing"],
         [RULES.noId, taken.get(id) === replyEnd, "is that of another call of its reply"],
@@ -107,6 +109,19 @@ export class HistoryMender {
         this.breaks(RULES.noId, result.at, "This result has no id.", "Gave it its call's.")
       )
         result.value[resultId] = now;
+    }
+  }
+
+  private signReplies(parts: readonly HistoryPart[]): void {
+    let isFirst = true;
+    for (const { role, value, at, calls } of parts) {
+      const [call] = calls;
+      const [problem, change] = ["This call has no signature.", "Marked it as unsigned."];
+      if (call && isFirst)
+        this.form.sign?.(value, () =>
+          this.breaks(RULES.unsigned, at, problem, change, call, "thought_signature"),
+        );
+      isFirst = role !== "model" || (isFirst && !call);
     }
   }
 
@@ -192,7 +207,9 @@ export class HistoryMender {
 }
 
 function isBlankText(block: unknown): boolean {
-  return isObject(block) && /^(\w+put_)?text$/.test(String(block.type)) && isBlank(block.text);
+  if (!isObject(block) || block.thoughtSignature || !isBlank(block.text)) return false;
+  // Gemini's parts have no type.
+  return /^(\w+put_)?text$/.test(String(block.type ?? "text"));
 }
 
 /** A message that has no text but holds reasoning, audio or the like is not empty. */

@@ -27,7 +27,8 @@ export function pairsIn(parts: readonly HistoryPart[], form: StoredHistory): Cal
     if (part.role !== "result") continue;
     const id = nonEmpty(part.value[resultId]);
     const idOf = ({ call }: CallPair): string | undefined => nonEmpty(call.block[callId]);
-    const hasId = (pair: CallPair): boolean => idOf(pair) === id;
+    const hasId = (pair: CallPair): boolean =>
+      form.mayOmit && !(id && idOf(pair)) ? nameFits(pair.call, part) : idOf(pair) === id;
     const [only, rival] = waiting.at(-1) ?? [];
     const isPlain = only && !rival && only === pairs.at(-1) && !(id && idOf(only));
     const pair = waiting.findLast((reply) => reply.some(hasId))?.find(hasId) ?? (isPlain && only);
@@ -38,4 +39,8 @@ export function pairsIn(parts: readonly HistoryPart[], form: StoredHistory): Cal
       .filter((reply) => reply.length > 0);
   }
   return pairs;
+}
+
+function nameFits({ fields }: StoredCall, { value }: HistoryPart): boolean {
+  return (value.name ?? value.tool_name ?? fields?.name) === fields?.name;
 }

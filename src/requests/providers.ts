@@ -6,6 +6,7 @@ export const PROVIDERS = [
   "mistral",
   "moonshot",
   "llama.cpp",
+  "ollama",
 ] as const;
 
 export type ProviderName = (typeof PROVIDERS)[number];
@@ -37,6 +38,7 @@ const SIGNS: Record<ProviderName, ProviderSigns> = {
     error: /moonshot/i,
   },
   "llama.cpp": { title: "llama.cpp", error: /schema conversion|grammar/i },
+  ollama: { title: "Ollama", host: /:11434$|^ollama(\.com)?$/i, error: /Go struct field/ },
 };
 
 export const PROVIDER_RULE = `must be among ${PROVIDERS.join(", ")}`;

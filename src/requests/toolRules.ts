@@ -169,7 +169,8 @@ export const TOOL_RULES: readonly ToolRule[] = [
       },
   ),
   // llama.cpp: "Unrecognized schema: true". Moonshot: "property schema for 'x' must be an object".
-  toolRule("schema-keyword", ["llama.cpp", "moonshot", "gemini"], (node) => {
+  // Ollama: "cannot unmarshal bool into Go struct field".
+  toolRule("schema-keyword", ["llama.cpp", "moonshot", "gemini", "ollama"], (node) => {
     const fields = Object.entries(isObject(node.properties) ? node.properties : {});
     const [name] = fields.find(([, field]) => field === true) ?? [];
     const written = fields.map(([key, field]) => [key, field === true ? {} : field]);

@@ -133,8 +133,13 @@ export class Attempt {
   /** The request that has the model try again: with this turn, and why each call did not run. */
   retry(): ModelRequest {
     const { request, calls, tools } = this;
-    const results = calls.map(({ sent, verdict, fate }) => {
-      const answer = { id: sent.id, name: sent.name, isError: true };
+    const sentName = (name: string): string => request.mended?.sentName(name) ?? name;
+    const offered = (): string[] => tools.map(({ name }) => sentName(name));
+    const named = calls.map(({ call }) =>
+      forHistory([{ ...call, name: sentName(call.name) }], offered),
+    );
+    const results = calls.map(({ sent, verdict, fate }, at) => {
+      const answer = { id: sent.id, name: named[at]?.[0]?.name ?? sent.name, isError: true };
       if (fate === "refused" && verdict.outcome === "invalid") {
         return {
           ...answer,
@@ -147,15 +152,13 @@ export class Attempt {
         "another call of the same reply was refused. Send it again, with that one corrected";
       return { ...answer, content: notRun(sent, cause).message };
     });
-    const sentName = (name: string): string => request.mended?.sentName(name) ?? name;
-    const named = forHistory(
-      calls.map(({ call }) => ({ ...call, name: sentName(call.name) })),
-      () => tools.map(({ name }) => sentName(name)),
-    );
     const prose = this.generation && this.words + this.generation.answer;
     const reply = this.isOnlyText ? { ...this.reply, prose } : this.reply;
     const { api } = request;
-    return request.followedBy([...api.turn(reply, named), ...conversationIn(api).answers(results)]);
+    return request.followedBy([
+      ...api.turn(reply, named.flat()),
+      ...conversationIn(api).answers(results),
+    ]);
   }
 }
 

@@ -1,3 +1,4 @@
+import type { CutPrompt } from "../apis/api";
 import { isOnlyText } from "../apis/history";
 import type { ModelRequest } from "../apis/request";
 import { withoutKeys } from "../apis/withoutKeys";
@@ -77,8 +78,23 @@ export class ExchangeRecorder {
   recordMend(changes: string, failure?: Words): void {
     const { text, status } = failure ? this.quoted(failure) : {};
     const lines = [changes, ...(failure ? [`The mended request failed too: ${text}`] : [])];
-    const step = { text: lines.join("\n"), status, result: failure && ("failed" as const) };
-    this.run.within(this.conversation(), (log) => log.addMend(step));
+    const step = {
+      type: "mend" as const,
+      text: lines.join("\n"),
+      status,
+      result: failure && ("failed" as const),
+    };
+    this.run.within(this.conversation(), (log) => log.addNote(step));
+  }
+
+  recordCutPrompt({ read, atLeast, contextSize }: CutPrompt): void {
+    const text = [
+      `The model read ${read} tokens of ${atLeast > read ? `at least ${atLeast}` : "it"}.`,
+      contextSize && `Its context holds ${contextSize}.`,
+      "Raise options.num_ctx, or the server's OLLAMA_CONTEXT_LENGTH.",
+    ];
+    const step = { type: "truncation" as const, text: text.filter(Boolean).join(" "), contextSize };
+    this.run.within(this.conversation(), (log) => log.addNote(step));
   }
 
   /** Each of `retries` followed the attempt at its index. Unless it has hung up, the agent got the `calls` in the `last`. */
@@ -184,7 +200,7 @@ export class ExchangeRecorder {
       const { body } = attempt.generation ?? {};
       run.addExchange({
         isRetry: isRetry || undefined,
-        request: withoutKeys(attempt.request.body),
+        request: { model: request.model, ...withoutKeys(attempt.request.body) },
         response: body ?? (attempt.received.text === undefined ? response : response[0]),
       });
     }

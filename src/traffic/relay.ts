@@ -1,4 +1,5 @@
 import { frameFor } from "../apis/framing";
+import { cutPromptOf } from "../apis/ollama/context";
 import { stringify } from "../apis/rawJson";
 import type { ModelRequest } from "../apis/request";
 import type { JsonObject } from "../core/json";
@@ -26,6 +27,8 @@ export interface RelayOptions extends RecordingOptions {
 }
 
 export const DEFAULT_RETRIES = 2;
+/** How long a reply may wait for the size of its context. */
+const LOOKUP_MS = 1000;
 
 /** Takes one request of an agent to the upstream, and the reply back. Rejects if either connection breaks. */
 export async function relay(
@@ -126,6 +129,10 @@ class Relay {
   private async replacementFor(first: Attempt): Promise<string | undefined> {
     const { request, options, outlet, recorder } = this;
     const { received } = first;
+    const cut = await cutPromptOf(request, received, (url) =>
+      this.connection.get(url, AbortSignal.timeout(LOOKUP_MS)),
+    );
+    if (cut) recorder.recordCutPrompt(cut);
     const { attempts, retries } = await this.retryWhileRefused(first);
     // The agent has hung up, and gets nothing more.
     if (retries.length > 0 && this.connection.signal.aborted) {

@@ -26,6 +26,8 @@ export interface Connection {
   header(name: string): string | undefined;
   /** Sends the agent's request, as it is or with another body. It rejects if no reply begins. */
   send(body?: string): Promise<UpstreamReply>;
+  /** The text at another of the upstream's URLs, asked for with the agent's headers. */
+  get(url: string, signal: AbortSignal): Promise<string>;
   /** To the agent. It resolves once the agent is ready for more, and rejects if it has hung up. */
   write(bytes: Uint8Array): Promise<void> | undefined;
 }

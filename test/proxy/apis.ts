@@ -1,6 +1,8 @@
 import Anthropic from "@anthropic-ai/sdk";
+import { GoogleGenAI } from "@google/genai";
+import { Ollama } from "ollama";
 import OpenAI from "openai";
-import { anthropic, openaiChat, openaiResponses } from "../../src/live";
+import { anthropic, gemini, openaiChat, openaiResponses } from "../../src/live";
 
 // For each API: how a server writes a step `{ text, calls, cutOff, signed, tokens }`, and what its own SDK makes of it.
 
@@ -280,4 +282,121 @@ const messages = {
   },
 };
 
+/** These APIs send parsed arguments. Text that is no JSON can only stand in a string. */
+function withArguments(value, calls) {
+  return JSON.stringify(value).replace(/"@(\d)"/g, (_found, at) => {
+    const [, sent] = calls[at];
+    try {
+      return JSON.parse(sent) && sent.replace(/[\r\n]/g, " ");
+    } catch {
+      return JSON.stringify(sent);
+    }
+  });
+}
+
+const ollama = {
+  write({ text, calls = [], cutOff, signed, tokens: [read, wrote] = [10, 5] }, turn, stream) {
+    const chunk = (message, more) => ({
+      ...{ model: "glm", created_at: "2026-01-01T00:00:00Z", extra: "kept" },
+      ...{ message: { role: "assistant", content: "", ...message }, done: false, ...more },
+    });
+    const entries = calls.map(([name], index) => ({
+      id: `c${turn}${index}`,
+      function: { index, name, arguments: `@${index}` },
+    }));
+    const said = [
+      ...(signed ? [{ thinking: "s" }] : []),
+      ...(stream ? pieces(text) : [text ?? ""]).map((content) => ({ content })),
+      ...(stream ? entries.map((one) => [one]) : [entries])
+        .filter((some) => some.length > 0)
+        .map((tool_calls) => ({ tool_calls })),
+    ];
+    const end = { done: true, done_reason: cutOff ? "length" : "stop" };
+    const last = chunk(stream ? {} : Object.assign({}, ...said), end);
+    return [
+      ...(stream ? said : []).map((message) => chunk(message)),
+      { ...last, prompt_eval_count: read, eval_count: wrote },
+    ]
+      .map((one) => withArguments(one, calls) + (stream ? "\n" : ""))
+      .join("");
+  },
+  async ask({ baseURL, fetch }, tools, stream) {
+    const headers = { authorization: "Bearer sk-secret" };
+    const client = new Ollama({ host: baseURL.replace(/\/v1$/, ""), fetch, headers });
+    const request = { model: "glm", messages: user, tools: openaiChat.definitions(tools), stream };
+    const reply = await client.chat({ ...request, options: { temperature: 0.5 } });
+    const chunks = [];
+    for await (const chunk of stream ? reply : [reply]) chunks.push(chunk);
+    const calls = chunks.flatMap(({ message }) => message.tool_calls ?? []);
+    const last = chunks.at(-1);
+    return {
+      text: chunks.map(({ message }) => message.content).join(""),
+      calls: calls.map(({ function: one }) => [one.name, one.arguments]),
+      ids: calls.map(({ id }) => id),
+      ending: last.done_reason === "length" ? "cut" : calls.length > 0 ? "calls" : "stop",
+      tokens: [last.prompt_eval_count, last.eval_count],
+      extra: last.extra,
+    };
+  },
+};
+
+const generateContent = {
+  write({ text, calls = [], cutOff, signed, tokens: [read, wrote] = [10, 5] }, turn, stream) {
+    const parts = [
+      ...(stream ? pieces(text) : text ? [text] : []).map((piece) => ({ text: piece })),
+      ...calls.map(([name], at) => ({
+        functionCall: { id: `c${turn}${at}`, name, args: `@${at}` },
+        thoughtSignature: signed && at === 0 ? "s" : undefined,
+      })),
+    ];
+    const groups = stream ? [...parts.map((part) => [part]), [{ text: "" }]] : [parts];
+    const chunks = groups.map((own, at) => ({
+      candidates: [
+        {
+          content: { role: "model", parts: own },
+          ...(at === groups.length - 1 && { finishReason: cutOff ? "MAX_TOKENS" : "STOP" }),
+          index: 0,
+        },
+      ],
+      usageMetadata: {
+        promptTokenCount: read,
+        candidatesTokenCount: wrote,
+        totalTokenCount: read + wrote,
+      },
+      // Its SDK drops fields that it does not know.
+      modelVersion: "kept",
+      responseId: `r${turn}`,
+    }));
+    const texts = chunks.map((chunk) => withArguments(chunk, calls));
+    return stream ? texts.map((json) => `data: ${json}\r\n\r\n`).join("") : texts[0];
+  },
+  async ask({ baseURL, fetch }, tools, stream) {
+    const httpOptions = { baseUrl: baseURL.replace(/\/v1$/, ""), fetch };
+    const { models } = new GoogleGenAI({ apiKey: "sk-secret", httpOptions });
+    const request = { model: "glm", contents: "go", config: { tools: gemini.definitions(tools) } };
+    const chunks = [];
+    const reply = stream
+      ? await models.generateContentStream(request)
+      : [models.generateContent(request)];
+    for await (const chunk of reply) chunks.push(chunk);
+    const parts = chunks.flatMap(({ candidates }) => candidates[0].content.parts);
+    const calls = parts.flatMap(({ functionCall }) => functionCall ?? []);
+    const { candidates, usageMetadata: usage, modelVersion } = chunks.at(-1);
+    return {
+      text: parts.map(({ text = "" }) => text).join(""),
+      calls: calls.map(({ name, args }) => [name, args]),
+      ids: calls.map(({ id }) => id),
+      signatures: parts.flatMap(({ thoughtSignature }) => thoughtSignature ?? []),
+      ending: { STOP: calls.length > 0 ? "calls" : "stop", MAX_TOKENS: "cut" }[
+        candidates[0].finishReason
+      ],
+      tokens: [usage.promptTokenCount, usage.candidatesTokenCount],
+      extra: modelVersion,
+    };
+  },
+};
+
+/** Those whose calls have ids, and whose streams bring a call in pieces. */
 export const APIS = { chat, responses, messages };
+
+export const ALL_APIS = { ...APIS, ollama, gemini: generateContent };

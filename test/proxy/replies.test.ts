@@ -4,7 +4,7 @@ import { createFetch } from "../../src/loop";
 import { readEvents } from "../support/cases";
 import { serve, startProxy } from "../support/proxy";
 import { scratch } from "../support/scratch";
-import { APIS } from "./apis";
+import { ALL_APIS } from "./apis";
 
 const TOOLS = [
   {
@@ -25,12 +25,12 @@ const STRINGLY = ["grep", '{"pattern":"a","id":1234567890123456789,"globs":"*.ts
 const IN_TEXT = '<tool_call>\n{"name": "grep", "arguments": {"pattern": "é"}}\n</tool_call>';
 
 describe.each(
-  Object.keys(APIS).flatMap((api) => [
+  Object.keys(ALL_APIS).flatMap((api) => [
     [api, false],
     [api, true],
   ]),
 )("%s, streamed: %s", (api, stream) => {
-  const { write, ask } = APIS[api];
+  const { write, ask } = ALL_APIS[api];
 
   /** The model takes these steps, a status among them being an error, and the API's own SDK asks once. */
   async function through(steps, options) {
@@ -69,7 +69,7 @@ describe.each(
     ["valid calls", { text: "Looking <b>now</b>: `", calls: [GOOD, GOOD] }, []],
     ["a quoted call", { text: `Write ${IN_TEXT} and then wait for its result.` }, []],
     ["a name that is not on offer", { calls: [["deferred", "{}"]] }, ["passed-on"]],
-    ...(api === "responses"
+    ...(!["chat", "messages"].includes(api)
       ? []
       : [["a refusal beside signed reasoning", { signed: true, calls: [MISSING] }, ["passed-on"]]]),
   ])("a reply with %s is the upstream's bytes", async (_name, step, actions) => {
@@ -236,7 +236,7 @@ test("in a strict definition, a required field that takes null may be absent", a
   };
   const asked = async (strict) => {
     const upstream = await serve((response, turn) =>
-      response.end(APIS.chat.write({ calls: [["t", '{"a":""}']] }, turn, false)),
+      response.end(ALL_APIS.chat.write({ calls: [["t", '{"a":""}']] }, turn, false)),
     );
     const body = JSON.stringify({
       messages: [],

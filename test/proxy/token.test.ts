@@ -8,7 +8,7 @@ import { Token } from "../../src/proxy/token";
 import { serve, startProxy } from "../support/proxy";
 import { CLI, scratch } from "../support/scratch";
 import { chatRequest, RUN_BASH } from "../support/shapes";
-import { APIS } from "./apis";
+import { ALL_APIS } from "./apis";
 
 const TOKEN = "given-token_0123456789";
 const STARS = "*".repeat(TOKEN.length);
@@ -65,19 +65,19 @@ test("no route or method does without the whole token, in its place", async () =
   expect(upstream.requests.map(({ url }) => url)).toEqual(["/", "/?a=1", "/", "/v1/models?a=1"]);
 });
 
-test.each(Object.keys(APIS))(
+test.each(Object.keys(ALL_APIS))(
   "%s: its SDK needs only the base URL, and keeps its key",
   async (api) => {
     const steps = [{ calls: [["run_bash", "{}"]] }, STRINGLY];
     const upstream = await serve((response, turn) =>
-      response.end(APIS[api].write(steps[turn], turn, true)),
+      response.end(ALL_APIS[api].write(steps[turn], turn, true)),
     );
     const proxy = await withToken(upstream);
-    const { calls } = await APIS[api].ask({ baseURL: proxy.url }, [RUN_BASH], true);
+    const { calls } = await ALL_APIS[api].ask({ baseURL: proxy.url }, [RUN_BASH], true);
     expect(calls).toEqual([["run_bash", { command: "ls" }]]);
     const [first, retry] = upstream.requests.map((sent) => JSON.stringify(sent));
     expect([first, retry]).toEqual(
-      Array(2).fill(expect.stringMatching(/"url":"\/v1\/.*sk-secret/)),
+      Array(2).fill(expect.stringMatching(/"url":"\/(v1|v1beta|api)\/.*sk-secret/)),
     );
     expect(first + retry).not.toContain(TOKEN);
   },
@@ -88,7 +88,7 @@ test("wherever an agent repeats it, it reaches neither the upstream nor the run,
   const upstream = await serve((response, _turn, { body }) => {
     const command = JSON.parse(body).messages.at(-1).content;
     const call = ["run_bash", JSON.stringify({ command, timeout_ms: null })];
-    response.end(APIS.chat.write({ calls: [call] }, 0, false));
+    response.end(ALL_APIS.chat.write({ calls: [call] }, 0, false));
   });
   const proxy = await withToken(upstream, ["--prompts"]);
   const body = JSON.stringify(chatRequest({ role: "user", content: `${proxy.url} ${TOKEN}` }));

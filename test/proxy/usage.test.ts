@@ -5,7 +5,7 @@ import { closingFetch } from "../support/fetch";
 import { followed } from "../support/followUps";
 import { serve, startProxy } from "../support/proxy";
 import { scratch } from "../support/scratch";
-import { APIS } from "./apis";
+import { ALL_APIS } from "./apis";
 
 const TOOLS = [
   {
@@ -31,16 +31,16 @@ const scripted = (api, stream, steps) =>
       ? response.writeHead(steps[turn]).end("{}")
       : response
           .setHeader("content-type", stream ? "text/event-stream" : "application/json")
-          .end(APIS[api].write({ ...steps[turn], tokens: TOKENS[turn] }, turn, stream)),
+          .end(ALL_APIS[api].write({ ...steps[turn], tokens: TOKENS[turn] }, turn, stream)),
   );
 
 describe.each(
-  Object.keys(APIS).flatMap((api) => [
+  Object.keys(ALL_APIS).flatMap((api) => [
     [api, false],
     [api, true],
   ]),
 )("%s, streamed: %s", (api, stream) => {
-  const { ask } = APIS[api];
+  const { ask } = ALL_APIS[api];
   const refused = { calls: [MISSING] };
   const ONE_RETRY = { count: 1, costed: 1, tokens: 60_120, rejected: 0 };
   const TWO_RETRIES = { count: 2, costed: 2, tokens: 120_350, rejected: 0 };
@@ -51,11 +51,11 @@ describe.each(
     ["a retry that brings only words", [refused, { text: "I cannot." }], 1, ONE_RETRY],
     ["a call that was an example", [{ text: EXAMPLE }, { text: "An example." }], 0, ONE_RETRY],
     ["a second retry that is rejected", [refused, refused, 400], 1, { ...ONE_RETRY, rejected: 1 }],
-    // Only a Responses stream that has begun can take in signed reasoning. The retry is paid for anyway.
+    // A Chat or Anthropic stream that has begun cannot take in signed reasoning. The retry is paid for anyway.
     [
       "a signed retry",
       [refused, { signed: true, calls: [GOOD] }],
-      stream && api !== "responses" ? 0 : 1,
+      stream && ["chat", "messages"].includes(api) ? 0 : 1,
       ONE_RETRY,
     ],
     ["no refusal", [{ calls: [GOOD] }], 0, { count: 0, costed: 0, tokens: 0, rejected: 0 }],
@@ -84,13 +84,13 @@ describe.each(
 
 test("a retry that reports no usage is not shown as free", async () => {
   const upstream = await serve((response, turn) => {
-    const { usage, ...reply } = JSON.parse(APIS.chat.write({ calls: [MISSING] }, turn, false));
+    const { usage, ...reply } = JSON.parse(ALL_APIS.chat.write({ calls: [MISSING] }, turn, false));
     response
       .setHeader("content-type", "application/json")
       .end(JSON.stringify(turn === 1 ? reply : { ...reply, usage }));
   });
   const proxy = await startProxy(upstream.url);
-  await APIS.chat.ask({ baseURL: proxy.url }, TOOLS, false);
+  await ALL_APIS.chat.ask({ baseURL: proxy.url }, TOOLS, false);
   await proxy.stop();
   expect(proxy.folder.toolmend("stats").stdout).toContain(
     "The proxy's 2 retries cost at least 15 tokens: 1 reported no usage.",
@@ -110,7 +110,7 @@ test.each([
     const steps = [{ calls: [MISSING] }, { calls: [GOOD], tokens: [110, 20] }];
     const upstream = await serve((response, turn) =>
       response.end(
-        APIS.messages
+        ALL_APIS.messages
           .write(steps[turn], turn, true)
           .replace('"usage":{', `"usage":${JSON.stringify(cached[turn]).slice(0, -1)},`),
       ),

@@ -8,7 +8,7 @@ import { replayText } from "../../src/cli/replayResult";
 import { Endpoint } from "../../src/replay/endpoint";
 import { replay as sendAgain } from "../../src/replay/replay";
 import { wholeRequestOf } from "../../src/replay/request";
-import { APIS } from "../proxy/apis";
+import { ALL_APIS, APIS } from "../proxy/apis";
 import { ROOT } from "../support/cases";
 import { serve, startProxy } from "../support/proxy";
 import { CLI, lines, runNames, scratch } from "../support/scratch";
@@ -39,8 +39,8 @@ const failing = (count) =>
 
 /** An endpoint whose model takes the step that `stepFor` gives for a request's text. */
 const model = (stepFor, api = APIS.chat) =>
-  serve((reply, turn, { body }) => {
-    const { stream } = JSON.parse(body);
+  serve((reply, turn, { url, body }) => {
+    const { stream = url.includes(":stream") } = JSON.parse(body);
     reply.setHeader("content-type", stream ? "text/event-stream" : "application/json");
     reply.end(api.write(stepFor(body, turn), turn, stream));
   });
@@ -75,11 +75,11 @@ function start(folder, upstream, args) {
 const replay = (folder, upstream, ...args) =>
   start(folder, upstream, ["log.jsonl", "--yes", "--json", ...args]).ended;
 
-describe.each(Object.keys(APIS))("%s", (name) => {
+describe.each(Object.keys(ALL_APIS))("%s", (name) => {
   test.each([false, true])(
     "a proxy's run shows that a rewording helps (streamed: %s)",
     async (stream) => {
-      const api = APIS[name];
+      const api = ALL_APIS[name];
       const upstream = await model((body) => (body.includes("at path") ? GOOD : BAD), api);
       const proxy = await startProxy(upstream.url, ["--prompts"]);
       await api.ask({ baseURL: proxy.url }, TOOLS, stream);
@@ -102,13 +102,12 @@ describe.each(Object.keys(APIS))("%s", (name) => {
       expect(new Set(upstream.requests.map(({ body }) => body))).toEqual(
         new Set([original.body, changed]),
       );
-      expect(upstream.requests[0]).toMatchObject({
-        url: original.url,
-        headers:
-          name === "messages"
-            ? { "x-api-key": KEY, "anthropic-version": version }
-            : { authorization: `Bearer ${KEY}` },
-      });
+      const own = {
+        messages: { headers: { "x-api-key": KEY, "anthropic-version": version } },
+        gemini: { url: "/v1/models/glm:generateContent", headers: { "x-goog-api-key": KEY } },
+      };
+      const usual = { url: original.url, headers: { authorization: `Bearer ${KEY}` } };
+      expect(upstream.requests[0]).toMatchObject({ ...usual, ...own[name] });
       const events = join(result.runs[0].folder, "events.jsonl");
       expect(folder.json("check", events).calls).toMatchObject(
         Array(6).fill({ reason: "schema-mismatch" }),

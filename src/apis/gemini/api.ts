@@ -1,10 +1,43 @@
 import { isObject, type JsonObject, listOf, valueAt } from "../../core/json";
-import type { ToolCall } from "../../core/types";
-import { conversationIn, type HistoryFormat } from "../conversation";
-import { type Input, inputFor, withCalls, withProse } from "../history";
+import { endingOf } from "../../formats/endings";
+import type { Api, Received, Summary } from "../api";
+import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
+import { SERVER_SENT_EVENTS } from "../framing";
 import { type ObjectSchema, objectSchema, type Provider, type ToolResult } from "../provider";
+import { RawJson, textAt } from "../rawJson";
 import type { Reply } from "../reply";
 import { geminiFormat } from "./read";
+import { geminiHistory } from "./stored";
+import {
+  answerOf,
+  candidateOf,
+  type GeminiTurn,
+  geminiTurn,
+  idOf,
+  isCall,
+  NO_SIGNATURE,
+  partsOf,
+  rewriteTail,
+  rewriteWhole,
+} from "./write";
+
+type FunctionResponsePart = {
+  functionResponse: {
+    id?: string;
+    name: string;
+    response: { output: string } | { error: string };
+  };
+};
+type GeminiAnswer = { role: "user"; parts: (FunctionResponsePart | { text: string })[] };
+
+const dialect: Dialect<GeminiTurn, GeminiAnswer> = {
+  format: geminiFormat,
+  blocksOf: (reply) => partsOf(reply).filter((part) => !isCall(part) || opensCall(part)),
+  turn: geminiTurn,
+  answers: (results, notices) => [
+    { role: "user", parts: [...results.map(result), ...notices.map((text) => ({ text }))] },
+  ],
+};
 
 /** The Gemini API and Vertex AI. */
 export const gemini: Provider<
@@ -17,37 +50,18 @@ export const gemini: Provider<
   },
   FunctionResponsePart
 > &
-  HistoryFormat<GeminiTurn, { role: "user"; parts: (FunctionResponsePart | { text: string })[] }> =
-  {
-    definitions: (tools) => [
-      {
-        functionDeclarations: tools.map((tool) => ({
-          name: tool.name,
-          description: tool.description,
-          parametersJsonSchema: objectSchema(tool),
-        })),
-      },
-    ],
-    result,
-    ...conversationIn({
-      format: geminiFormat,
-      blocksOf: partsOf,
-      turn: geminiTurn,
-      answers: (results, notices) => [
-        {
-          role: "user" as const,
-          parts: [...results.map(result), ...notices.map((text) => ({ text }))],
-        },
-      ],
-    }),
-  };
-
-type FunctionResponsePart = {
-  functionResponse: {
-    id?: string;
-    name: string;
-    response: { output: string } | { error: string };
-  };
+  HistoryFormat<GeminiTurn, GeminiAnswer> = {
+  definitions: (tools) => [
+    {
+      functionDeclarations: tools.map((tool) => ({
+        name: tool.name,
+        description: tool.description,
+        parametersJsonSchema: objectSchema(tool),
+      })),
+    },
+  ],
+  result,
+  ...conversationIn(dialect),
 };
 
 function result({ id, name, content, isError }: ToolResult): FunctionResponsePart {
@@ -56,31 +70,80 @@ function result({ id, name, content, isError }: ToolResult): FunctionResponsePar
   };
 }
 
-/** A stream's chunk has the form of a whole reply. The later pieces of a call have no name. */
-function partsOf({ candidates }: JsonObject): unknown[] {
-  const first = listOf(candidates).find((candidate) => !valueAt(candidate, ["index"]));
-  return listOf(valueAt(first, ["content", "parts"])).filter(
-    (part) => !valueAt(part, ["functionCall"]) || valueAt(part, ["functionCall", "name"]),
-  );
+/** Where Vertex streams a call's arguments, the later pieces have no name. */
+function opensCall(part: JsonObject): boolean {
+  return ["name", "args"].some((key) => valueAt(part, ["functionCall", key]));
 }
 
-export interface GeminiTurn {
-  role: "model";
-  parts: ({ text: string } | { functionCall: { id?: string; name: string; args: Input } })[];
+export const geminiApi: Api = {
+  ...dialect,
+  path: /\/(?:models|endpoints)\/(?<model>[^/:]+)(?::|%3A)(?<stream>stream)?generateContent$/i,
+  pathUnder: (base, model) =>
+    `${base || "/v1beta"}/models/${encodeURIComponent(model.replace(/^models\//, ""))}:generateContent`,
+  // Google's Python client takes a comment for the start of an error's body.
+  framing: { ...SERVER_SENT_EVENTS, filler: "\n" },
+  headers: (key): Record<string, string> => (key ? { "x-goog-api-key": key } : {}),
+  isRequest: ({ contents, tools }) =>
+    Array.isArray(contents) && listOf(tools).some(declaresFunctions),
+  history: "contents",
+  stored: geminiHistory,
+  // Google's clients would keep any chunk in a chat's history.
+  keepAlive: () => undefined,
+  flowOf(chunk) {
+    const parts = partsOf(chunk);
+    if (parts.some(isCall)) return "call";
+    if (candidateOf(chunk).finishReason || chunk.error) return "ending";
+    const text = parts.map(answerOf).join("");
+    return text ? { text } : "now";
+  },
+  emptyReply: (responseId, modelVersion) => ({
+    candidates: [{ content: { role: "model", parts: [] }, finishReason: "STOP", index: 0 }],
+    ...{ modelVersion, responseId },
+  }),
+  closingEvents: ([first], empty) => [first ? { ...empty, responseId: first.responseId } : empty],
+  summarize,
+  exactArguments: ({ text, callTexts = [] }) =>
+    (text === undefined ? callTexts : [text]).flatMap((json) =>
+      partsOf(JSON.parse(json)).flatMap((part, at) => {
+        const place = ["candidates", 0, "content", "parts", at, "functionCall", "args"];
+        const comesInPieces = valueAt(part, ["functionCall", "willContinue"]);
+        return !opensCall(part) ? [] : comesInPieces ? "" : textAt(json, place);
+      }),
+    ),
+  idOf,
+  blockFor: ({ id, name }, text, part) => ({
+    ...(isCall(part) ? part : NO_SIGNATURE),
+    // Vertex has rejected an id in a history where it gave none.
+    functionCall: { id: idOf(part)?.id ? id : undefined, name, args: new RawJson(text) },
+  }),
+  rewriteWhole,
+  rewriteTail,
+};
+
+export function declaresFunctions(tool: unknown): boolean {
+  return isObject(tool) && Array.isArray(tool.functionDeclarations ?? tool.function_declarations);
 }
 
-/** Gemini's documented stand-in, for a call that came with no signature of its own. */
-const NO_SIGNATURE = { thoughtSignature: "skip_thought_signature_validator" };
-
-function geminiTurn(reply: Reply, calls: readonly ToolCall[]): GeminiTurn[] {
-  const parts = withCalls(
-    withProse(reply, (text) => ({ text })),
-    calls,
-    ({ functionCall }) => (isObject(functionCall) ? { id: functionCall.id } : undefined),
-    (call, part) => ({
-      ...(part.functionCall ? part : NO_SIGNATURE),
-      functionCall: { id: call.id, name: call.name, args: inputFor(call) },
-    }),
-  );
-  return parts.length > 0 ? [{ role: "model", parts } as GeminiTurn] : [];
+function summarize({ blocks }: Reply, { events }: Received): Summary {
+  const last = events.findLast((chunk) => candidateOf(chunk).finishReason) ?? {};
+  const { finishReason, finishMessage } = candidateOf(last);
+  const isBlocked = events.some((chunk) => valueAt(chunk, ["promptFeedback", "blockReason"]));
+  const callBlocks = blocks.filter(isCall);
+  const isPlain = ({ candidates }: JsonObject): boolean =>
+    listOf(candidates).every((candidate, at) => at === 0 && !valueAt(candidate, ["index"]));
+  const hasEnded = (finishReason || isBlocked) && !events.some(({ error }) => error);
+  return {
+    callBlocks,
+    otherCalls: [],
+    stop: hasEnded ? { finishReason, finishMessage } : undefined,
+    ending: isBlocked ? "content-filter" : endingOf(finishReason),
+    canRewrite: events.every(isPlain),
+    canRetry: true,
+    isIrregular: callBlocks.some(
+      (part) => typeof valueAt(part, ["functionCall", "args"]) === "string",
+    ),
+    reasoning: blocks
+      .filter((part) => part.thoughtSignature && !isCall(part))
+      .map((part) => (answerOf(part) ? { ...part, text: "" } : part)),
+  };
 }

@@ -106,7 +106,7 @@ function addPart(
   }
   const pieces = listOf(either(inner, "partialArgs"));
   const continues = either(inner, "willContinue") === true;
-  const name = nonEmpty(inner.name);
+  const name = nonEmpty(inner.name) ?? (inner.args && !reply.partial ? UNNAMED : undefined);
   const current = reply.calls.at(-1)?.call;
   if (
     name &&

@@ -93,7 +93,7 @@ function requestIn({ request: body = {} }: Exchange): ModelRequest | undefined {
   const text = api && writeJson(body);
   if (!api || !text) return undefined;
   const request = new ModelRequest(api, text);
-  // Frameworks log messages of their own beside OpenAI's tools, and Ollama's own API has parsed arguments.
+  // Frameworks log messages of their own beside OpenAI's tools, and Ollama takes any history.
   const isForeign = (item: unknown): boolean =>
     (api.history === "messages" && valueAt(item, ["role"]) === undefined) ||
     isObject(valueAt(item, ["tool_calls", 0, "function", "arguments"]));

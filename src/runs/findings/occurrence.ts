@@ -7,6 +7,7 @@ export const CAUSES = [
   "never-recovered",
   "aborted",
   "cut-off",
+  "prompt-cut",
   "provider-error",
 ] as const;
 

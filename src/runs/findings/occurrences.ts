@@ -1,10 +1,11 @@
 import type { Conversation } from "../steps/stepIndex";
+import { cutPrompts } from "./cutPrompts";
 import { endings } from "./endings";
 import { loops } from "./loops";
 import type { Finder, Occurrence } from "./occurrence";
 import { toolFailures } from "./toolFailures";
 
-const FINDERS: readonly Finder[] = [toolFailures, loops, endings];
+const FINDERS: readonly Finder[] = [toolFailures, loops, endings, cutPrompts];
 
 const known = new WeakMap<Conversation, { state: string; found: Occurrence[] }>();
 

@@ -12,6 +12,7 @@ export const CAUSE_NAMES: Record<Cause, string> = {
   "never-recovered": "Never recovered",
   aborted: "Aborted",
   "cut-off": "Cut off",
+  "prompt-cut": "Prompt cut",
   "provider-error": "Provider error",
 };
 

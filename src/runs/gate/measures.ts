@@ -25,6 +25,7 @@ const CHANCES: Record<Exclude<Cause, "malformed">, [Measure["of"], (step: Step) 
   loop: ["call", isCall],
   aborted: ["request", isRequest],
   "cut-off": ["request", isRequest],
+  "prompt-cut": ["request", isRequest],
   "provider-error": ["request", isRequest],
 };
 

@@ -31,6 +31,7 @@ export const CAUSE_MARKS: Record<Cause, RowMark> = {
   "never-recovered": "failed",
   aborted: "aborted",
   "cut-off": "failed",
+  "prompt-cut": "failed",
   "provider-error": "failed",
 };
 

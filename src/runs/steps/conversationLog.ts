@@ -139,9 +139,9 @@ export class ConversationLog {
     if (call?.followed) this.follower.addResult(call.followed, isStopped ? "answered" : result);
   }
 
-  /** What Toolmend changed in a request, which names places and quotes no message. */
-  addMend(step: Pick<StepRecord, "text" | "status" | "result">): void {
-    this.add({ type: "mend", ...step });
+  /** What Toolmend or a server changed in a request, in words that quote no message. */
+  addNote(step: Pick<StepRecord, "type" | "text" | "status" | "result" | "contextSize">): void {
+    this.add(step);
   }
 
   private addCallStep(

@@ -17,6 +17,7 @@ const STEP_TYPES = [
   "error",
   "aborted",
   "mend",
+  "truncation",
 ] as const;
 
 const CALL_VERDICTS = ["valid", "repaired", "invalid", "unchecked"] as const;
@@ -70,6 +71,8 @@ export interface Outline {
 
   /** Of an error: the HTTP status. */
   status?: number;
+  /** Of a truncation: how many tokens the server's context holds. */
+  contextSize?: number;
   /** A secret in its texts was masked. */
   masked?: boolean;
 }
@@ -89,7 +92,17 @@ export type Texts = Partial<Record<(typeof TEXT_KEYS)[number], string>>;
 /** One line of steps.jsonl. */
 export type StepRecord = Outline & Texts;
 
-const NUMBER_KEYS = ["time", "length", "parent", "reward", "tokens", "event", "call", "status"];
+const NUMBER_KEYS = [
+  "time",
+  "length",
+  "parent",
+  "reward",
+  "tokens",
+  "event",
+  "call",
+  "status",
+  "contextSize",
+];
 const NAME_KEYS = [
   "digest",
   "origin",

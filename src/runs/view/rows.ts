@@ -38,6 +38,7 @@ const TITLES: Partial<Record<Step["type"], [RowMark, string]>> = {
   user: ["user", "User"],
   compaction: ["rewrite", "The history was rewritten"],
   mend: ["repaired", "Toolmend mended the request"],
+  truncation: ["failed", "The server cut the prompt"],
   aborted: ["aborted", "Aborted"],
   error: ["failed", "Provider error"],
 };
