@@ -17,8 +17,8 @@ import {
 } from "../proxy/baseUrls";
 import { drain } from "../proxy/drain";
 import { isLoopback } from "../proxy/loopback";
-import { startMetrics } from "../proxy/metrics";
 import { proxyHandler, SERVER_OPTIONS } from "../proxy/server";
+import { startMetrics } from "../proxy/telemetry";
 import { TOKEN_VARIABLE, Token } from "../proxy/token";
 import { companyProxyFor } from "../proxy/upstream";
 import { DiskLimit } from "../runs/diskLimit";

@@ -35,7 +35,7 @@ export async function startMetrics(): Promise<
     return without("the OTLP endpoint is not an http or https URL");
   }
 
-  const { startCounter } = await import("./otlpCounter");
+  const { startCounter } = await import("./otlp");
   const counter = startCounter({
     protocol,
     interval: milliseconds("OTEL_METRIC_EXPORT_INTERVAL") ?? 60_000,
