@@ -54,7 +54,7 @@ const HELP = `Usage: toolmend <command> [options]
     --allow-host NAME      Another name that agents reach it by. May be repeated.
     --max-disk MIB         Stop recording when the runs take this much. Default: 5120.
     --keep-days N          Delete the proxy's runs after so many days. Default: never.
-    --otel                 Export metrics, as the OTEL_* variables say.
+    --otel                 Export spans and metrics, as the OTEL_* variables say.
     --json                 Print the base URL as JSON on standard output.
   mcp -- <command>       Stand between an MCP client and this server. It takes --watch, --prompts,
                          --profile and --out.

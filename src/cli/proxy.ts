@@ -18,7 +18,7 @@ import {
 import { drain } from "../proxy/drain";
 import { isLoopback } from "../proxy/loopback";
 import { proxyHandler, SERVER_OPTIONS } from "../proxy/server";
-import { startMetrics } from "../proxy/telemetry";
+import { startTelemetry } from "../proxy/telemetry";
 import { TOKEN_VARIABLE, Token } from "../proxy/token";
 import { companyProxyFor } from "../proxy/upstream";
 import { DiskLimit } from "../runs/diskLimit";
@@ -89,7 +89,7 @@ export async function proxy(args: string[]): Promise<number> {
   await disk.watch();
   const outcomes = new Map<string, number>();
   let retried = NO_RETRIES;
-  const metrics = values.otel ? await startMetrics() : undefined;
+  const telemetry = values.otel ? await startTelemetry(say) : undefined;
   // A port that is taken must leave no run behind.
   const server = createServer(SERVER_OPTIONS);
   await once(server.listen(port, host), "listening").catch((error: unknown) => {
@@ -107,7 +107,7 @@ export async function proxy(args: string[]): Promise<number> {
     prompts,
     onCall(call) {
       outcomes.set(call.outcome, (outcomes.get(call.outcome) ?? 0) + 1);
-      metrics?.count(call);
+      telemetry?.count(call);
     },
     onRetry(retry) {
       retried = plusRetry(retried, retry);
@@ -120,7 +120,17 @@ export async function proxy(args: string[]): Promise<number> {
   const hostNames = [host, ...(values["allow-host"] ?? [])].map((name) => name.toLowerCase());
   server.on(
     "request",
-    proxyHandler({ upstream, hostNames, token, settings, retries, watch, log, warn: say }),
+    proxyHandler({
+      upstream,
+      hostNames,
+      token,
+      settings,
+      retries,
+      watch,
+      log,
+      warn: say,
+      tracerFor: telemetry?.tracerFor,
+    }),
   );
 
   const url = baseUrl(bound, upstream, token?.path);
@@ -147,7 +157,7 @@ export async function proxy(args: string[]): Promise<number> {
     server.close().closeAllConnections();
     // With the agent, its conversations have ended.
     log.finish(command !== undefined);
-    await metrics?.stop();
+    await telemetry?.stop();
     for (const message of warnings) warn(message);
     if (status !== undefined) warn(summaryOf(outcomes, retried, watch, log.folder, wasReached));
   }

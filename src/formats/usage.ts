@@ -21,6 +21,15 @@ export function tokensOf(usage: unknown): number | undefined {
   return TOTALS.map(count).find(Boolean) ?? parts?.reduce((sum, key) => sum + (count(key) ?? 0), 0);
 }
 
+/** Those that it wrote. Gemini counts its reasoning apart. */
+export function outputTokensOf(usage: JsonObject | undefined): number | undefined {
+  const counts = OUTPUTS.map((key) => usage?.[key]).filter((count) => typeof count === "number");
+  const [count] = counts;
+  return count === undefined ? undefined : count + (Number(usage?.thoughtsTokenCount) || 0);
+}
+
+const OUTPUTS = ["completion_tokens", "output_tokens", "candidatesTokenCount", "eval_count"];
+
 /** Of a whole reply, or of the list of its stream's events, in which later counts replace earlier ones. */
 export function usageOf(reply: object): JsonObject | undefined {
   const reports = [reply].flat().flatMap((part) => USAGE_PATHS.map((path) => valueAt(part, path)));

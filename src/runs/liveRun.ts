@@ -3,6 +3,7 @@ import { causeOf } from "../io/problem";
 import { detailOf, formatDetail } from "./detailLine";
 import type { Follower } from "./follow/follower";
 import { type Entry, RunWriter, type WorkerCounters } from "./runWriter";
+import { ConversationSpans, type TracedRequest } from "./spans/conversationSpans";
 import {
   type ConversationHead,
   ConversationLog,
@@ -51,6 +52,7 @@ export class LiveRun {
   private readonly writer: RunWriter | undefined;
   /** Those that have a refusal to follow. */
   private readonly followers = new Set<Follower>();
+  private readonly openSpans = new Set<ConversationSpans>();
   private timer: NodeJS.Timeout | undefined;
   private hasWarned = false;
   isFinished = false;
@@ -84,8 +86,10 @@ export class LiveRun {
     return worker;
   }
 
-  addConversation(head: ConversationHead): ConversationLog | undefined {
-    return this.writer && new ConversationLog(this.writer, head);
+  /** With `traced`, its steps are exported as spans too. */
+  addConversation(head: ConversationHead, traced?: TracedRequest): ConversationLog | undefined {
+    const spans = traced && new ConversationSpans(traced, this.openSpans);
+    return this.writer && new ConversationLog(this.writer, head, spans);
   }
 
   define(tools: readonly ToolDefinition[]): void {
@@ -128,6 +132,7 @@ export class LiveRun {
   /** Where the conversations have not `ended`, a refusal with no next call stays unknown. */
   finish(ended: boolean): void {
     this.isFinished = true;
+    for (const spans of this.openSpans) spans.flush();
     for (const follower of this.followers)
       this.attempt(() => (ended ? follower.end() : follower.settle()));
     this.save();

@@ -4,6 +4,7 @@ import { valueText } from "../formats/content";
 import { UNKNOWN } from "./detailLine";
 import type { Turn } from "./follow/follower";
 import { LiveRun, type WorkerOptions } from "./liveRun";
+import type { Tracer } from "./spans/tracer";
 import type { ModelTurn, PendingCall } from "./steps/conversationLog";
 
 export interface RecorderOptions {
@@ -15,6 +16,8 @@ export interface RecorderOptions {
   capture?: boolean;
   /** Whether steps hold the arguments and the output of every call. Default: false. */
   prompts?: boolean;
+  /** OpenTelemetry's, as from `trace.getTracer("toolmend")`. It gets a span for each reply and each call. */
+  tracer?: Tracer;
 }
 
 export interface Recorder {
@@ -46,13 +49,20 @@ interface CheckedWith extends Settings {
 const LONE_CALL_TURN: ModelTurn = { calls: 1, isGuess: true };
 
 export function createRecorder(options: RecorderOptions = {}): Recorder {
+  const { tracer, runsFolder } = options;
+  if (tracer && runsFolder === undefined)
+    throw new TypeError('In Toolmend\'s options, "tracer" needs "runsFolder".');
   const run = new LiveRun(options);
   return {
     folder: run.folder,
     finish: () => run.finish(true),
     worker(names) {
       const worker = run.addWorker(names);
-      const conversation = run.addConversation({ agent: names.agentId });
+      const conversation = run.addConversation({ agent: names.agentId }, tracer && { tracer });
+      const startReply = (model: string | undefined): void => {
+        if (tracer && conversation?.spans)
+          conversation.spans.current = { tracer, provider: names.provider, model };
+      };
       const recorded = new WeakMap<ToolCall, PendingCall | undefined>();
       let current: { given: Turn | undefined; turn: ModelTurn } | undefined;
       let defined: readonly ToolDefinition[] | undefined;
@@ -61,6 +71,7 @@ export function createRecorder(options: RecorderOptions = {}): Recorder {
           const model = names.model ?? call.model ?? UNKNOWN;
           if (!given || given !== current?.given) {
             current = { given, turn: { ...(given ?? LONE_CALL_TURN), at: Date.now(), model } };
+            startReply(model);
           }
           if (tools !== defined) run.define(tools);
           defined = tools;
@@ -79,6 +90,7 @@ export function createRecorder(options: RecorderOptions = {}): Recorder {
         },
         recordAnswer: () =>
           run.within(conversation, (log) => {
+            startReply(names.model);
             log.addReply({});
             log.follower.end();
           }),

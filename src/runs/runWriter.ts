@@ -65,6 +65,8 @@ export interface Entry {
   /** When it was made, in milliseconds. Default: now. */
   time?: number;
   action?: Action;
+  /** Only its verdict is known, so it cannot be judged again. */
+  isVerdictOnly?: boolean;
   /** The arguments as the tool gets them, if they were repaired. */
   repaired?: string;
 }
@@ -321,7 +323,11 @@ export class RunWriter {
     };
   }
 
-  private capture({ call, model, tool, toolNames }: Entry, settings: Settings): object | undefined {
+  private capture(
+    { call, model, tool, toolNames, isVerdictOnly }: Entry,
+    settings: Settings,
+  ): object | undefined {
+    if (isVerdictOnly) return undefined;
     // An agent that refused a call may have logged none, and they are never made up.
     const sent = call.arguments === undefined && !call.rejection ? "" : call.arguments;
     if (sent !== undefined && !fitsInEvent(sent)) return undefined;

@@ -5,9 +5,11 @@ import { withoutKeys } from "../apis/withoutKeys";
 import { nonEmpty } from "../core/json";
 import type { Settings } from "../core/types";
 import type { Words } from "../formats/messages";
-import { tokensOf } from "../formats/usage";
+import { outputTokensOf, tokensOf } from "../formats/usage";
 import type { Action } from "../runs/eventFormat";
 import type { Retry } from "../runs/follow/followUp";
+import type { TracedRequest } from "../runs/spans/conversationSpans";
+import type { Tracer } from "../runs/spans/tracer";
 import type { ConversationLog, ModelTurn } from "../runs/steps/conversationLog";
 import { History } from "../runs/steps/history";
 import type { Thread } from "../runs/steps/thread";
@@ -25,6 +27,8 @@ export interface RecordingOptions {
   /** Record, and change nothing. */
   watch: boolean;
   log: RunLog;
+  /** Where spans are exported: the tracer for a request with these headers. */
+  tracerFor?(header: Connection["header"]): Tracer;
 }
 
 /** A retry, and how it failed if it brought no attempt. */
@@ -37,6 +41,7 @@ export class ExchangeRecorder {
   private readonly run: ProxyRun;
   private readonly caller: Caller;
   private readonly asked: Asked;
+  private readonly traced: TracedRequest | undefined;
   /** Its reply or its failure is recorded. */
   private isOver = false;
 
@@ -48,6 +53,8 @@ export class ExchangeRecorder {
     const { session, conversation } = conversationOf(request, connection);
     this.caller = { conversation, provider: connection.host, model: request.model };
     this.run = options.log.current;
+    const tracer = options.tracerFor?.(connection.header);
+    this.traced = tracer && { ...this.caller, tracer, sentAt: Date.now() };
     const { history: items, system, previousReply } = request;
     const history = new History({ items, system, callsAt: (index) => request.callsAt(index) });
     this.asked = this.run.threads.follow(history, session, previousReply);
@@ -141,7 +148,7 @@ export class ExchangeRecorder {
 
   /** Replies that only the history shows were made before this run. The results of the last are news. */
   private write(thread: Thread): ConversationLog | undefined {
-    const conversation = this.run.conversationOf(thread);
+    const conversation = this.run.conversationOf(thread, undefined, this.traced);
     const entries = thread.entries.splice(0);
     this.run.within(conversation, (log) => {
       let start = 0;
@@ -218,6 +225,7 @@ export function turnOf({ calls, reply, summary, request, receivedAt }: Attempt):
   return {
     calls: calls.length + summary.otherCalls.length,
     tokens: tokensOf(reply.usage),
+    outputTokens: outputTokensOf(reply.usage),
     at: receivedAt,
     model: request.model,
     answer: reply.prose ?? reply.answer,

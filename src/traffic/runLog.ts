@@ -5,6 +5,7 @@ import type { Retry } from "../runs/follow/followUp";
 import { LiveRun } from "../runs/liveRun";
 import type { WorkerCounters } from "../runs/runWriter";
 import { maskedExchange } from "../runs/secrets/maskExchange";
+import type { TracedRequest } from "../runs/spans/conversationSpans";
 import type { ConversationLog } from "../runs/steps/conversationLog";
 import type { Thread } from "../runs/steps/thread";
 import { Threads } from "../runs/steps/threads";
@@ -112,13 +113,19 @@ export class ProxyRun extends LiveRun {
     return { worker: this.workers.get(key), isNew };
   }
 
-  conversationOf(thread: Thread, agent?: string): ConversationLog | undefined {
+  conversationOf(
+    thread: Thread,
+    agent?: string,
+    traced?: TracedRequest,
+  ): ConversationLog | undefined {
     if (!this.conversations.has(thread)) {
       const { relation, thread: from } = thread.from ?? {};
       const parent = from && this.conversations.get(from)?.id;
-      this.conversations.set(thread, this.addConversation({ agent, parent, relation }));
+      this.conversations.set(thread, this.addConversation({ agent, parent, relation }, traced));
     }
-    return this.conversations.get(thread);
+    const log = this.conversations.get(thread);
+    if (traced && log?.spans) log.spans.current = traced;
+    return log;
   }
 
   /** Adds a line to the run's log of requests. */

@@ -3,9 +3,13 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
+import OpenAI from "openai";
 import { expect, onTestFinished, test } from "vitest";
+import { APIS } from "../proxy/apis";
 import { goProgram } from "../support/installs.mjs";
 import { endpoint, step } from "../support/loops";
+import { serve, startProxy } from "../support/proxy";
+import { answer, fail } from "../support/rejections";
 import { CLI, scratch } from "../support/scratch";
 import { freePort } from "../support/servers.mjs";
 import { environment } from "./environment";
@@ -31,7 +35,9 @@ async function receiver() {
   const lines = createInterface(child.stdout);
   await once(lines, "line");
   const exports = [];
+  const traces = [];
   lines.on("line", (line) => {
+    if (line.startsWith('{"resourceSpans"')) return traces.push(line);
     const { body, ...headers } = JSON.parse(line);
     const [{ resource, scopeMetrics }] = body.resourceMetrics;
     const [{ name, sum }] = scopeMetrics[0].metrics;
@@ -41,6 +47,11 @@ async function receiver() {
   return {
     url: `http://${address}`,
     exports,
+    traces,
+    spans: () =>
+      traces
+        .flatMap((line) => JSON.parse(line).resourceSpans[0].scopeSpans[0].spans)
+        .map((span) => ({ ...span, ...attributesOf(span) })),
     async stop() {
       child.stdin.end();
       await closed;
@@ -185,5 +196,122 @@ test("a receiver that is down fails nothing, and is reported once", async () => 
     OTEL_EXPORTER_OTLP_TIMEOUT: "500",
   });
   expect(JSON.parse(await ask())).toEqual({ globs: ["private-repaired"] });
-  expect((await stop()).match(/did not take the metrics/g)).toHaveLength(1);
+  expect((await stop()).match(/did not take an export/g)).toHaveLength(1);
+});
+
+/** An agent whose tool always fails, and whose last request is rejected. */
+async function tracedRun(variables, headers) {
+  const otlp = await receiver();
+  const grep = (globs) => ({ calls: [["grep", JSON.stringify({ globs })]], tokens: [100, 7] });
+  const same = grep(["private"]);
+  const script = [grep("private"), grep(undefined), same, same, same, { text: "private" }];
+  const upstream = await serve((response, turn) =>
+    script[turn]
+      ? answer(response, APIS.chat.write(script[turn], turn, false))
+      : fail(response, { status: 429, body: { error: { message: "Slow down" } } }),
+  );
+  const started = await startProxy(upstream.url, ["--otel"], scratch(), {
+    OTEL_EXPORTER_OTLP_ENDPOINT: otlp.url,
+    ...variables,
+  });
+  const { completions } = new OpenAI({ baseURL: started.url, apiKey: "none", maxRetries: 0 }).chat;
+  const messages = [{ role: "user", content: "private" }];
+  const tools = [{ type: "function", function: { name: "grep", parameters } }];
+  for (;;) {
+    const reply = await completions
+      .create({ model: "glm", messages, tools }, { headers })
+      .catch(() => {});
+    if (!reply) break;
+    const [{ message }] = reply.choices;
+    const [{ id } = {}] = message.tool_calls ?? [];
+    const result = { role: "tool", tool_call_id: id, content: `Error: private ${SECRET}` };
+    messages.push(message, id ? result : { role: "user", content: "private" });
+  }
+  await started.stop();
+  await otlp.stop();
+  const imported = scratch({ "spans.jsonl": `${[...otlp.traces, ...otlp.traces].join("\n")}\n` });
+  expect(imported.json("import", "spans.jsonl").problems).toEqual([]);
+  const [live, again] = [started.folder, imported].map((folder) => folder.json("stats"));
+  return { ...otlp, live, again };
+}
+
+const SECRET = `ghp_${"a1B2".repeat(9)}`;
+const figuresOf = ({ findings }, ...keys) =>
+  findings.map((finding) =>
+    ["cause", "tool", "count", "recovered", "turns", "tokens", ...keys].map((key) => finding[key]),
+  );
+
+test("each request and each call is a span in the agent's trace, with no text, and imports as the same figures", async () => {
+  const [traceId, parentSpanId] = ["ab".repeat(16), "cd".repeat(8)];
+  const { spans, traces, live, again } = await tracedRun(
+    {},
+    { traceparent: `00-${traceId}-${parentSpanId}-01` },
+  );
+  const named = (name) => spans().filter((span) => span.name === name);
+  expect(spans()).toMatchObject(
+    Array(12).fill({ traceId, parentSpanId, "gen_ai.request.model": "glm" }),
+  );
+  expect(named("chat glm")).toHaveLength(7);
+  expect(named("chat glm")[0]).toMatchObject({
+    kind: 3,
+    "gen_ai.operation.name": "chat",
+    "gen_ai.usage.input_tokens": "100",
+    "gen_ai.usage.output_tokens": "7",
+  });
+  expect(named("chat glm")[6]).toMatchObject({
+    status: { code: 2 },
+    "error.type": "429",
+    "toolmend.cause": "provider-error",
+  });
+  expect(named("execute_tool grep").slice(0, 2)).toMatchObject([
+    {
+      "toolmend.outcome": "repaired",
+      "toolmend.repairs": { values: [{ stringValue: "bare-string-wrap" }] },
+      "toolmend.cause": "tool-failed",
+    },
+    {
+      "toolmend.outcome": "invalid",
+      "toolmend.action": "asked-again",
+      "toolmend.cause": "malformed",
+    },
+  ]);
+  expect(traces.join()).not.toMatch(/private|Slow down/);
+  expect(live.findings.map(({ cause }) => cause).sort()).toEqual([
+    "loop",
+    "malformed",
+    "never-recovered",
+    "provider-error",
+    "tool-failed",
+  ]);
+  expect(figuresOf(again)).toEqual(figuresOf(live));
+  expect([again.total, again.tools]).toEqual([live.total, live.tools]);
+});
+
+test("text that is asked for is masked, and gives the same messages", async () => {
+  const variables = { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true" };
+  const { spans, traces, live, again } = await tracedRun(variables);
+  const call = spans().find(({ name }) => name === "execute_tool grep");
+  expect(call).toMatchObject({
+    parentSpanId: spans()[0].spanId,
+    "gen_ai.tool.call.arguments": '{"globs":["private"]}',
+    "gen_ai.tool.call.result": expect.stringContaining("Error: private"),
+  });
+  expect(traces.join()).not.toContain(SECRET);
+  expect(figuresOf(again, "message")).toEqual(figuresOf(live, "message"));
+});
+
+test("a receiver that never answers holds up no reply, and is sent no more than the queue holds", async () => {
+  const stuck = await serve(() => {});
+  const many = { ...valid, before: Array(200).fill(refusable) };
+  const { ask, stop } = await proxy(Array(9).fill(many), {
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: stuck.url,
+    OTEL_EXPORTER_OTLP_PROTOCOL: "http/json",
+    OTEL_METRICS_EXPORTER: "none",
+    OTEL_BSP_MAX_QUEUE_SIZE: "50",
+  });
+  for (let turn = 0; turn < 3; turn++) await ask();
+  await expect.poll(() => stuck.requests.length, PATIENCE).toBe(1);
+  expect(stuck.requests[0].body.match(/"spanId"/g)).toHaveLength(50);
+  stuck.close();
+  expect(await stop()).toContain("did not take an export");
 });

@@ -16,6 +16,7 @@ import { type HeldCall, toHeld } from "./follow/heldCall";
 import { ImportedConversations } from "./follow/importedConversations";
 import { Timeline } from "./follow/timeline";
 import { type ImportedRun, ImportedRuns } from "./importedRuns";
+import { holdsOwnSpans, OwnSpans } from "./ownSpans";
 
 export interface Imported extends ImportResult {
   /** The newest of `folders`. Undefined if no call was found. */
@@ -111,7 +112,32 @@ async function importInto(
     ...source,
     stream: digests.get(source.path)?.read(source),
   }));
-  for await (const part of checkFiles(project, read, onBytes, timeline)) {
+  const others: Source[] = [];
+  const spans = new OwnSpans();
+  let spansFile: string | undefined;
+  for (const [at, source] of read.entries()) {
+    const isOwn = !agent && !sources[at]?.stream && (await holdsOwnSpans(source.path));
+    if (!isOwn || !source.stream) {
+      others.push(source);
+      continue;
+    }
+    await spans.read(source.path, source.stream);
+    spansFile ??= source.path;
+    logOf(source.path, undefined);
+  }
+  if (spansFile !== undefined) {
+    const log = logOf(spansFile, undefined);
+    for (const { verdict = "unchecked", time } of spans.write(
+      log.run.writer,
+      workerOf(log, false),
+    )) {
+      summary.calls++;
+      summary[verdict]++;
+      log.run.addCall(time);
+    }
+    problems.push(...spans.problems);
+  }
+  for await (const part of checkFiles(project, others, onBytes, timeline)) {
     const { path } = part.source;
     problems.push(...problemsOf(path, part.findings));
     for (const call of part.calls) {

@@ -91,7 +91,7 @@ export class Follower {
     const { eventId } = followed;
     if (prepared.outcome === "invalid" && eventId !== undefined) {
       const refusal = { worker, eventId, since: this.spent, isAbandoned: false };
-      const isMisnamed = !entry.tool && entry.toolNames !== undefined;
+      const isMisnamed = !entry.tool && entry.toolNames !== undefined && !entry.isVerdictOnly;
       if (this.open.push({ ...sketchOf(call), ...refusal, isMisnamed }) > MAX_OPEN_REFUSALS) {
         this.open.shift();
       }

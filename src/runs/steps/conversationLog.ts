@@ -5,9 +5,10 @@ import type { Ending } from "../../formats/endings";
 import type { Message } from "../../formats/messages";
 import type { ToolOutput } from "../../formats/results";
 import { digestOfCall } from "../../json/hash";
-import { boundedName, describeDetail, detailOf } from "../detailLine";
+import { boundedName, type Detail, describeDetail, detailOf } from "../detailLine";
 import { type FollowedCall, Follower, type SeenTurn } from "../follow/follower";
 import type { Entry, RunWriter, WorkerCounters } from "../runWriter";
+import type { ConversationSpans, SpanFacts } from "../spans/conversationSpans";
 import type { Outline, StepRecord } from "./step";
 import { clipped, KEPT } from "./stepWriter";
 
@@ -24,6 +25,8 @@ export interface ModelTurn extends SeenTurn, Pick<Outline, "origin" | "history" 
   answer?: string;
   reasoning?: string;
   ending?: Ending;
+  /** Those of its `tokens` that it wrote. */
+  outputTokens?: number;
 }
 
 /** A call, for as long as its tool may give a result. */
@@ -52,6 +55,7 @@ export class ConversationLog {
   constructor(
     private readonly writer: RunWriter,
     head: ConversationHead,
+    readonly spans?: ConversationSpans,
   ) {
     this.id = writer.steps.nextConversation();
     this.follower = new Follower(writer);
@@ -83,12 +87,15 @@ export class ConversationLog {
     const { answer = "", reasoning, ending, model, tokens, at: time, origin, history } = turn;
     if (!history) this.follower.enter(turn);
     const cutOff = ending === "finished" || ending === "unfinished" ? undefined : ending;
-    this.add({
-      type: "assistant",
-      ...{ time, origin, history, tokens, cutOff, model: model && boundedName(model) },
-      ...(answer.trim() && this.textOf(answer, false)),
-      reasoning: reasoning && this.writer.keepsText ? clipped(reasoning, KEPT.text) : undefined,
-    });
+    this.add(
+      {
+        type: "assistant",
+        ...{ time, origin, history, tokens, cutOff, model: model && boundedName(model) },
+        ...(answer.trim() && this.textOf(answer, false)),
+        reasoning: reasoning && this.writer.keepsText ? clipped(reasoning, KEPT.text) : undefined,
+      },
+      { outputTokens: turn.outputTokens },
+    );
   }
 
   addCall(worker: WorkerCounters, entry: Entry, turn: ModelTurn): PendingCall {
@@ -101,12 +108,19 @@ export class ConversationLog {
       repaired: entry.repaired && clipped(entry.repaired, KEPT.arguments),
       message: prepared.outcome === "invalid" ? prepared.message : undefined,
     };
-    const open = this.addCallStep(call, turn, !isValid || isNextTry, {
-      ...{ verdict: prepared.outcome, action, origin, event: followed.eventId },
-      schemaId: tool && this.writer.schemaIdOf(tool),
-      detail: isValid ? undefined : describeDetail(detailOf(call.name, model, prepared)),
-      ...texts,
-    });
+    const detail = isValid ? undefined : detailOf(call.name, model, prepared);
+    const open = this.addCallStep(
+      call,
+      turn,
+      !isValid || isNextTry,
+      {
+        ...{ verdict: prepared.outcome, action, origin, event: followed.eventId },
+        schemaId: tool && this.writer.schemaIdOf(tool),
+        detail: detail && describeDetail(detail),
+        ...texts,
+      },
+      detail,
+    );
     open.followed = followed;
     if (action !== "asked-again" && action !== "withheld") this.awaitResult(open);
     return open;
@@ -149,19 +163,23 @@ export class ConversationLog {
     turn: ModelTurn,
     showsFailure: boolean,
     more: Partial<StepRecord>,
+    detail?: Detail,
   ): PendingCall {
     const { keepsText, keepsFailures, steps } = this.writer;
     const sent = keepsFailures ? valueText(call.arguments) : "";
     const isWritten = keepsText || (showsFailure && keepsFailures);
-    const step = this.add({
-      ...{ type: "call", history: turn.history, tool: boundedName(call.name) },
-      id: call.id && boundedName(call.id),
-      namespace: call.namespace && boundedName(call.namespace),
-      digest: steps.digestOf(digestOfCall(call)),
-      cutOff: cutOffOf(call),
-      arguments: isWritten ? clipped(sent, KEPT.arguments) : undefined,
-      ...more,
-    });
+    const step = this.add(
+      {
+        ...{ type: "call", history: turn.history, tool: boundedName(call.name) },
+        id: call.id && boundedName(call.id),
+        namespace: call.namespace && boundedName(call.namespace),
+        digest: steps.digestOf(digestOfCall(call)),
+        cutOff: cutOffOf(call),
+        arguments: isWritten ? clipped(sent, KEPT.arguments) : undefined,
+        ...more,
+      },
+      { detail },
+    );
     const held = isWritten || !keepsFailures ? undefined : clipped(sent, KEPT.failure);
     return { id: call.id, step, turn, arguments: held, followed: undefined };
   }
@@ -202,9 +220,14 @@ export class ConversationLog {
     };
   }
 
-  private add({ type, ...step }: Partial<StepRecord> & Pick<StepRecord, "type">): number {
+  private add(
+    { type, ...step }: Partial<StepRecord> & Pick<StepRecord, "type">,
+    forSpan?: SpanFacts,
+  ): number {
     const time = step.time ?? (this.writer.isImport || step.history ? undefined : Date.now());
-    this.writer.addStep({ conversation: this.id, step: this.steps, type, ...step, time });
+    const record = { conversation: this.id, step: this.steps, type, ...step, time };
+    this.writer.addStep(record);
+    this.spans?.add(record, forSpan);
     return this.steps++;
   }
 }

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 )
@@ -29,6 +30,15 @@ func show(ctx context.Context, metrics pmetric.Metrics) error {
 		"authorization": headers.Get("authorization"),
 		"body":          json.RawMessage(body),
 	})
+}
+
+// As the collector's file exporter writes them.
+func showSpans(_ context.Context, traces ptrace.Traces) error {
+	body, err := (&ptrace.JSONMarshaler{}).MarshalTraces(traces)
+	if err == nil {
+		_, err = fmt.Println(string(body))
+	}
+	return err
 }
 
 func check(err error) {
@@ -48,6 +58,10 @@ func main() {
 	next, err := consumer.NewMetrics(show)
 	check(err)
 	receiver, err := factory.CreateMetrics(ctx, receivertest.NewNopSettings(factory.Type()), config, next)
+	check(err)
+	nextSpans, err := consumer.NewTraces(showSpans)
+	check(err)
+	_, err = factory.CreateTraces(ctx, receivertest.NewNopSettings(factory.Type()), config, nextSpans)
 	check(err)
 	check(receiver.Start(ctx, componenttest.NewNopHost()))
 	fmt.Println("ready")
