@@ -6,8 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, onTestFinished, test } from "vitest";
-import { LineWriter, MAX_MESSAGE_BYTES } from "../../src/proxy/mcpPipe";
-import { McpSession } from "../../src/proxy/mcpSession";
+import { LineWriter, MAX_MESSAGE_BYTES } from "../../src/mcp/pipe";
+import { McpSession } from "../../src/mcp/session";
 import { ROOT } from "../support/cases";
 import { CLI, lines, runNames, scratch } from "../support/scratch";
 

@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
-import { LineWriter, piecesOf } from "./mcpPipe";
-import type { McpSession } from "./mcpSession";
+import { LineWriter, piecesOf } from "./pipe";
+import type { McpSession } from "./session";
 
 interface Peer {
   /** What this side says. */

@@ -13,8 +13,8 @@ import type { ModelTurn } from "../runs/steps/conversationLog";
 import { Thread } from "../runs/steps/thread";
 import { CallRecorder } from "../traffic/callRecorder";
 import type { RunLog } from "../traffic/runLog";
-import { McpCall, META } from "./mcpCall";
-import { McpTools } from "./mcpTools";
+import { McpCall, META } from "./call";
+import { McpTools } from "./tools";
 
 interface SessionOptions {
   settings(): Settings;
