@@ -38,6 +38,7 @@ const HELP = `Usage: toolmend <command> [options]
                            Default: those of toolmend.json, or else of the latest runs.
     --format NAME          text or github.
   tools -- <command>     Start an MCP server and print its tools as a tools file. With --for, check them.
+    --url URL              In place of the command, as for mcp.
     --timeout SECONDS      How long it may take. Default: 30.
   proxy [-- command]     Stand between an agent and its model: repair its calls, and record a run.
     --upstream URL         The model endpoint's base URL.
@@ -58,6 +59,9 @@ const HELP = `Usage: toolmend <command> [options]
     --json                 Print the base URL as JSON on standard output.
   mcp -- <command>       Stand between an MCP client and this server. It takes --watch, --prompts,
                          --profile and --out.
+    --url URL              In place of the command, a Streamable HTTP server.
+    --key-env NAME         The environment variable that holds its bearer token.
+    --header "NAME: TEXT"  Another header for it. May be repeated.
   replay <logs or runs>  Send the requests whose calls failed again, and record the replies as a run.
     --upstream URL         The model endpoint's base URL.
     --key-env NAME         The environment variable that holds its API key.

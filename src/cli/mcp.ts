@@ -1,57 +1,64 @@
-import { once } from "node:events";
-import { constants } from "node:os";
 import { parseArgs } from "node:util";
-import { spawn } from "cross-spawn";
-import { causeOf, UserError } from "../io/problem";
-import { relay } from "../mcp/relay";
-import { McpSession } from "../mcp/session";
+import { relay, type Server } from "../mcp/relay";
+import { type McpClient, McpSession } from "../mcp/session";
+import { startServer } from "../mcp/stdioServer";
+import { SharedRun } from "../runs/sharedRun";
 import { RunLog } from "../traffic/runLog";
-import { EXIT, UsageError } from "./command";
+import { UsageError } from "./command";
+import { HTTP_OPTIONS, httpServerFrom } from "./mcpOptions";
 import { followSettings, PROXY_OPTIONS } from "./proxyOptions";
 import { warn } from "./terminal";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-/** After a signal, how long a server's own children may keep its output open. */
+/** After a signal, how long a client that does not read may keep this process. */
 const LINGER_MS = 1000;
 
 export async function mcp(args: string[]): Promise<number> {
   const { values, positionals } = parseArgs({
     args,
     allowPositionals: true,
-    options: PROXY_OPTIONS,
+    options: { ...PROXY_OPTIONS, ...HTTP_OPTIONS },
   });
   const [command, ...commandArgs] = positionals;
-  if (!command) throw new UsageError("Give the command that starts the MCP server, after --.");
+  const http = httpServerFrom(values, command);
   const settings = followSettings(values, warn);
   const { watch, prompts, out: runsFolder } = values;
 
   // A client starts its servers for every session, and most make no call.
   let log: RunLog | undefined;
-  const openLog = (): RunLog => (log ??= new RunLog({ runsFolder, name: "mcp", watch, prompts }));
-  // Also where the client stops reading, which ends this process at once.
-  process.on("exit", () => log?.finish());
+  const openLog = ({ name, hasListed }: McpClient): RunLog => {
+    if (log) return log;
+    const shared = hasListed ? undefined : SharedRun.of(runsFolder, [name, args]);
+    const opened = new RunLog({ runsFolder, name: "mcp", watch, prompts, salt: shared?.salt });
+    // Also where the client stops reading, which ends this process at once.
+    process.on("exit", () => {
+      opened.finish();
+      if (opened.folder) shared?.add(opened.folder);
+    });
+    log = opened;
+    return log;
+  };
+  const session = new McpSession({ settings, watch, openLog, warn });
 
-  const server = spawn(command, commandArgs, { stdio: ["pipe", "pipe", "inherit"] });
-  await once(server, "spawn").catch((error: unknown) => {
-    throw new UserError(`Cannot start ${command}: ${causeOf(error)}.`);
-  });
-  const exited = new Promise<number>((resolve) =>
-    server.on("exit", (status, signal) =>
-      resolve(signal ? 128 + constants.signals[signal] : (status ?? EXIT.failed)),
-    ),
-  );
+  let server: Server;
+  if (http) {
+    const { HttpServer } = await import("../mcp/httpServer");
+    server = new HttpServer(http.url, http.headers, session.tools, warn);
+  } else if (command) {
+    server = await startServer(command, commandArgs);
+  } else {
+    throw new UsageError("Give the MCP server's --url, or the command that starts it, after --.");
+  }
   for (const signal of SIGNALS) {
     process.on(signal, () => {
-      server.kill(signal);
-      void exited.then((status) => setTimeout(() => process.exit(status), LINGER_MS).unref());
+      server.stop(signal);
+      void server.exited.then((status) =>
+        setTimeout(() => process.exit(status), LINGER_MS).unref(),
+      );
     });
   }
-  await relay(
-    { from: process.stdin, to: process.stdout },
-    { from: server.stdout, to: server.stdin },
-    new McpSession({ settings, watch, openLog, warn }),
-  );
-  const status = await exited;
+  await relay({ from: process.stdin, to: process.stdout }, server, session);
+  const status = await server.exited;
   process.stdin.destroy();
   return status;
 }

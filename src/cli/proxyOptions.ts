@@ -59,6 +59,17 @@ export function upstreamFrom(written: string | undefined, flag = "--upstream"): 
   return new URL(written);
 }
 
+/** No variable is read unless it is named, so that a key meant for one host never goes to another. */
+export function keyIn(variable: string | undefined, flag: string): string | undefined {
+  const key = variable === undefined ? undefined : process.env[variable];
+  // What was given may be the key itself, so it is not quoted.
+  if (variable !== undefined && !key)
+    throw new UsageError(
+      `The key for ${flag} is named by its environment variable, such as OPENAI_API_KEY, and the one that you named is not set.`,
+    );
+  return key;
+}
+
 export function wholeNumber(flag: string, written: string, max: number, min = 0): number {
   if (!/^\d+$/.test(written) || Number(written) > max || Number(written) < min)
     throw new UsageError(

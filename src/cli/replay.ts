@@ -14,7 +14,7 @@ import { findRuns } from "../runs/findRuns";
 import { REQUESTS_FILE } from "../traffic/runLog";
 import { EXIT, UsageError } from "./command";
 import { projectFrom, sourcesFrom } from "./inputs";
-import { PROXY_OPTIONS, settingsFrom, upstreamFrom, wholeNumber } from "./proxyOptions";
+import { keyIn, PROXY_OPTIONS, settingsFrom, upstreamFrom, wholeNumber } from "./proxyOptions";
 import { replayJson, replayText } from "./replayResult";
 import { print, progressLine, shownPath, warn, warnOf } from "./terminal";
 
@@ -119,17 +119,6 @@ export async function replayCommand(args: string[]): Promise<number> {
       `${replayed.gaveUp.endpoint === endpoint ? "--key-env" : "--baseline-key-env"} names the variable that holds its key.`,
     );
   return interrupt.signal.aborted ? INTERRUPTED : statusOf(replayed, problems);
-}
-
-/** No variable is read unless it is named, so that a key meant for one host never goes to another. */
-function keyIn(variable: string | undefined, flag: string): string | undefined {
-  const key = variable === undefined ? undefined : process.env[variable];
-  // What was given may be the key itself, so it is not quoted.
-  if (variable !== undefined && !key)
-    throw new UsageError(
-      `The key for ${flag} is named by its environment variable, such as OPENAI_API_KEY, and the one that you named is not set.`,
-    );
-  return key;
 }
 
 function toolsIn(path: string): ReturnType<typeof readToolsFile> {

@@ -1,16 +1,15 @@
 import { parseArgs } from "node:util";
-import { Client, ProtocolError, type RequestOptions } from "@modelcontextprotocol/client";
-import {
-  StdioClientTransport,
-  type StdioServerParameters,
-} from "@modelcontextprotocol/client/stdio";
-import { version } from "../../package.json";
-import { isObject, listOf, nonEmpty, valueAt } from "../core/json";
+import type { Transport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { nonEmpty, valueAt } from "../core/json";
 import { readInputSchema } from "../core/schema/source";
 import { causeOf, codeOf, isForeseen, messageOf, UserError } from "../io/problem";
+import { httpFailure, httpTransport, unmarkNumbers } from "../mcp/httpTransport";
+import { listTools } from "../mcp/listTools";
 import { checkListedTools, checkToolsFiles } from "./checkTools";
 import { EXIT, UsageError } from "./command";
 import { projectFrom } from "./inputs";
+import { HTTP_OPTIONS, httpServerFrom } from "./mcpOptions";
 import { jsonText, print, warn } from "./terminal";
 
 export async function tools(args: string[]): Promise<number> {
@@ -19,6 +18,7 @@ export async function tools(args: string[]): Promise<number> {
     args: args.slice(0, dashes),
     allowPositionals: true,
     options: {
+      ...HTTP_OPTIONS,
       timeout: { type: "string", default: "30" },
       for: { type: "string", multiple: true },
       format: { type: "string", default: "text" },
@@ -29,11 +29,13 @@ export async function tools(args: string[]): Promise<number> {
   if (format !== "text" && format !== "github")
     throw new UsageError("--format takes text or github.");
   const [command, ...commandArgs] = args.slice(dashes + 1);
-  if (command === undefined && dashes === args.length)
+  const http = httpServerFrom(values, command);
+  const server = http?.url.host ?? command;
+  if (server === undefined && dashes === args.length)
     return checkToolsFiles(project, files, format);
-  if (command === undefined || files.length > 0) {
+  if (server === undefined || files.length > 0) {
     throw new UsageError(
-      "Give tools files, or else the command that starts the MCP server, after --.",
+      "Give tools files, or else an MCP server's --url, or the command that starts it, after --.",
     );
   }
   const timeout = Math.ceil(Number(values.timeout) * 1000);
@@ -48,62 +50,28 @@ export async function tools(args: string[]): Promise<number> {
     ),
   );
   const limits = { signal: AbortSignal.timeout(timeout), timeout };
-  const server = { command, args: commandArgs, env };
+  const connect = (): Transport =>
+    http
+      ? httpTransport(http.url, http.headers)
+      : new StdioClientTransport({ command: server, args: commandArgs, env });
   try {
-    const listed = (await listTools(server, limits)).filter(isUsable);
+    const listed = (await listTools(connect, limits)).filter(isUsable);
     if (listed.length === 0) warn("The server has no tools.");
-    const text = `${jsonText({ tools: listed }, 2)}\n`;
+    const text = `${unmarkNumbers(jsonText({ tools: listed }, 2))}\n`;
     if (values.for) return await checkListedTools(project, text);
     await print(text);
     return EXIT.ok;
   } catch (error) {
     if (limits.signal.aborted || codeOf(error) === "REQUEST_TIMEOUT") {
-      throw new UserError(`${command} did not list its tools within ${values.timeout} s.`);
+      throw new UserError(`${server} did not list its tools within ${values.timeout} s.`);
     }
     if (codeOf(error) === "CONNECTION_CLOSED") {
-      throw new UserError(`${command} ended before it had listed its tools.`);
+      throw new UserError(`${server} ended before it had listed its tools.`);
     }
+    if (http) throw new UserError(httpFailure(http.url, error));
     throw new UserError(
-      `Cannot get tools from ${command}: ${isForeseen(error) ? causeOf(error) : messageOf(error)}.`,
+      `Cannot get tools from ${server}: ${isForeseen(error) ? causeOf(error) : messageOf(error)}.`,
     );
-  }
-}
-
-/**
- * The older handshake comes first. Asking which version a server speaks starts it twice, and waits
- * in vain on one that ignores the question.
- */
-async function listTools(
-  server: StdioServerParameters,
-  limits: RequestOptions,
-  mode: "legacy" | "auto" = "legacy",
-): Promise<unknown[]> {
-  const transport = new StdioClientTransport(server);
-  // The time-out bounds the paging, in place of the client's limit on pages.
-  const client = new Client(
-    { name: "toolmend", version },
-    { versionNegotiation: { mode }, listMaxPages: 0 },
-  );
-  try {
-    await client.connect(transport, limits);
-  } catch (error) {
-    await transport.close();
-    if (mode === "auto" || !(error instanceof ProtocolError)) throw error;
-    return listTools(server, limits, "auto");
-  }
-  const listed: unknown[] = [];
-  const deliver = transport.onmessage;
-  // The client rejects a whole page for one bad tool, so the tools are taken out before it looks.
-  transport.onmessage = (message) => {
-    const page = valueAt(message, ["result"]);
-    if (isObject(page)) for (const tool of listOf(page.tools).splice(0)) listed.push(tool);
-    deliver?.(message);
-  };
-  try {
-    if (client.getServerCapabilities()?.tools) await client.listTools(undefined, limits);
-    return listed;
-  } finally {
-    await transport.close();
   }
 }
 

@@ -5,13 +5,16 @@ import { NEWLINE } from "../io/lines";
 export const MAX_MESSAGE_BYTES = MAX_ARGUMENT_BYTES;
 
 /** A line with its newline. What is not `whole` is part of a line past the limit, or of one that never ended. */
-interface Piece {
+export interface Piece {
   bytes: Buffer;
   whole: boolean;
 }
 
 /** Cuts a stream into lines. Unlike `lineBatches`, it drops nothing: a long line comes in parts. */
-export async function* piecesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Piece> {
+export async function* piecesOf(
+  chunks: AsyncIterable<Buffer>,
+  limit = MAX_MESSAGE_BYTES,
+): AsyncGenerator<Piece> {
   let held: Buffer[] = [];
   let length = 0;
   for await (const chunk of chunks) {
@@ -21,7 +24,7 @@ export async function* piecesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<P
       held.push(chunk.subarray(start, end));
       length += end - start;
       start = end;
-      const fits = length <= MAX_MESSAGE_BYTES;
+      const fits = length <= limit;
       if (newline < 0 && fits) continue;
       const bytes = Buffer.concat(held);
       held = [];

@@ -15,14 +15,23 @@ import { CallRecorder } from "../traffic/callRecorder";
 import type { RunLog } from "../traffic/runLog";
 import { McpCall, META } from "./call";
 import { McpTools } from "./tools";
+import { ToolsQuery } from "./toolsQuery";
 
 interface SessionOptions {
   settings(): Settings;
   watch: boolean;
   /** Called for each call, and not before the first. */
-  openLog(): RunLog;
+  openLog(client: McpClient): RunLog;
   warn(message: string): void;
 }
+
+export interface McpClient {
+  name: string;
+  /** One that calls a tool without it knows the tools from another process. */
+  hasListed: boolean;
+}
+
+type RecordResult = (result: Result, text: string) => void;
 
 /** What takes the place of a client's line. */
 export interface Routed {
@@ -32,10 +41,13 @@ export interface Routed {
 
 /** Decides what becomes of each line between one client and one server. It never throws. */
 export class McpSession {
-  private readonly tools = new McpTools();
-  private client = "mcp";
-  /** For each call that the server has yet to answer, by its id in the protocol: what records its result. */
-  private readonly unanswered = new Map<unknown, (result: Result, text: string) => void>();
+  readonly tools = new McpTools();
+  private readonly query = new ToolsQuery();
+  private readonly client: McpClient = { name: "mcp", hasListed: false };
+  /** The calls that the server has yet to answer, by their ids in the protocol. */
+  private readonly unanswered = new Map<unknown, { key: string; record: RecordResult }>();
+  /** Those for which it wants more input, by name and arguments. The client sends them again, with it. */
+  private readonly unfinished = new Map<string, RecordResult>();
   private readonly thread = new Thread();
   private turn: ModelTurn | undefined;
 
@@ -45,25 +57,43 @@ export class McpSession {
     return this.guarded(() => this.route(bytes)) ?? { to: "server", bytes };
   }
 
-  /** A server's lines are only read. */
-  fromServer(bytes: Buffer): void {
-    if (this.unanswered.size === 0 && !this.tools.mayLearnFrom(bytes)) return;
-    this.guarded(() => {
-      const read = readMessage(bytes);
-      if (!read) return;
-      this.tools.fromServer(read.message);
-      this.recordResult(read.message);
+  /** If this line is a call whose schema is not known yet: asks for the tools, and resolves when it may go on. */
+  askForTools(bytes: Buffer, send: (line: Buffer) => unknown): Promise<void> | undefined {
+    const { method, id, params } = readMessage(bytes)?.message ?? {};
+    if (method !== "tools/call" || id === undefined || !isObject(params)) return undefined;
+    if (typeof params.name !== "string" || !this.tools.shouldAskFor(params.name)) return undefined;
+    return this.query.ask(params._meta, send).then((tools) => {
+      if (tools) this.guarded(() => this.tools.replace(tools));
     });
+  }
+
+  /** Whether the line is for the client. None is changed. */
+  fromServer(bytes: Buffer): boolean {
+    const isAwaited = this.unanswered.size > 0 || this.query.isWaiting;
+    const message =
+      isAwaited || this.tools.mayLearnFrom(bytes) ? readMessage(bytes)?.message : undefined;
+    if (!message) return true;
+    if (this.query.takes(message)) return false;
+    this.guarded(() => {
+      this.tools.fromServer(message);
+      this.recordResult(message);
+    });
+    return true;
   }
 
   private recordResult({ method, id, result, error }: JsonObject): void {
     // The server's own requests have ids of their own.
-    const record = method === undefined ? this.unanswered.get(id) : undefined;
-    if (!record) return;
+    const call = method === undefined ? this.unanswered.get(id) : undefined;
+    if (!call) return;
+    const { key, record } = call;
     this.unanswered.delete(id);
+    if (valueAt(result, ["resultType"]) === "input_required") {
+      this.unfinished.set(key, record);
+      return;
+    }
     const content = valueAt(result, ["content"]);
     const failed = error !== undefined || valueAt(result, ["isError"]) === true;
-    // A task, or a request for more input, comes before the tool has finished.
+    // A task comes before the tool has finished.
     const outcome = failed ? "failed" : Array.isArray(content) ? "succeeded" : "answered";
     record(outcome, errorWordsIn(error) ?? contentText(content ?? result));
   }
@@ -95,9 +125,10 @@ export class McpSession {
     const { line, message } = read;
     const { method, id, params } = message;
     this.tools.fromClient(message);
+    this.client.hasListed ||= method === "tools/list";
     if (!isObject(params)) return undefined;
     const client = params.clientInfo ?? valueAt(params, ["_meta", `${META}clientInfo`]);
-    this.client = nonEmpty(valueAt(client, ["name"])) ?? this.client;
+    this.client.name = nonEmpty(valueAt(client, ["name"])) ?? this.client.name;
     if (method === "notifications/cancelled") this.unanswered.delete(params.requestId);
     if (method !== "tools/call" || id === undefined || typeof params.name !== "string") {
       return undefined;
@@ -106,14 +137,24 @@ export class McpSession {
     const request = new McpCall(line, message);
     const judged = this.judge(typeof id === "string" ? id : request.id, params.name, request);
     const { watch, openLog } = this.options;
+    const routed = judged && !watch ? replacementOf(request, judged) : undefined;
+    const key = params.name + request.arguments;
+    const resumed =
+      (params.inputResponses ?? params.requestState) !== undefined && this.unfinished.get(key);
+    if (resumed) {
+      this.unfinished.delete(key);
+      this.unanswered.set(id, { key, record: resumed });
+      return routed;
+    }
+
     const settings = this.options.settings();
-    const run = openLog().current;
-    const conversation = run.conversationOf(this.thread, this.client);
+    const run = openLog(this.client).current;
+    const agent = this.client.name;
+    const conversation = run.conversationOf(this.thread, agent);
     // MCP does not say which model made a call.
-    const caller = { conversation: "mcp", agent: this.client, provider: "mcp", model: UNKNOWN };
+    const caller = { conversation: "mcp", agent, provider: "mcp", model: UNKNOWN };
     const recorder = new CallRecorder(run, caller, conversation);
     const turn = this.guessTurn();
-    const routed = judged && !watch ? replacementOf(request, judged) : undefined;
     const done = routed?.to === "client" ? "asked-again" : routed ? "repaired" : "passed-on";
     const how = { settings, action: watch ? "watched" : done } as const;
     const call = { name: params.name, arguments: request.arguments };
@@ -121,9 +162,9 @@ export class McpSession {
       ? recorder.record(judged, this.tools.definitions, how, turn)
       : recorder.recordUnchecked({ call, turn });
     if (open && routed?.to !== "client") {
-      this.unanswered.set(id, (result, text) =>
-        run.within(conversation, (log) => log.addResult(open, { result, text })),
-      );
+      const record: RecordResult = (result, text) =>
+        run.within(conversation, (log) => log.addResult(open, { result, text }));
+      this.unanswered.set(id, { key, record });
     }
     return routed;
   }
@@ -158,7 +199,7 @@ function replacementOf(
     : undefined;
 }
 
-function readMessage(bytes: Buffer): { line: string; message: JsonObject } | undefined {
+export function readMessage(bytes: Buffer): { line: string; message: JsonObject } | undefined {
   if (!isUtf8(bytes)) return undefined;
   const line = bytes.toString();
   const message = nestsTooDeep(line) ? undefined : parseJson(line);

@@ -2,13 +2,15 @@ import { isObject, type JsonObject, nonEmpty, valueAt } from "../core/json";
 import { readInputSchema } from "../core/schema/source";
 import type { ToolDefinition } from "../core/types";
 
-/** A server's tools, learnt from what it answers its client. Toolmend asks it nothing. */
+/** A server's tools, learnt from its answers to `tools/list`. */
 export class McpTools {
   /** Those whose schemas can be used. A new list after each change. */
   definitions: readonly ToolDefinition[] = [];
   private readonly listed = new Map<string, ToolDefinition | undefined>();
   private hasFirstPage = false;
   private hasLastPage = false;
+  /** Toolmend has asked for them itself since they last changed. */
+  private wasAsked = false;
   /** The ids of unanswered `tools/list` requests, and whether each asks for the first page. */
   private readonly asked = new Map<unknown, boolean>();
 
@@ -21,9 +23,20 @@ export class McpTools {
     return this.hasFirstPage && this.hasLastPage && !this.listed.has(name);
   }
 
+  /** True only once until the list changes, so a server that gives none delays one call. */
+  shouldAskFor(name: string): boolean {
+    if (this.wasAsked || this.listed.has(name) || this.lacks(name)) return false;
+    this.wasAsked = true;
+    return true;
+  }
+
+  replace(tools: readonly unknown[]): void {
+    this.addPage(tools, { isFirst: true, isLast: true });
+  }
+
   fromClient({ method, id, params }: JsonObject): void {
     if (method === "tools/list" && id !== undefined) {
-      this.asked.set(id, !valueAt(params, ["cursor"]));
+      this.asked.set(id, typeof valueAt(params, ["cursor"]) !== "string");
     } else if (method === "notifications/cancelled") {
       this.asked.delete(valueAt(params, ["requestId"]));
     }
@@ -41,10 +54,18 @@ export class McpTools {
     if (isFirst === undefined) return;
     this.asked.delete(id);
     if (!isObject(result) || !Array.isArray(result.tools)) return;
+    // An empty cursor is a cursor.
+    this.addPage(result.tools, { isFirst, isLast: typeof result.nextCursor !== "string" });
+  }
+
+  private addPage(
+    tools: readonly unknown[],
+    { isFirst, isLast }: Record<"isFirst" | "isLast", boolean>,
+  ): void {
     if (isFirst) this.forget();
     this.hasFirstPage ||= isFirst;
-    this.hasLastPage = !result.nextCursor;
-    for (const tool of result.tools.filter(isObject)) {
+    this.hasLastPage = isLast;
+    for (const tool of tools.filter(isObject)) {
       const name = nonEmpty(tool.name);
       if (name !== undefined) this.listed.set(name, definitionOf(name, tool));
     }
@@ -57,6 +78,7 @@ export class McpTools {
     this.definitions = [];
     this.hasFirstPage = false;
     this.hasLastPage = false;
+    this.wasAsked = false;
   }
 }
 

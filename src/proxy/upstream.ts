@@ -84,7 +84,11 @@ export class Upstream {
         .request({ ...this.options, method, path, headers, signal }, (reply) =>
           resolve(this.withOwnLocation(reply)),
         )
-        .on("error", reject);
+        .on("error", reject)
+        .on("socket", (socket) => {
+          // An abort just as a reply ends reaches the socket after Node has stopped listening to it.
+          if (!request.reusedSocket) socket.on("error", () => undefined);
+        });
       if (Buffer.isBuffer(body)) {
         request.end(body);
       } else {

@@ -1,4 +1,5 @@
 import type { ToolDefinition } from "../core/types";
+import { pause } from "../io/lock";
 import { causeOf } from "../io/problem";
 import { detailOf, formatDetail } from "./detailLine";
 import type { Follower } from "./follow/follower";
@@ -27,6 +28,7 @@ interface LiveRunOptions {
   capture?: boolean;
   prompts?: boolean;
   watched?: boolean;
+  salt?: string;
 }
 
 /** A valid call changes only a counter, which can wait this long for others. */
@@ -58,10 +60,10 @@ export class LiveRun {
   isFinished = false;
 
   constructor(private readonly options: LiveRunOptions) {
-    const { runsFolder, runId, capture = true, prompts, watched } = options;
+    const { runsFolder, runId, capture = true, prompts, watched, salt } = options;
     if (runsFolder === undefined) return;
     this.writer = this.attempt(
-      () => new RunWriter(runsFolder, { runId, capture, prompts, watched }),
+      () => new RunWriter(runsFolder, { runId, capture, prompts, watched, salt }),
     );
     this.save();
   }
@@ -137,7 +139,7 @@ export class LiveRun {
       this.attempt(() => (ended ? follower.end() : follower.settle()));
     this.save();
     for (let tries = 1; tries < TRIES_AT_FINISH && this.writer?.backlog !== undefined; tries++) {
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
+      pause(PAUSE_MS);
       this.save();
     }
   }

@@ -96,6 +96,7 @@ export class RunWriter {
       prompts?: boolean;
       imported?: boolean;
       watched?: boolean;
+      salt?: string;
       /** Its owner goes on counting in it, and calls `markBehind`. */
       resent?: Resent;
     },
@@ -116,7 +117,7 @@ export class RunWriter {
     };
     writeFileSync(join(this.folder, EVENTS_FILE), "", { mode: PRIVATE });
     writeFileSync(join(this.folder, STEPS_FILE), "", { mode: PRIVATE });
-    this.steps = new StepWriter(join(this.folder, STEPS_FILE));
+    this.steps = new StepWriter(join(this.folder, STEPS_FILE), options.salt);
     const file = (name: string, content: () => object): SummaryFile =>
       new SummaryFile(join(this.folder, name), () => withSecretsMasked(content()));
     this.files = {

@@ -27,6 +27,8 @@ interface RunLogOptions {
   watch: boolean | undefined;
   /** Steps hold their full text. */
   prompts: boolean | undefined;
+  /** Of its steps' digests, where they must match those of another process. */
+  salt?: string;
   /** While it says so, nothing is recorded. */
   isDiskFull?(): boolean;
   onCall?(call: Record<"model" | "provider" | "tool" | "outcome" | "action", string>): void;
@@ -84,9 +86,9 @@ export class ProxyRun extends LiveRun {
   private readonly conversations = new WeakMap<Thread, ConversationLog | undefined>();
 
   constructor(readonly settings: RunLogOptions) {
-    const { runsFolder, name, watch, prompts } = settings;
+    const { runsFolder, name, watch, prompts, salt } = settings;
     const runId = `${name}-${new Date().toISOString().replace(/[-:]|\..*/g, "")}`;
-    super({ runsFolder, runId, prompts, watched: watch });
+    super({ runsFolder, runId, prompts, salt, watched: watch });
   }
 
   get isOver(): boolean {

@@ -88,6 +88,26 @@ test("`toolmend tools` follows pages, and names a server that hangs, dies or is 
   expect(tools(["--", "no-such-program"])).toMatchObject(failed("no such file"));
 });
 
+test.each([
+  ['{ first: "", "": undefined }', ["first", "empty"]],
+  ['{ first: "" }', ["first"]],
+  ['{ first: "a", a: "a" }', ["first", "a"]],
+])("`toolmend tools` has each tool once, where the cursors are %s", (cursors, names) => {
+  const folder = scratch({
+    "paged.cjs": `require("node:readline").createInterface(process.stdin).on("line", (line) => {
+      const { id, method, params } = JSON.parse(line);
+      const [next, page] = [${cursors}, params?.cursor ?? "first"];
+      const result = method === "initialize"
+        ? { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "paged", version: "1" } }
+        : { tools: [{ name: page || "empty", inputSchema: { type: "object" } }], nextCursor: next[page] };
+      const answer = page in next ? { result } : { error: { code: -32602, message: "Invalid cursor" } };
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+    });`,
+  });
+  const { tools } = JSON.parse(folder.toolmend("tools", "--", "node", "paged.cjs").stdout);
+  expect(tools.map(({ name }) => name)).toEqual(names);
+});
+
 test("`toolmend tools` reads a server that speaks only the newest version, and leaves out a bad tool", () => {
   const folder = scratch({
     "new.mjs": `import { Server } from "@modelcontextprotocol/server";

@@ -20,10 +20,12 @@ export class StepWriter {
   private conversations = 0;
   /** An append has failed, and may have left half a line. */
   private mayHaveHalfLine = false;
-  /** It is never written, so a digest cannot confirm a guess at a short text. */
-  private readonly salt = randomBytes(12).toString("hex");
 
-  constructor(private readonly path: string) {}
+  /** No run holds its `salt`, so a digest cannot confirm a guess at a short text. */
+  constructor(
+    private readonly path: string,
+    private readonly salt = randomBytes(12).toString("hex"),
+  ) {}
 
   get isBehind(): boolean {
     return this.waiting.length > 0;

@@ -168,17 +168,50 @@ test("a repair and a refusal keep ids and other values as they were written", as
   );
 });
 
-test("schemas follow pages, changes and new lists", async () => {
-  const { say } = echoing();
-  const isChecked = async (name) => (await say(call(9, '{"globs":"a"}', name))).includes('["a"]');
+test("schemas follow pages, changes and new lists, and are asked for where they are missing", async () => {
+  const { say, child } = echoing();
+  const sent = (name) => call(9, '{"globs":"a"}', name);
+  const isChecked = async (name) => (await say(sent(name))).includes('["a"]');
   const checked = async () => [await isChecked("grep"), await isChecked("find")];
+  /** Toolmend's own request comes back, and an answer to it passes the call that waits. */
+  async function answering(name, ...answers) {
+    const cursors = [];
+    const next = async () => JSON.parse(await once(child.stdout, "data"));
+    child.stdin.write(sent(name));
+    for (const answer of answers) {
+      const { id, method, params } = await next();
+      cursors.push([method, params.cursor]);
+      child.stdin.write(lines({ id, ...answer }));
+    }
+    const { globs } = (await next()).params.arguments;
+    await say("");
+    return { cursors, globs };
+  }
   const find = { ...GREP, name: "find" };
-  expect(await checked()).toEqual([false, false]);
-  await say(list(1, { tools: [GREP], nextCursor: "2" }));
-  expect(await checked()).toEqual([true, false]);
-  await say(list(2, { tools: [find] }, "2"));
+  const changed = lines({ method: "notifications/tools/list_changed" });
+  await say(list(1, { tools: [GREP], nextCursor: "" }));
+  await say(list(2, { tools: [find] }, ""));
   expect(await checked()).toEqual([true, true]);
-  await say(lines({ method: "notifications/tools/list_changed" }));
+
+  await say(changed);
+  const pages = [
+    [GREP, ""],
+    [find, "2"],
+    [find, "2"],
+  ];
+  expect(
+    await answering(
+      "find",
+      ...pages.map(([tool, nextCursor]) => ({ result: { tools: [tool], nextCursor } })),
+    ),
+  ).toEqual({
+    cursors: [undefined, "", "2"].map((cursor) => ["tools/list", cursor]),
+    globs: ["a"],
+  });
+  expect(await checked()).toEqual([true, true]);
+
+  await say(changed);
+  expect((await answering("grep", { error: { message: "No" } })).globs).toBe("a");
   expect(await checked()).toEqual([false, false]);
   // Neither the server's own request nor an answer to "3" is the answer to 3.
   await say(
@@ -190,8 +223,69 @@ test("schemas follow pages, changes and new lists", async () => {
     ),
   );
   expect(await checked()).toEqual([false, true]);
-  await say(list(4, { tools: [GREP] }));
-  expect(await checked()).toEqual([true, false]);
+});
+
+test("a call goes on, and what came after it in turn, when the server never lists its tools", async () => {
+  const sent = call(2, '{"globs":"a"}') + lines({ method: "notifications/cancelled" });
+  const [, ...rest] = (await echoing().say(sent)).split("\n");
+  expect(rest.join("\n")).toBe(sent);
+});
+
+test("the rounds in which a server asks for more input are one call, repaired each time", async () => {
+  const { say, child, status, folder } = echoing();
+  await say(list(1, { tools: [GREP] }));
+  for (const id of [2, 3, 4]) {
+    const more = id > 2 ? ',"inputResponses":{}' : "";
+    expect(await say(call(id, `{"globs":"a"}${more}`))).toContain('["a"]');
+    const failure = { isError: true, content: [{ type: "text", text: "Declined" }] };
+    await say(lines({ id, result: id < 4 ? { resultType: "input_required" } : failure }));
+  }
+  child.stdin.end();
+  await status;
+  expect(runOf(folder).steps[0].workerRuns[0].toolResults).toMatchObject([
+    { result: "failed", count: 1 },
+  ]);
+  expect(runOf(folder).actions).toEqual(["repaired"]);
+});
+
+test("a client that starts a process for each call, and lists no tools, gets repairs and leaves one run", async () => {
+  const folder = scratch({ "a.txt": "one" });
+  const once = async (name, input) => {
+    const client = await connect(folder, through([FILESYSTEM, folder.root]));
+    const result = await client.request({
+      method: "tools/call",
+      params: { name, arguments: input },
+    });
+    await client.close();
+    return result;
+  };
+  const paths = JSON.stringify([folder.path("a.txt")]);
+  expect((await once("read_multiple_files", { paths })).content[0].text).toContain("one");
+  const absent = () => once("read_text_file", { path: folder.path("absent") });
+  await Promise.all([absent(), absent(), absent()]);
+  expect((await once("write_file", {})).isError).toBe(true);
+  expect(runNames(folder.path(".local/runs")).filter((name) => name !== ".shared")).toHaveLength(1);
+  const { stdout, stderr } = folder.toolmend("stats");
+  expect([stdout, stderr]).toEqual([expect.stringContaining("1 conversation, 5 calls"), ""]);
+  expect(folder.json("stats").findings).toEqual(
+    expect.arrayContaining(
+      [
+        ["tool-failed", "read_text_file", 3],
+        ["loop", "read_text_file", 1],
+        ["malformed", "write_file", 1],
+      ].map(([cause, tool, count]) => expect.objectContaining({ cause, tool, count })),
+    ),
+  );
+  expect(folder.toolmend("show").stdout).toMatch(/repaired.*refused/s);
+});
+
+test("it ends with a server that crashed, though a child of that holds the output", async () => {
+  const crash = `require("node:child_process").spawn(process.execPath, ["-e", "setTimeout(() => {}, 600000)"], { stdio: ["ignore", 1, "ignore"] })
+    .on("spawn", function () { console.log(this.pid); process.exit(3); })`;
+  const { child, status } = start(["-e", crash]);
+  const pid = Number(await once(child.stdout, "data"));
+  onTestFinished(() => process.kill(pid));
+  expect(await status).toBe(3);
 });
 
 test("--watch changes nothing, and the run says so", async () => {

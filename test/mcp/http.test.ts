@@ -1,0 +1,185 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import {
+  createMcpHandler,
+  Server,
+  WebStandardStreamableHTTPServerTransport,
+} from "@modelcontextprotocol/server";
+import { expect, onTestFinished, test } from "vitest";
+import { CLI, scratch } from "../support/scratch";
+
+const GREP = {
+  name: "grep",
+  inputSchema: {
+    type: "object",
+    properties: {
+      globs: { type: "array", items: { type: "string" } },
+      region: { type: "string", "x-mcp-header": "Region" },
+    },
+    required: ["globs"],
+  },
+};
+const env = { KEY: "private", PATH: process.env.PATH };
+
+/** A call for the glob `wait` lasts until it is cancelled. */
+function grepServer(seen) {
+  const server = new Server({ name: "grep", version: "1" }, { capabilities: { tools: {} } });
+  server.setRequestHandler("tools/list", () => ({ tools: [GREP] }));
+  server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
+    seen.push(params.arguments);
+    if (params.arguments.globs[0] === "wait") {
+      await once(mcpReq.signal, "abort");
+      seen.push("cancelled");
+    }
+    return { content: [{ type: "text", text: JSON.stringify(params.arguments) }] };
+  });
+  return server;
+}
+
+/** It wants a key, and redirects to a path with a slash, as Python's servers do. */
+async function listen(handle) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const { method, url, headers } = request;
+    if (headers.authorization !== "Bearer private") return response.writeHead(401).end();
+    if (url === "/mcp") return response.writeHead(307, { location: "/mcp/" }).end();
+    const body = (await text(request)) || undefined;
+    requests.push({ method, headers, body });
+    const hangUp = new AbortController();
+    response.on("close", () => hangUp.abort());
+    const reply = await handle(
+      new Request(`http://localhost${url}`, { method, headers, body, signal: hangUp.signal }),
+    );
+    response.writeHead(reply.status, Object.fromEntries(reply.headers)).flushHeaders();
+    Readable.from(reply.body ?? [])
+      .on("error", () => response.destroy())
+      .pipe(response);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const close = () => server.close().closeAllConnections();
+  onTestFinished(close);
+  return { url: `http://127.0.0.1:${server.address().port}/mcp`, requests, close };
+}
+
+async function withSession(seen, options) {
+  const transport = new WebStandardStreamableHTTPServerTransport({
+    sessionIdGenerator: () => "one",
+    ...options,
+  });
+  await grepServer(seen).connect(transport);
+  return listen((request) => transport.handleRequest(request));
+}
+
+const SERVERS = {
+  "with a session and streams": (seen) => withSession(seen),
+  "that answers in JSON": (seen) => withSession(seen, { enableJsonResponse: true }),
+  "of the newest revision": (seen) =>
+    listen(createMcpHandler(() => grepServer(seen), { legacy: "reject" }).fetch),
+};
+
+async function connect(folder, url, ...options) {
+  const client = new Client(
+    { name: "test", version: "1" },
+    { versionNegotiation: { mode: "auto" } },
+  );
+  const args = [CLI, "mcp", "--url", url, ...options];
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args, env, cwd: folder.root }),
+  );
+  onTestFinished(() => client.close());
+  return client;
+}
+
+test.each(Object.keys(SERVERS))(
+  "a server %s: repairs, refusals, a cancel, and its going down",
+  async (kind) => {
+    const [seen, folder] = [[], scratch()];
+    const { url, requests, close } = await SERVERS[kind](seen);
+    const client = await connect(folder, url, "--key-env=KEY", "--header=X-Team: a: b");
+    const grep = (input, options) => client.callTool({ name: "grep", arguments: input }, options);
+    expect((await client.listTools()).tools).toEqual([GREP]);
+    expect((await grep({ globs: "a", region: "Zürich" })).content[0].text).toBe(
+      '{"globs":["a"],"region":"Zürich"}',
+    );
+    expect(requests.findLast(({ body }) => body).headers).toMatchObject({
+      "x-team": "a: b",
+      "mcp-protocol-version": expect.anything(),
+      ...(kind.includes("newest") && {
+        "mcp-param-region": `=?base64?${Buffer.from("Zürich").toString("base64")}?=`,
+      }),
+    });
+    expect((await grep({})).isError).toBe(true);
+
+    const cancel = new AbortController();
+    const waiting = grep({ globs: ["wait"] }, { signal: cancel.signal });
+    await expect.poll(() => seen, { timeout: 30_000 }).toHaveLength(2);
+    cancel.abort();
+    await expect(waiting).rejects.toThrow();
+    await expect.poll(() => seen[2], { timeout: 30_000 }).toBe("cancelled");
+
+    const cutOff = grep({ globs: ["wait"] });
+    await expect.poll(() => seen, { timeout: 30_000 }).toHaveLength(4);
+    close();
+    await expect(cutOff).rejects.toThrow(new URL(url).host);
+    await expect(grep({ globs: ["b"] })).rejects.toThrow("failed: ECONNREFUSED");
+    await client.close();
+    expect(folder.toolmend("stats").stdout).toContain("1 conversation, 5 calls");
+  },
+);
+
+test.each(Object.keys(SERVERS))("`toolmend tools` reads a server %s", async (kind) => {
+  const { url } = await SERVERS[kind]([]);
+  const tools = (...args) =>
+    promisify(execFile)(process.execPath, [CLI, "tools", "--url", url, ...args], { env });
+  await expect(tools()).rejects.toThrow("status 401. Give its key");
+  expect(JSON.parse((await tools("--key-env=KEY")).stdout)).toEqual({ tools: [GREP] });
+});
+
+test("the session is ended with the client", async () => {
+  const { url, requests } = await withSession([]);
+  await (await connect(scratch(), url, "--key-env=KEY")).close();
+  expect(requests.at(-1)).toMatchObject({ method: "DELETE", headers: { "mcp-session-id": "one" } });
+});
+
+test.each(["application/json", "text/event-stream"])(
+  "no long number is rounded, either way, in %s",
+  async (type) => {
+    const answer =
+      '{"jsonrpc":"2.0","id":12345678901234567891,"result":{"n":12345678901234567893}}';
+    const body = type.includes("json") ? answer : `data: ${answer}\r\n\r\n`;
+    const { url, requests } = await listen(
+      () => new Response(body, { headers: { "content-type": type } }),
+    );
+    const child = spawn(process.execPath, [CLI, "mcp", "--url", url, "--key-env=KEY"], {
+      env,
+      cwd: scratch().root,
+    });
+    const request =
+      '{"jsonrpc":"2.0","id":12345678901234567891,"method":"x","params":{"n":12345678901234567892}}';
+    child.stdin.write(`${request}\n`);
+    expect(
+      JSON.parse(String(await once(child.stdout, "data")).replace(/\d{20}/g, '"$&"')),
+    ).toMatchObject({
+      id: "12345678901234567891",
+      result: { n: "12345678901234567893" },
+    });
+    expect(requests[0].body).toBe(request);
+    child.stdin.end();
+    expect(await once(child, "close")).toEqual([0, null]);
+  },
+);
+
+test("wrong options are named, and no key is quoted", () => {
+  const mcp = (...args) => scratch().toolmend("mcp", ...args).stderr;
+  expect(mcp("--url=http://127.0.0.1:9", "--", "node")).toContain("not both");
+  expect(mcp("--header=a: b", "--", "node")).toContain("go with --url");
+  expect(mcp("--url=http://127.0.0.1:9", "--header=Bearer private")).toMatch(
+    /^(?!.*private).*"Name: value"/,
+  );
+});
