@@ -33,6 +33,9 @@ const HELP = `Usage: toolmend <command> [options]
                            pi or qwen, as one run a day.
     --no-prompts           Keep only the outline, and the text of what failed.
     --out FOLDER           Where the run folder goes. Default: .local/runs.
+  pin [runs]             Turn the calls that were repaired or refused into pinned fixtures, and write
+                         the tools file that they need. Default: .local/runs.
+    --out FOLDER           Default: test/toolmend, or tests/toolmend beside a folder tests.
   tools [files]          Find what providers reject in tools files. Default: this project's.
     --for PROVIDER         openai, anthropic, gemini, mistral, moonshot, llama.cpp or ollama. May be repeated.
                            Default: those of toolmend.json, or else of the latest runs.
@@ -89,6 +92,7 @@ const COMMANDS = new Map<string, () => Promise<(args: string[]) => Promise<numbe
   ["stats", async () => (await import("./stats")).stats],
   ["show", async () => (await import("./show")).show],
   ["import", async () => (await import("./import")).importCommand],
+  ["pin", async () => (await import("./pin")).pin],
   ["tools", async () => (await import("./tools")).tools],
   ["proxy", async () => (await import("./proxy")).proxy],
   ["mcp", async () => (await import("./mcp")).mcp],

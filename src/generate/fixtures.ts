@@ -153,7 +153,7 @@ function distinctNames(calls: readonly CheckedCall[]): string[] {
   });
 }
 
-function faultyFields({ verdict }: CheckedCall): string {
+export function faultyFields({ verdict }: CheckedCall): string {
   const faults = "issues" in verdict ? verdict.issues : "repairs" in verdict ? verdict.repairs : [];
   return cut([...new Set(faults.map(({ field }) => field).filter(Boolean))].join(", "), 60);
 }

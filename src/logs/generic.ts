@@ -4,11 +4,15 @@ import { decoded, holdsRequest } from "../formats/envelope";
 import type { Format } from "../formats/format";
 import { call, definition, type Match, OPAQUE, schemaless } from "../formats/format";
 
+/** Where pydantic-ai's `ToolDefinition` has its schema. */
+const PYDANTIC_AI = "parameters_json_schema";
+
 /** The fallback: calls and definitions in no API's dialect. */
 export const genericLog: Format = {
   detect: /"arguments"\s*:\s*[^\s[]/,
   read: [
     { on: ["parameters"], read: readBareDefinition },
+    { on: [PYDANTIC_AI], read: (node) => definition(node, node[PYDANTIC_AI], [PYDANTIC_AI]) },
     // A built-in tool has a versioned type and a name.
     {
       on: ["name"],

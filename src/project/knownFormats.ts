@@ -72,7 +72,7 @@ export function surelyHoldsCalls(text: string): boolean {
 }
 
 const DEFINITION_HINT =
-  /"(inputSchema|input_schema|toolSpec|functionDeclarations|function_declarations|parameters|expect)\\*"/;
+  /"(inputSchema|input_schema|toolSpec|functionDeclarations|function_declarations|parameters(_json_schema)?|expect)\\*"/;
 
 /** Whether a text that nobody named is worth parsing. */
 export function mayConcernTools(text: string): boolean {
