@@ -12,19 +12,42 @@ export interface OfferedTool extends JudgedTool, Named {}
 
 /** What an agent asked of a model. */
 export class ModelRequest {
-  readonly body: JsonObject;
+  /** The request without its history, which is all that bears on calls in a reply's text. */
+  readonly offer: JsonObject;
+  /** A tool search defines tools in the history too, and a body that does not parse may hold some. */
+  readonly mayOfferTools: boolean;
+  /** Its reply goes on from an assistant's message, so it is no turn of its own. */
+  readonly isPrefilled: boolean;
+  /** A history is large, and seldom read again while the model thinks. So its memory may be taken back. */
+  private parsed: WeakRef<JsonObject> | undefined;
   private offered: OfferedTool[] | undefined;
 
   constructor(
     readonly api: Api,
-    readonly text: string,
+    private readonly sent: string | Buffer,
     /** Where it is sent. */
     readonly url = "",
     /** Set where this is sent in place of the agent's own request. */
     readonly mended?: MendedTools,
   ) {
-    const body = parseJson(text);
-    this.body = isObject(body) ? body : {};
+    this.offer = { ...this.body, [api.history]: [] };
+    this.mayOfferTools = sent.includes('"tools"');
+    this.isPrefilled = /^(assistant|model)$/.test(String(valueAt(this.history.at(-1), ["role"])));
+  }
+
+  get length(): number {
+    return this.sent.length;
+  }
+
+  get text(): string {
+    return this.sent.toString();
+  }
+
+  get body(): JsonObject {
+    const parsed = this.parsed?.deref() ?? parseJson(this.text);
+    const body = isObject(parsed) ? parsed : {};
+    this.parsed = new WeakRef(body);
+    return body;
   }
 
   /** A logged request, for a base URL with this path. */
@@ -35,21 +58,16 @@ export class ModelRequest {
     return new ModelRequest(api, JSON.stringify(body), url);
   }
 
-  /** A tool search defines tools in the history too, and a body that does not parse may hold some. */
-  get mayOfferTools(): boolean {
-    return this.text.includes('"tools"');
-  }
-
   get model(): string | undefined {
-    return this.inPath.model ?? nonEmpty(this.body.model);
+    return this.inPath.model ?? nonEmpty(this.offer.model);
   }
 
   get isStream(): boolean {
-    return Boolean(this.body.stream ?? this.inPath.stream ?? this.api.streamsByDefault);
+    return Boolean(this.offer.stream ?? this.inPath.stream ?? this.api.streamsByDefault);
   }
 
   get wantsSeveralReplies(): boolean {
-    return Number(this.body.n ?? valueAt(this.body, ["generationConfig", "candidateCount"])) > 1;
+    return Number(this.offer.n ?? valueAt(this.offer, ["generationConfig", "candidateCount"])) > 1;
   }
 
   private get inPath(): Partial<Record<string, string>> {
@@ -59,16 +77,6 @@ export class ModelRequest {
   get history(): unknown[] {
     const history = this.body[this.api.history];
     return typeof history === "string" ? [{ role: "user", content: history }] : listOf(history);
-  }
-
-  /** The request without its history, which is all that bears on calls in a reply's text. */
-  get offer(): JsonObject {
-    return { ...this.body, [this.api.history]: [] };
-  }
-
-  /** Its reply goes on from an assistant's message, so it is no turn of its own. */
-  get isPrefilled(): boolean {
-    return /^(assistant|model)$/.test(String(valueAt(this.history.at(-1), ["role"])));
   }
 
   /** What the user said first. A system prompt may hold the time of day, so it tells no conversation. */
@@ -82,13 +90,13 @@ export class ModelRequest {
 
   /** As the model is shown them. */
   get sentTools(): OfferedTool[] {
-    return this.mended ? toolsIn(this.api, { tools: this.body.tools }) : this.toolsFor([]);
+    return this.mended ? toolsIn(this.api, { tools: this.offer.tools }) : this.toolsFor([]);
   }
 
   /** The history is searched only for a call that needs it. */
   toolsFor(calls: readonly Named[]): OfferedTool[] {
     if (this.mended) return this.mended.toolsFor(calls);
-    const tools = this.offered ?? toolsIn(this.api, { tools: this.body.tools });
+    const tools = this.offered ?? toolsIn(this.api, { tools: this.offer.tools });
     this.offered = tools;
     return calls.every((call) => findTool(tools, call)) ? tools : toolsIn(this.api, this.body);
   }
@@ -99,7 +107,7 @@ export class ModelRequest {
 
   /** The reply that it goes on from, where the server keeps that. */
   get previousReply(): string | undefined {
-    return nonEmpty(this.body.previous_response_id);
+    return nonEmpty(this.offer.previous_response_id);
   }
 
   /** The calls in one item of its history. */

@@ -56,7 +56,7 @@ export class Attempt {
       this.reply.prose = isRepeated ? "" : undefined;
     }
     this.summary = api.summarize(this.reply, received);
-    this.isStored = this.summary.isStored === true || api.keeps?.(request.body) !== undefined;
+    this.isStored = this.summary.isStored === true || api.keeps?.(request.offer) !== undefined;
     const calls = this.reply.calls.map((call) =>
       mended ? { ...call, name: mended.ownName(call.name) } : call,
     );
@@ -117,7 +117,7 @@ export class Attempt {
   get canBeRetried(): boolean {
     const { request, summary } = this;
     const isAppendable =
-      !request.isPrefilled && request.api.keeps?.(request.body) !== "conversation";
+      !request.isPrefilled && request.api.keeps?.(request.offer) !== "conversation";
     return summary.stop !== undefined && summary.canRetry && isAppendable;
   }
 

@@ -55,9 +55,15 @@ export class ExchangeRecorder {
     this.run = options.log.current;
     const tracer = options.tracerFor?.(connection.header);
     this.traced = tracer && { ...this.caller, tracer, sentAt: Date.now() };
-    const { history: items, system, previousReply } = request;
-    const history = new History({ items, system, callsAt: (index) => request.callsAt(index) });
-    this.asked = this.run.threads.follow(history, session, previousReply);
+    const history = new History({
+      // Not held here, so that the request can let go of it.
+      get items() {
+        return request.history;
+      },
+      system: request.system,
+      callsAt: (index) => request.callsAt(index),
+    });
+    this.asked = this.run.threads.follow(history, session, request.previousReply);
     this.conversation();
   }
 

@@ -47,7 +47,7 @@ function attemptOfError(
 ): Attempt | undefined {
   const { api } = request;
   // The agent would go on from a reply that the server does not have, or want several.
-  if (api.keeps?.(request.body) || request.wantsSeveralReplies) return undefined;
+  if (api.keeps?.(request.offer) || request.wantsSeveralReplies) return undefined;
   const read = readFailedGeneration(api, body, request.offer, settings);
   if (!read) return undefined;
   // The error may hold the calls that were streamed before it, or others.

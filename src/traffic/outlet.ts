@@ -93,8 +93,8 @@ export class Outlet {
     const [passed, held] = [this.lastEvent, this.held[0]?.frame].map((frame) =>
       frame?.is === "event" ? frame.event : undefined,
     );
-    const { api, body } = this.request;
-    const event = api.keepAlive({ passed, held }, body);
+    const { api, offer } = this.request;
+    const event = api.keepAlive({ passed, held }, offer);
     return this.write(event ? frameFor(api.framing, event) : api.framing.filler);
   }
 

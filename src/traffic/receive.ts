@@ -20,6 +20,9 @@ export interface Reception {
   kept: Buffer;
 }
 
+/** Each token of a stream may come in an event of its own, whose first bytes do not count as the reply's. */
+const [MAX_EVENTS, EVENT_BYTES] = [500_000, 400];
+
 /** Reads a reply to its last event, or until it turns out to be unreadable. The body may go on. */
 export async function receive(
   request: ModelRequest,
@@ -98,7 +101,11 @@ async function receiveStream(
       isReadable &&= isOver || frame.is !== "garbage";
       take(frame);
     }
-    if (isOver || size > MAX_BODY_BYTES) {
+    if (
+      isOver ||
+      events.length > MAX_EVENTS ||
+      size - events.length * EVENT_BYTES > MAX_BODY_BYTES
+    ) {
       const received =
         isReadable && isOver ? { events, text: undefined, callTexts, isOver } : undefined;
       return { received, kept: Buffer.from(frames.rest().raw) };

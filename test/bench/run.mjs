@@ -2,7 +2,7 @@
 import { cpus } from "node:os";
 import { core, firstVerdict, freshSchema, keystroke, repair } from "./calls.mjs";
 import { imports, log, scaling, stats, statsFollowed } from "./files.mjs";
-import { proxy, proxyPeers, proxyStreams } from "./proxy.mjs";
+import { proxy, proxyEndurance, proxyPeers, proxyStreams } from "./proxy.mjs";
 import { view } from "./view.mjs";
 
 const groups = {
@@ -20,6 +20,7 @@ const groups = {
   proxy,
   proxyPeers,
   proxyStreams,
+  proxyEndurance,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
 if (!chosen.every((name) => name in groups)) {

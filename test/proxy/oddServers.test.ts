@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { constants, gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { MAX_BODY_BYTES } from "../../src/traffic/transport";
 import { readJsonLines } from "../support/cases";
 import { closingFetch } from "../support/fetch";
 import { serve, startProxy } from "../support/proxy";
@@ -272,4 +273,29 @@ test.each([
   await expect
     .poll(() => folder.toolmend("stats", ".").stdout, { timeout: 10_000 })
     .toBe("1 run: 1 unchecked\n");
+});
+
+test("a long call in small pieces is checked, though its stream is larger than the limit", async () => {
+  const chunk = (delta, finish_reason) =>
+    `data: ${JSON.stringify({ id: "x".repeat(80), usage: {}, choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
+  const piece = (fields) => chunk({ tool_calls: [{ index: 0, function: fields }] });
+  const body = [
+    chunk({
+      role: "assistant",
+      tool_calls: [{ index: 0, id: "c", function: { name: "grep", arguments: '{"globs":"' } }],
+    }),
+    piece({ arguments: "abcd" }).repeat(200_000),
+    piece({ arguments: '"}' }),
+    chunk({}, "tool_calls"),
+    "data: [DONE]\n\n",
+  ].join("");
+  expect(body.length).toBeGreaterThan(MAX_BODY_BYTES);
+  const upstream = await serve((response) => response.end(body));
+  const { url } = await startProxy(upstream.url);
+  const grep = {
+    name: "grep",
+    inputSchema: { properties: { globs: { type: "array", items: { type: "string" } } } },
+  };
+  const { calls } = await APIS.chat.ask({ baseURL: url }, [grep], true);
+  expect(calls[0][1].globs.map(({ length }) => length)).toEqual([800_000]);
 });

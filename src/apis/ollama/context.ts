@@ -7,6 +7,8 @@ import type { ModelRequest } from "../request";
 
 /** Context sizes are multiples of this, and a prompt seldom is. */
 const ROUND = 256;
+/** With the space after it. Counting words is slow, and a request this short has no more of them than tokens. */
+const SHORT_WORD = 5;
 
 /** Of a reply in Ollama's own API, or in its copy of Chat Completions. `get` asks the same server. */
 export async function cutPromptOf(
@@ -18,8 +20,8 @@ export async function cutPromptOf(
   const isCopy = last.system_fingerprint === "fp_ollama";
   const read = Number(isCopy ? valueAt(last, ["usage", "prompt_tokens"]) : last.prompt_eval_count);
   if (!(read > 0)) return undefined;
-  const words = countWords(request);
-  const asked = Number(valueAt(request.body, ["options", "num_ctx"])) || undefined;
+  const words = request.length > read * SHORT_WORD ? countWords(request) : 0;
+  const asked = Number(valueAt(request.offer, ["options", "num_ctx"])) || undefined;
   if (words <= read && read !== asked && read % ROUND !== 0) return undefined;
   const url = request.url.replace(/\/(api\/chat|v1\/chat\/completions)\/?(?=\?|$)/, "/api/ps");
   // The model's own limit may be less than what was asked for.

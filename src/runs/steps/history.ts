@@ -28,6 +28,8 @@ export class History {
   /** The items of each reply. */
   private readonly spans: [start: number, end: number][] = [];
   private readonly replies = new Map<number, PlacedTurn>();
+  /** The messages after the last reply, which a branch needs again. */
+  private tail: (Message & StepPlace)[] | undefined;
 
   constructor(private readonly source: HistorySource) {
     const { items } = source;
@@ -61,6 +63,12 @@ export class History {
 
   /** Up to the next reply. Those after reply 0 open the history, and leave out the system prompt. */
   messagesAfter(nth: number): (Message & StepPlace)[] {
+    if (nth !== this.replyCount) return this.readMessages(nth);
+    this.tail ??= this.readMessages(nth);
+    return this.tail.map((message) => ({ ...message }));
+  }
+
+  private readMessages(nth: number): (Message & StepPlace)[] {
     const { items, placeOf } = this.source;
     const [start, end] = [this.spans[nth - 1]?.[1] ?? 0, this.spans[nth]?.[0] ?? items.length];
     return items

@@ -2,7 +2,7 @@
 const TEXT_EVENTS = 147;
 const ARGUMENT_EVENTS = 50;
 
-const tools = Array.from({ length: 30 }, (_, index) => ({
+export const tools = Array.from({ length: 30 }, (_, index) => ({
   type: "function",
   function: {
     name: `tool_${index}`,
@@ -20,7 +20,7 @@ const tools = Array.from({ length: 30 }, (_, index) => ({
   },
 }));
 
-const history = [{ role: "system", content: "You are a careful engineer.\n".repeat(100) }];
+export const history = [{ role: "system", content: "You are a careful engineer.\n".repeat(100) }];
 history.push({ role: "user", content: "Tidy the project." });
 for (let turn = 0; JSON.stringify([tools, history]).length < 200_000; turn++) {
   const id = `call_${turn}`;
@@ -38,7 +38,8 @@ export function requestFor(mark) {
 }
 
 /** No two are alike, since LiteLLM ends a stream that repeats itself. */
-const wordsFor = (mark) => Array.from({ length: TEXT_EVENTS }, (_, index) => `${mark}-${index} `);
+export const wordsFor = (mark) =>
+  Array.from({ length: TEXT_EVENTS }, (_, index) => `${mark}-${index} `);
 
 /** The reply's text and its call's input, as the agent must get them. */
 export const meantFor = (mark) => ({
@@ -47,7 +48,7 @@ export const meantFor = (mark) => ({
 });
 
 /** A mark that starts with "sloppy" gets its list as a string. */
-function argumentsFor(mark) {
+export function argumentsFor(mark) {
   const { input } = meantFor(mark);
   const isSloppy = mark.startsWith("sloppy");
   return JSON.stringify(isSloppy ? { ...input, lines: JSON.stringify(input.lines) } : input);

@@ -8,10 +8,16 @@ createServer(async (incoming, outgoing) => {
   const body = Buffer.concat(await incoming.toArray());
   JSON.parse(body);
   const events = createParser({ onEvent: ({ data }) => data === "[DONE]" || JSON.parse(data) });
+  let rest = "";
+  const feedLines = (text) => {
+    const lines = (rest + text).split("\n");
+    rest = lines.pop();
+    for (const line of lines) JSON.parse(line);
+  };
   request(new URL(url, upstream), { method, headers }, (reply) =>
     reply
       .setEncoding("utf8")
-      .on("data", events.feed)
+      .on("data", url === "/api/chat" ? feedLines : events.feed)
       .pipe(outgoing.writeHead(reply.statusCode, reply.headers)),
   ).end(body);
 }).listen(port, "127.0.0.1");

@@ -3,6 +3,7 @@
 import { createServer } from "node:http";
 import { setImmediate } from "node:timers/promises";
 import { eventsFor, wholeReplyFor } from "./conversation.mjs";
+import { gemini, ollama } from "./otherApis.mjs";
 
 const [port, together] = process.argv.slice(2).map(Number);
 const replies = new Map();
@@ -22,16 +23,21 @@ createServer({ keepAliveTimeout: 600_000 }, async (request, response) => {
   const body = Buffer.concat(await request.toArray());
   const start = body.lastIndexOf("Go on, <") + "Go on, <".length;
   const mark = body.toString("utf8", start, body.indexOf(">", start));
-  if (!body.includes('"stream":true') && !body.includes('"stream": true')) {
+  const other = [ollama, gemini].find(({ path }) => path === request.url);
+  if (!other && !body.includes('"stream":true') && !body.includes('"stream": true')) {
     return response.setHeader("content-type", "application/json").end(wholeReplyFor(mark));
   }
-  if (!replies.has(mark)) replies.set(mark, eventsFor(mark));
-  const events = replies.get(mark);
-  response.setHeader("content-type", "text/event-stream");
+  const key = request.url + mark;
+  if (!replies.has(key)) replies.set(key, (other?.events ?? eventsFor)(mark));
+  const events = replies.get(key);
+  response.setHeader(
+    "content-type",
+    other === ollama ? "application/x-ndjson" : "text/event-stream",
+  );
   if (together) {
     if (waiting.push({ response, events }) === together) await answerInTurns(waiting.splice(0));
     return;
   }
   for (const event of events) response.write(event);
   response.end();
-}).listen({ port, host: "127.0.0.1", backlog: 1024 });
+}).listen({ port, host: "127.0.0.1", backlog: 2048 });
