@@ -31,7 +31,7 @@ export function roleOf(item: unknown): Role | undefined {
   if (!isObject(item)) return undefined;
   const type = item.lc ? (listOf(item.id).at(-1) ?? fieldsOf(item).type) : item.type;
   // Gemini takes a message with no role for the user's.
-  const name = item.role ?? type ?? (item.parts && "user");
+  const name = item.role ?? type ?? (item.parts && Object.keys(item).length === 1 && "user");
   return typeof name === "string" ? ROLES.find(([, names]) => names.test(name))?.[0] : undefined;
 }
 
