@@ -1,25 +1,33 @@
 import type { IncomingMessage } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
 import { anthropicApi } from "../apis/anthropic/api";
 import type { Api, ApiVersion, Received } from "../apis/api";
 import { isFailedGeneration } from "../apis/reply";
 import { ModelRequest } from "../apis/request";
-import { cut, type JsonObject, listOf, parseJson } from "../core/json";
+import { cut, type JsonObject, listOf, parseJson, valueAt } from "../core/json";
 import { errorWordsIn } from "../formats/messages";
 import { codeOf, messageOf, UserError } from "../io/problem";
 import { anthropicPathOf } from "../proxy/endpoints";
 import { decoderOf, Upstream } from "../proxy/upstream";
+import { describeSeconds } from "../runs/follow/words";
 import { readUpToLimit, receive } from "../traffic/receive";
+import { Pace, waitFor } from "./pace";
 
 export type Answer =
   | { is: "reply"; received: Received }
   /** The host checks calls itself, as Groq does, and has sent an error in place of a bad one. */
   | { is: "bad-call" }
-  | { is: "failure"; cause: string; status?: number };
+  | Failure;
 
-/** Too many requests, and the two ways to say that a server is overloaded. */
-const BUSY = [429, 503, 529];
-const MAX_WAITS = 5;
+interface Failure {
+  is: "failure";
+  cause: string;
+  status?: number;
+  /** What it says of the endpoint, where other requests would fare no better. */
+  fault?: "key" | "quota" | "busy" | "gateway";
+}
+
+/** How often a request is sent again while the endpoint takes no other. */
+const MAX_TRIES = { busy: 5, gateway: 2 };
 const MAX_WAIT_MS = 120_000;
 
 const SILENT_LISTENER = { onFrame() {}, onProgress: () => undefined, pass: () => undefined };
@@ -28,8 +36,7 @@ const SILENT_LISTENER = { onFrame() {}, onProgress: () => undefined, pass: () =>
 export class Endpoint {
   private readonly upstream: Upstream;
   readonly #key: string | undefined;
-  /** One request that is told to wait holds back the others too. */
-  private busyUntil = 0;
+  readonly pace = new Pace();
 
   constructor(
     private readonly url: URL,
@@ -55,31 +62,39 @@ export class Endpoint {
     return this.#key !== undefined;
   }
 
-  /** How much longer it has been told to wait. */
-  get waitMs(): number {
-    return Math.max(0, this.busyUntil - Date.now());
-  }
-
   /** Rejects only when it is aborted. A wait for a busy endpoint does not count towards the timeout. */
-  async ask(request: ModelRequest, signal: AbortSignal, seconds: number): Promise<Answer> {
+  async ask(
+    request: ModelRequest,
+    { signal, waitSignal }: Record<"signal" | "waitSignal", AbortSignal>,
+    seconds: number,
+  ): Promise<Answer> {
     const { api, url, text } = request;
     const [target, body] = [{ method: "POST", url }, Buffer.from(text)];
     const headers = { "content-type": "application/json", ...api.headers(this.#key, this.version) };
     let timeout: AbortSignal | undefined;
     try {
-      for (let waits = 0; ; waits++) {
-        signal.throwIfAborted();
-        while (this.waitMs > 0) await sleep(this.waitMs, undefined, { signal });
+      const { pace } = this;
+      for (let [waits, taken] = [0, pace.taken]; ; waits++) {
+        await pace.turn(waitSignal);
         timeout = AbortSignal.timeout(seconds * 1000);
         const either = AbortSignal.any([signal, timeout]);
         const reply = await this.upstream.send(target, headers, body, either);
-        const wait = BUSY.includes(reply.statusCode ?? 0) ? waitFor(reply, waits) : Infinity;
-        if (waits === MAX_WAITS || wait > MAX_WAIT_MS) return await this.read(request, reply);
-        reply.destroy();
-        this.busyUntil = Math.max(this.busyUntil, Date.now() + wait);
+        const answer = await this.read(request, reply);
+        if (answer.is !== "failure") pace.speedUp();
+        if (answer.is !== "failure" || (answer.fault !== "busy" && answer.fault !== "gateway"))
+          return answer;
+        // Others have got through meanwhile, so this one's turn will come.
+        if (answer.fault === "busy" && pace.taken > taken) [waits, taken] = [0, pace.taken];
+        const wait = waitFor(reply.headers, waits);
+        if (wait > MAX_WAIT_MS) {
+          const cause = `${answer.cause}; it asks for a wait of ${describeSeconds(wait / 1000)}`;
+          return { ...answer, cause, fault: "busy" };
+        }
+        if (waits >= MAX_TRIES[answer.fault]) return answer;
+        pace.slowDown(wait);
       }
     } catch (error) {
-      signal.throwIfAborted();
+      waitSignal.throwIfAborted();
       const cause = timeout?.aborted
         ? `no whole reply came in ${seconds} s`
         : `the connection failed: ${codeOf(error) || messageOf(error)}`;
@@ -122,7 +137,7 @@ export class Endpoint {
     const cause = [status === 200 ? "an error" : `status ${status}${where}`, quoted].filter(
       Boolean,
     );
-    return { is: "failure", cause: cause.join(": "), status };
+    return { is: "failure", cause: cause.join(": "), status, fault: faultOf(status, body) };
   }
 
   private withoutSecrets(text: string): string {
@@ -149,13 +164,17 @@ export function faultOfKey(key: string): string | undefined {
     : undefined;
 }
 
-/** What the server asks for, in seconds or as a date. Otherwise about 1, 2, 4, 8 and 16 seconds. */
-function waitFor(
-  { headers: { "retry-after": after = "" } }: IncomingMessage,
-  waits: number,
-): number {
-  const asked = /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
-  return Number.isNaN(asked) ? 2 ** waits * (750 + Math.random() * 500) : asked;
+function faultOf(status: number | undefined, body: unknown): Failure["fault"] {
+  const [error] = [body].flat().map((one) => valueAt(one, ["error"]));
+  const said = [valueAt(error, ["code"]), valueAt(error, ["type"]), errorWordsIn(body)].join(" ");
+  // A router gives its provider's status in the body of a 200.
+  const code = status === 200 ? Number(valueAt(error, ["code"])) : status;
+  if (code === 402 || /insufficient.(quota|balance)|credit balance/i.test(said)) return "quota";
+  const blamesKey = /api.?key|authenticat/i.test(said);
+  if (code === 401 || ((code === 400 || code === 403) && blamesKey)) return "key";
+  if (code === 429 || code === 503 || code === 529) return "busy";
+  if (status === 200 && /rate.?limit|overloaded/i.test(said)) return "busy";
+  return code === 502 || code === 504 ? "gateway" : undefined;
 }
 
 function isWholeReply({ choices, candidates, output, content, done }: JsonObject): boolean {

@@ -37,7 +37,7 @@ export interface Replayed {
 
 interface GaveUp {
   endpoint: Endpoint;
-  why: "key" | "no-reply";
+  why: "key" | "quota" | "busy" | "no-reply";
 }
 
 type RecordedSide = Side & { run: ReplayRun };
@@ -64,15 +64,20 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
   const total = plan.requests.length * plan.samples * sides.length;
   const stopping = new AbortController();
   const signal = AbortSignal.any([options.signal, stopping.signal]);
-  setMaxListeners(0, signal);
+  // Replies that are under way are paid for, so giving up ends only the waits.
+  const givingUp = new AbortController();
+  const waitSignal = AbortSignal.any([signal, givingUp.signal]);
+  setMaxListeners(0, signal, waitSignal);
   const jobs = jobsOf(plan);
   const underWay = new Set<Promise<unknown>>();
   let done = 0;
   let gaveUp: GaveUp | undefined;
 
   function showProgress(): void {
-    const busy = sides.find(({ endpoint }) => endpoint.waitMs > 0)?.endpoint;
-    const wait = busy ? ` ${busy.host} is busy: waiting ${Math.ceil(busy.waitMs / 1000)} s.` : "";
+    const busy = sides.find(({ endpoint }) => endpoint.pace.waitMs > 0)?.endpoint;
+    const wait = busy
+      ? ` ${busy.host} is busy: waiting ${Math.ceil(busy.pace.waitMs / 1000)} s.`
+      : "";
     options.onProgress(`${done} of ${total} answered.${wait}`, done / total);
   }
 
@@ -83,10 +88,15 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
     // With one seed, every sample would be the same reply.
     if (typeof body.seed === "number") body.seed += sample;
     const request = endpoint.requestFor(logged.api, body);
-    const answer = await endpoint.ask(request, signal, timeoutSeconds).catch(() => undefined);
+    const answer = await endpoint
+      .ask(request, { signal, waitSignal }, timeoutSeconds)
+      .catch(() => undefined);
     if (!answer) return undefined;
     const end = run.add(request, answer, endpoint.host, logged.origin);
-    if (answer.is === "failure" && answer.status === 401) gaveUp ??= { endpoint, why: "key" };
+    if (answer.is === "failure" && answer.fault && answer.fault !== "gateway") {
+      gaveUp ??= { endpoint, why: answer.fault };
+      givingUp.abort();
+    }
     done++;
     showProgress();
     return end;
@@ -96,7 +106,8 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
   async function sendUnlessGivenUp(side: RecordedSide, job: Job): Promise<End | undefined> {
     while (underWay.size > 0 && sides.some(seemsDown)) await Promise.race(underWay);
     const down = sides.find(seemsDown);
-    if (down) gaveUp ??= { endpoint: down.endpoint, why: "no-reply" };
+    const isLockedOut = down?.run.failures.every(({ status }) => status === 403);
+    if (down) gaveUp ??= { endpoint: down.endpoint, why: isLockedOut ? "key" : "no-reply" };
     if (gaveUp) return undefined;
     const sending = send(side, job).finally(() => underWay.delete(sending));
     underWay.add(sending);
@@ -150,8 +161,12 @@ export function describeFailures({ failures, gaveUp }: Replayed): string[] {
   const lines = failures.slice(0, 3).map(({ cause, count }) => `${count} failed (${cause}).`);
   if (!gaveUp) return lines;
   const { endpoint, why } = gaveUp;
-  const fault =
-    why === "no-reply" ? "gave no reply" : endpoint.hasKey ? "rejects the key" : "wants a key";
+  const fault = {
+    key: endpoint.hasKey ? "rejects the key" : "wants a key",
+    quota: "says that the account has run out",
+    busy: "takes no more requests for now",
+    "no-reply": "gave no reply",
+  }[why];
   return [`Stopped, since ${endpoint.shown} ${fault}.`, ...lines];
 }
 

@@ -367,7 +367,7 @@ describe("sending", () => {
       [200, APIS.chat.write({ calls: [["delete", "{}"]] }, 0)],
       [400, '{"error":{"code":"tool_use_failed","failed_generation":"read()"}}'],
       [500, `{"error":{"message":"No luck with ${KEY}"}}`],
-      [200, '{"error":{"message":"Overloaded"}}'],
+      [200, '{"error":{"message":"Broken"}}'],
       [200, "<html>"],
       [200, "{}"],
       [200, whole.slice(0, whole.lastIndexOf("data:", whole.indexOf("finish_reason")))],
@@ -455,6 +455,60 @@ describe("sending", () => {
     ]);
     expect(upstream.requests).toHaveLength(3 + 6);
   });
+
+  test("it slows down to a rate limit, and loses no sample", async () => {
+    let free = 0;
+    const upstream = await serve((reply, turn) => {
+      if (Date.now() < free)
+        return reply
+          .writeHead(429, { "retry-after-ms": free - Date.now(), "retry-after": 3600 })
+          .end();
+      free = Date.now() + 100;
+      reply.end(APIS.chat.write(GOOD, turn));
+    });
+    const { runs, status } = await replay(failing(30), upstream);
+    expect([status, runs[0].ends]).toMatchObject([0, { valid: 30, failed: 0 }]);
+  });
+
+  test.each([
+    [502, ""],
+    [200, '{"error":{"code":429,"message":"Slow down"}}'],
+    [200, 'data: {"type":"error","error":{"type":"overloaded_error"}}\n\n'],
+  ])("status %i with %j gets a second try", async (status, body) => {
+    const upstream = await serve((reply, turn) =>
+      turn === 0 ? reply.writeHead(status).end(body) : reply.end(APIS.chat.write(GOOD, turn)),
+    );
+    expect((await replay(failing(1), upstream)).runs[0].ends).toMatchObject({
+      valid: 1,
+      failed: 0,
+    });
+  });
+
+  test.each([
+    [429, { "retry-after": 3600 }, {}, /takes no more requests.*a wait of 60 min/s],
+    [
+      429,
+      {},
+      { code: "insufficient_quota", message: "Check your plan" },
+      /run out.*Check your plan/s,
+    ],
+    [400, {}, { message: "API key not valid" }, /wants a key/],
+  ])(
+    "it stops at once, and keeps what is done, on %i %j %j",
+    async (status, headers, error, said) => {
+      const upstream = await serve((reply, turn) =>
+        turn < 3
+          ? reply.end(APIS.chat.write(GOOD, turn))
+          : reply.writeHead(status, headers).end(JSON.stringify({ error })),
+      );
+      expect(await replay(failing(300), upstream)).toMatchObject({
+        status: 2,
+        runs: [{ ends: { valid: 3 } }],
+        stderr: expect.stringMatching(said),
+      });
+      expect(upstream.requests.length).toBeLessThanOrEqual(3 + 4);
+    },
+  );
 
   test("progress says how long a busy endpoint is waited for, and a stop says what is left", async () => {
     const upstream = await serve((reply, turn) =>

@@ -46,7 +46,7 @@ export function describeCost({ turns, tokens, seconds }: Cost): string {
   return [
     turns !== undefined && plural(turns, "turn"),
     tokens !== undefined && `${tokens.toLocaleString("en")} tokens`,
-    seconds !== undefined && `${seconds < 0.1 ? "under 0.1" : seconds.toFixed(1)} s`,
+    seconds !== undefined && describeSeconds(seconds),
   ]
     .filter(Boolean)
     .join(", ");
@@ -104,4 +104,10 @@ export function resultTables(all: readonly ResultRow[]): ResultTable[] {
       }));
     return rows.length > 0 ? [{ title, note, columns, rows }] : [];
   });
+}
+
+export function describeSeconds(seconds: number): string {
+  if (seconds < 0.1) return "under 0.1 s";
+  if (seconds < 120) return `${seconds.toFixed(1)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
