@@ -33,7 +33,7 @@ export function checkText(
   if (!isFixture(path)) {
     const ledger = shared ?? new Ledger();
     const reader = new LogReader(context, discovery, ledger);
-    const relevant = discovery === "named" || mayConcernTools(text);
+    const relevant = discovery === "named" || mayConcernTools(text) || text.includes("\0");
     for (const parsed of relevant ? splitRecords(path, text) : []) reader.add(parsed, text);
     return {
       ...reader.finish(),

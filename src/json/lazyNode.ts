@@ -18,12 +18,16 @@ const TYPES: Record<string, NodeType> = {
   f: "boolean",
 };
 
+const KEPT_ITEMS = 2000;
+const NOTHING: Iterator<Node> = [].values();
+
 export class LazyNode implements Node {
   readonly type: NodeType;
   readonly offset: number;
   readonly length: number;
   private readonly found: Node[] = [];
   private unread: Iterator<Node> | undefined;
+  private visited: Node | undefined;
 
   constructor(
     private readonly text: string,
@@ -44,12 +48,26 @@ export class LazyNode implements Node {
     return this.hasChildren ? this.readChildren(Number.POSITIVE_INFINITY) : undefined;
   }
 
+  /** Far into a long list, only the last item that was asked for keeps the nodes inside it. */
+  itemAt(index: number): Node | undefined {
+    const item = this.readChildren(index + 1)[index];
+    if (!item || index < KEPT_ITEMS) return item;
+    const { offset, length } = item;
+    if (this.visited?.offset !== offset)
+      this.visited = new LazyNode(this.text, [offset, offset + length], this);
+    return this.visited;
+  }
+
   /** Finds at least the first `count`, of a list that may have millions. */
-  readChildren(count: number): Node[] {
+  private readChildren(count: number): Node[] {
     this.unread ??= this.eachChild();
     while (this.found.length < count) {
       const next = this.unread.next();
-      if (next.done) break;
+      if (next.done) {
+        // A generator that has ended still takes more memory than the node.
+        this.unread = NOTHING;
+        break;
+      }
       this.found.push(next.value);
     }
     return this.found;

@@ -14,6 +14,8 @@ export class JsonRecord {
 
   /** What a logger wrote before it on its line, such as a time and a level. */
   prefix: string | undefined;
+  /** Where `text` starts in its first line, for an item of a list that is too long to read whole. */
+  firstColumn = 0;
 
   /** `text` starts at the beginning of line `firstLine`, counted from 0. Unless it is strict JSON, it needs `tree`. */
   constructor(
@@ -95,7 +97,10 @@ export class JsonRecord {
 
   private positionAt(offset: number): Position {
     const { line, character } = this.lines().positionAt(offset);
-    return { line: line + this.firstLine, character };
+    return {
+      line: line + this.firstLine,
+      character: character + (line === 0 ? this.firstColumn : 0),
+    };
   }
 
   private lines(): TextDocument {
@@ -126,7 +131,7 @@ class EmbeddedRecord extends JsonRecord {
 export function childOf(node: Node, key: Key): Node | undefined {
   if (typeof key === "number") {
     if (node.type !== "array") return undefined;
-    return node instanceof LazyNode ? node.readChildren(key + 1)[key] : node.children?.[key];
+    return node instanceof LazyNode ? node.itemAt(key) : node.children?.[key];
   }
   if (node.type !== "object") return undefined;
   return node.children?.findLast((property) => property.children?.[0]?.value === key)

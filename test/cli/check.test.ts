@@ -266,11 +266,7 @@ test("a link loop, a dangling link, a pipe and an undecodable file do not stop a
   folder.run("mkfifo", ["a/pipe.json"]);
   const { summary, problems } = folder.json("check");
   expect(summary.valid).toBe(1);
-  expect(problems.map(({ file }) => file)).toEqual([
-    "a/bad.json",
-    "a/gone.toolcall.json",
-    "a/self.json",
-  ]);
+  expect(problems.map(({ file }) => file)).toEqual(["a/gone.toolcall.json", "a/self.json"]);
 });
 
 test("a manifest, a lock file, a tsconfig and a tools file get no attention", () => {

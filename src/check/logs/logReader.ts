@@ -1,5 +1,4 @@
 import { listOf } from "../../core/json";
-import { plainName } from "../../io/logName";
 import type { ParsedRecord } from "../../json/parse";
 import { JsonRecord, lineRange, type Position } from "../../json/record";
 import type { FileContext } from "../../project/fileContext";
@@ -22,7 +21,7 @@ export class LogReader {
   private concernsUs: boolean;
   private records = 0;
   private holdsPins = false;
-  /** Why a line that may hold calls could not be read. */
+  /** Why a line could not be read. */
   private lostLine: string | undefined;
 
   constructor(
@@ -46,14 +45,15 @@ export class LogReader {
       return;
     }
     if (record) this.checker.read(recordsBefore(record, error.range.start), this.batch);
+    if (record?.text.includes("\0") ?? source.includes("\0"))
+      this.lostLine ??= "it is not UTF-8 text";
     this.concernsUs ||= this.faultCount < MAX_BAD_LINES && surelyHoldsCalls(source);
     this.addFault(problemAt(error.range, `Cannot read this record: ${error.cause}.`));
   }
 
   /** A line that never became text. */
-  skipLine(line: number, cause: string, mayHoldCalls: boolean): void {
-    if (mayHoldCalls) this.lostLine ??= cause;
-    this.concernsUs ||= mayHoldCalls && /\.(jsonl?|ndjson)$/i.test(plainName(this.path));
+  skipLine(line: number, cause: string): void {
+    this.lostLine ??= cause;
     this.addFault(problemAt(lineRange(line), `Cannot read this line: ${cause}.`));
   }
 

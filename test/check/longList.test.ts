@@ -1,0 +1,46 @@
+import { expect, test } from "vitest";
+import { checkText } from "../../src/check/checkText";
+import { findingsOf } from "../../src/check/findings";
+import { Project } from "../../src/project/project";
+import { disk } from "../../src/project/workspace";
+import { CLI, scratch } from "../support/scratch";
+import { chatReply, chatRequest } from "../support/shapes";
+
+/** Each is about 10 KB, of all that could mislead a reader of lists. */
+const records = (count) =>
+  Array.from({ length: count }, (_, at) => ({
+    request: chatRequest({ role: "user", content: `${at} ${'é😀"],[{\\'.repeat(700)}` }),
+    response: chatReply(at % 100 === 0 ? '{"command":1}' : `{"command":"${at}"}`),
+  }));
+
+test.each([0, 2])(
+  "a long list, indented by %i, gives the places that the editor shows",
+  (indent) => {
+    const text = JSON.stringify(records(900), null, indent);
+    const folder = scratch({ "log.json": `\ufeff${text}` });
+    const places = checkText(new Project(disk), folder.path("log.json"), text, "named")
+      .calls.flatMap(findingsOf)
+      .map(({ locate }) => `log.json:${locate().start.line + 1}:${locate().start.character + 1}`);
+    const { stdout } = folder.toolmend("check", "log.json");
+    expect(stdout).toContain("900 calls: 891 valid");
+    expect(stdout.match(/^log.json:\d+:\d+/gm)).toEqual(places);
+  },
+);
+
+test.each([1, 100])(
+  "a long list that lacks its last %i characters says so, and keeps the rest",
+  (cut) => {
+    const folder = scratch({ "log.json": JSON.stringify(records(900)).slice(0, -cut) });
+    expect(folder.json("check", "log.json")).toMatchObject({
+      summary: { calls: cut === 1 ? 900 : 899 },
+      problems: [{ message: expect.stringContaining("cut off") }],
+    });
+  },
+);
+
+test("a long list is checked in less memory than it has bytes", () => {
+  const folder = scratch({ "log.json": JSON.stringify(records(9000)) });
+  expect(folder.node(["--max-old-space-size=80", CLI, "check", "log.json"]).stdout).toContain(
+    "9000 calls",
+  );
+});
