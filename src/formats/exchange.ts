@@ -31,6 +31,8 @@ export interface Exchange {
   streamed?: Streamed[];
   /** Of its reply, where the log has them apart from that. */
   tokens?: number;
+  /** Of the span that traced it. */
+  spanId?: string;
   /** In an agent's session: the replies that begin here, and the messages between them. */
   entries: SessionEntry[];
 }

@@ -70,6 +70,7 @@ export interface PartsMatch {
   ending?: Ending;
   /** What that reply read and wrote. */
   tokens?: number;
+  spanId?: string;
   /** The request's messages, where no part has them as one list. */
   conversation?: readonly unknown[];
   /** Those messages are a whole conversation. */

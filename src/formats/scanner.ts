@@ -187,10 +187,10 @@ export class Scanner {
   }
 
   private visitParts(match: PartsMatch, around: ScanContext): void {
-    const { model, ending, conversation, tokens, task, isTranscript } = match;
+    const { model, ending, conversation, tokens, spanId, task, isTranscript } = match;
     let context = around;
     if (match.is === "exchange") {
-      const own = { conversation, tokens, task, isTranscript, requestModel: model };
+      const own = { conversation, tokens, spanId, task, isTranscript, requestModel: model };
       context = contextOf({ ...emptyExchange(), ...own, site: this.site() }, model);
       this.exchanges.push(context.exchange);
     } else if (model !== undefined && (!around.inResponse || around.model === undefined)) {

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf, nonEmpty } from "../core/json";
+import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../core/json";
 import { endingOf } from "../formats/endings";
 import { decoded } from "../formats/envelope";
 import type { Format, Match, Part, PartsMatch } from "../formats/format";
@@ -24,9 +24,15 @@ function readSpan(span: JsonObject): Match | undefined {
   for (const [key, asksModel, read] of CONVENTIONS) {
     const kind = nonEmpty(attributes.get(key)?.value);
     const match = kind && asksModel.test(kind) && read(attributes, span);
-    if (match) return { ...match, tokens: tokensIn(attributes) };
+    if (match) return { ...match, tokens: tokensIn(attributes), spanId: spanIdOf(span) };
   }
   return CONVENTIONS.some(([key]) => attributes.has(key)) ? OPAQUE : undefined;
+}
+
+/** A log record has that of its span. */
+function spanIdOf(span: JsonObject): string | undefined {
+  const id = nonEmpty(span.spanId ?? span.span_id ?? valueAt(span, ["context", "span_id"]));
+  return id && /[1-9a-f]/i.test(id) ? id : undefined;
 }
 
 /** Undefined where the span has no reply in this convention, which another may then supply. */
@@ -52,7 +58,9 @@ function readGenAi(attributes: Attributes): PartsMatch | undefined {
       ...partOf(attributes, "gen_ai.tool.definitions", "tools"),
       ...partOf(attributes, "gen_ai.input.messages", "messages"),
       // Each output message is one of the alternative replies.
-      ...partOf(attributes, "gen_ai.output.messages", "choices").map(inResponse),
+      ...partOf(attributes, "gen_ai.output.messages", "choices").map((part) =>
+        asReply(part, reason),
+      ),
     ],
   };
 }
@@ -114,8 +122,14 @@ function partOf(attributes: Attributes, name: string, key: string): Part[] {
   return [{ ...attribute, key, value: listOf(decoded(attribute.value)).map(decoded) }];
 }
 
-function inResponse(part: Part): Part {
-  return { ...part, inResponse: true };
+/** A message is known for a reply by its `finish_reason`, which some tracers leave to the span, or out. */
+function asReply(part: Part, reason: unknown): Part {
+  const value = listOf(valueAt(part, ["value"])).map((message) =>
+    isObject(message)
+      ? { ...message, finish_reason: message.finish_reason ?? reason ?? "stop" }
+      : message,
+  );
+  return { ...part, value, inResponse: true };
 }
 
 function textOf(attributes: Attributes, key: string): string | undefined {

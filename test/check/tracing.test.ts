@@ -292,3 +292,30 @@ test.each([
   const log = lines({ model: "glm", tools: [chatTool(RUN_BASH)], conversations });
   expect(verdictsIn(log)).toEqual(["glm run_bash valid"]);
 });
+
+test("a call that a span and its log record both hold counts once", () => {
+  const [first, second] = ["a1", "b2"].map((id) => ({ spanId: id.repeat(8) }));
+  const logRecords = [first, second].map((id) =>
+    span(
+      genAi(SENT, "tool_calls", (value) => value),
+      id,
+    ),
+  );
+  const spans = [first, second].map((id) => span(genAi(SENT, "tool_calls"), id));
+  const folder = scratch({
+    "all.jsonl": lines({ resourceLogs: [{ scopeLogs: [{ logRecords }] }] }) + otlp(...spans),
+  });
+  for (const command of ["check", "import"])
+    expect(folder.json(command, "all.jsonl").summary).toMatchObject({ calls: 2, repaired: 2 });
+});
+
+test("a call in the text of a span is read, though the span has no finish reason", () => {
+  const content = `<tool_call>${json({ name, arguments: { command: "ls" } })}</tool_call>`;
+  const output = json([{ role: "assistant", parts: [{ type: "text", content }] }]);
+  const folder = scratch({
+    "a.jsonl": otlp(span({ ...genAi(), "gen_ai.output.messages": output })),
+  });
+  expect(folder.json("check", "a.jsonl").calls).toMatchObject([
+    { repairs: [{ kind: "text-call" }] },
+  ]);
+});

@@ -111,7 +111,14 @@ function readFunction(node: JsonObject, key: string): Match | undefined {
     "arguments" in inner ||
     key === "tool_calls" ||
     (node.type === "function" && "id" in node && key !== "tools" && !("parameters" in inner));
-  if (isCall) return functionCall(node.id, inner, "function");
+  const match = isCall ? functionCall(node.id, inner, "function") : undefined;
+  // Workflow files have such steps too, so it counts only once its tool is defined.
+  const isBare =
+    !("id" in node || "type" in node) &&
+    !/call|^$/i.test(key) &&
+    typeof inner.arguments !== "string";
+  if (match?.is === "call" && isBare) match.call.plain = true;
+  if (isCall) return match;
   const isDefinition = node.type === "function" || key === "tools" || isObject(inner.parameters);
   return isDefinition ? definition(inner, inner.parameters, ["function", "parameters"]) : undefined;
 }

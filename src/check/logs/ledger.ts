@@ -52,6 +52,7 @@ export class Ledger {
   private readonly turns = new Recent<number, ToolFinder>(TURNS_LENGTH);
   private readonly waiting = new Recent<number, WaitingCall[]>(MAX_KEYS / 4);
   private readonly waitingFor = new WeakMap<Queued, WaitingCall>();
+  private readonly spans = new Recent<number, true>(MAX_KEYS);
   private hasWaited = false;
   private exchanges = 0;
 
@@ -62,6 +63,7 @@ export class Ledger {
   ) {}
 
   add(exchange: Exchange, log: Log): void {
+    if (this.wasTraced(exchange)) return;
     this.onExchange?.(exchange, log.path);
     const { calls, conversation, hasResponse, definitions } = exchange;
     const isRequest = conversation !== undefined && !hasResponse;
@@ -210,6 +212,16 @@ export class Ledger {
       if (all && all.push(waiting) > MAX_UNDER_A_KEY) all.shift();
       this.waiting.set(key, all ?? [waiting]);
     }
+  }
+
+  /** A tracer may write one exchange in its span, and again in a log record. */
+  private wasTraced({ spanId, calls, texts, conversation }: Exchange): boolean {
+    if (spanId === undefined) return false;
+    const said = [calls.map(digestOfCall), texts.map(({ answer }) => answer), conversation?.length];
+    const key = hashJson(spanId.replace(/^0x/, ""), said);
+    const isKnown = this.spans.get(key) === true;
+    this.spans.set(key, true);
+    return isKnown;
   }
 
   /** Whether a response has shown this very call before. Equal calls are not that: a model repeats itself. */
