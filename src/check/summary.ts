@@ -62,6 +62,12 @@ export function howToGetSchemas(agent: string | undefined): string {
     : `Record ${agent} once in this project, with Record an Agent… or \`toolmend proxy\`, and import again: the schemas then come from that run.`;
 }
 
+export function whyNothing({ notes }: ImportResult, otherwise: string): string {
+  return (
+    notes.find((note) => note.startsWith("Left out: ") && note.endsWith(" already.")) ?? otherwise
+  );
+}
+
 /** What an import did, a sentence at a time, its result first. */
 export function describeImport(result: ImportResult, agent: string | undefined): string[] {
   const { summary, importedBefore, lacksSchemas, notes } = result;

@@ -1,7 +1,9 @@
+import { stat } from "node:fs/promises";
 import { parseArgs } from "node:util";
 import { type Imported, importLogs } from "../check/logs/importLogs";
-import { describeImport } from "../check/summary";
+import { describeImport, whyNothing } from "../check/summary";
 import { plural } from "../core/json";
+import { inBatches } from "../io/batches";
 import { printable } from "../io/printable";
 import { causeOf, UserError } from "../io/problem";
 import { AGENTS, type AgentName, isAgentName } from "../project/agents/agents";
@@ -44,11 +46,15 @@ export async function importCommand(args: string[]): Promise<number> {
         notes: [],
       };
   const progress = progressLine();
+  const [showBytes, tellShare] = [byteProgress(progress), await shareTeller(sources)];
   const imported = await importLogs(project, sources, {
     runsFolder: out,
     agent,
     prompts: !values["no-prompts"],
-    onBytes: byteProgress(progress),
+    onBytes(count) {
+      showBytes(count);
+      tellShare(count);
+    },
     onDraft: discardOnSignal,
   })
     .catch((error: unknown) => {
@@ -60,8 +66,28 @@ export async function importCommand(args: string[]): Promise<number> {
   const { folder, problems } = imported;
   const title = agent && AGENTS[agent].title;
   await print(values.json ? `${jsonText(imported, 2)}\n` : await report(imported, title));
-  if (!folder) warn(`Nothing was imported. ${NOTHING_FOUND}`);
+  if (!folder) warn(`Nothing was imported. ${whyNothing(imported, NOTHING_FOUND)}`);
   return folder && problems.length === 0 ? EXIT.ok : EXIT.unusable;
+}
+
+/** An editor that starts an import gives it a channel, and is told each percent that is read. */
+async function shareTeller(sources: readonly Source[]): Promise<(bytes: number) => void> {
+  if (!process.send) return () => undefined;
+  process.channel?.unref();
+  const sizes = await inBatches(sources, ({ path }) =>
+    stat(path).then(
+      ({ size }) => size,
+      () => 0,
+    ),
+  );
+  const total = sizes.reduce((sum, size) => sum + size, 0);
+  let [read, told] = [0, 0];
+  return (bytes) => {
+    read += bytes;
+    const percent = Math.min(99, Math.floor((100 * read) / total));
+    if (percent > told && process.connected) process.send?.(percent);
+    told = percent;
+  };
 }
 
 /** The sessions lie outside the project, and go by its settings and its recorded runs all the same. */
@@ -83,7 +109,7 @@ async function sessionsOf(
 
 async function report(imported: Imported, agent: string | undefined): Promise<string> {
   const { folders, written, problems } = imported;
-  problems.forEach(warnOf);
+  [...problems, ...imported.skipped].forEach(warnOf);
   if (folders.length === 0) return "";
   const same = folders.length - written.length;
   const runs = (await Promise.all(folders.map(runsIn))).flat();

@@ -38,6 +38,7 @@ export function projectFrom({
     tools: tools.map((path) => resolve(path)),
     profile,
     providers,
+    home: () => process.cwd(),
   });
   for (const path of tools) {
     const loaded = project.toolsFile(resolve(path));

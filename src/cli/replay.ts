@@ -141,7 +141,10 @@ async function logsAt(given: readonly string[]): Promise<{ paths: string[]; prob
     if (kept.length > 0 && others > 0)
       warn(`Left out: ${plural(others, "run")} that kept no requests.`);
     if (runs.length === 0 || kept.length > 0) continue;
-    const logs = runs.flatMap(({ file }) => file?.sources ?? []).map(({ name }) => name);
+    const logs = runs
+      .flatMap(({ file }) => file?.sources ?? [])
+      .filter(({ hasRequests }) => hasRequests)
+      .map(({ name }) => name);
     const advice =
       logs.length > 0
         ? `Name the log that was imported: ${logs[0]}`
@@ -156,7 +159,7 @@ async function logsAt(given: readonly string[]): Promise<{ paths: string[]; prob
 }
 
 function describeLost({ withoutRequest }: Found): string {
-  return `Left out: ${plural(withoutRequest, "failed call")} with no whole request of Chat Completions, Responses or Anthropic Messages.`;
+  return `Left out: ${plural(withoutRequest, "failed call")} with no whole request in an API that Toolmend can send.`;
 }
 
 async function confirm(): Promise<boolean> {

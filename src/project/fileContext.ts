@@ -6,6 +6,7 @@ import { findTool } from "../core/names";
 import type { Settings } from "../core/types";
 import type { ProviderName } from "../requests/providers";
 import { type Definition, NO_DEFINITION } from "./definition";
+import { isFixture } from "./fixtureName";
 import type { Loaded, Project } from "./project";
 import { CONFIG_FILE, type Config, mergeSettings } from "./settings";
 import { foldersUp, pathFrom } from "./workspace";
@@ -147,7 +148,9 @@ export class FileContext {
     name: string,
     load: (path: string) => Loaded<Content>,
   ): [string, Loaded<Content>] | undefined {
-    for (const folder of foldersUp(this.project.overrides.folder ?? dirname(this.path))) {
+    const { folder: start = dirname(this.path), home } = this.project.overrides;
+    const fallback = isFixture(this.path) ? undefined : home?.();
+    for (const folder of new Set([...foldersUp(start), ...(fallback ? foldersUp(fallback) : [])])) {
       const path = join(folder, name);
       this.consulted.add(path);
       const loaded = load(path);

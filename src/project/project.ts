@@ -12,6 +12,8 @@ interface Overrides {
   providers?: readonly ProviderName[];
   /** Where settings and tools files are looked for, in place of each file's own folder. */
   folder?: string;
+  /** The project at hand, whose settings and tools apply to a log that has none around it. */
+  home?(): string | undefined;
   /** Tools from the proxy's runs, for a name that no file defines. */
   recorded?: readonly Definition[];
 }

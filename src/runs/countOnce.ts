@@ -2,6 +2,7 @@ import { plural } from "../core/json";
 import type { EventGroup } from "./eventGroup";
 import { newestFirst } from "./findRuns";
 import type { Run } from "./run";
+import type { RunSource } from "./runFile";
 import { type Slice, slicesOf } from "./tally";
 
 /** Runs as figures across them take them: with no call twice. */
@@ -21,7 +22,7 @@ export interface Repeat {
   countedIn: Run;
 }
 
-/** Of a log that was imported more than once, the longest and then the newest import counts. */
+/** Of a log that was imported more than once, the fullest and then the newest import counts. */
 export function countOnce(all: readonly Run[]): CountedRuns {
   const runs = withoutResent(all);
   const repeats: Repeat[] = [];
@@ -38,10 +39,17 @@ export function countOnce(all: readonly Run[]): CountedRuns {
     if (runId && createdAt && sources.length === 0) claim(run, undefined, `${createdAt} ${runId}`);
   }
   const logs = newest.flatMap((run) => (run.file?.sources ?? []).map((log) => ({ run, ...log })));
-  for (const { run, name, sha256, grewFrom } of logs.sort(
-    (a, b) => b.bytes - a.bytes || b.run.importedAt - a.run.importedAt,
-  )) {
-    claim(run, name, sha256, grewFrom);
+  const replaced = new Set(
+    logs.flatMap(({ sha256, grewFrom }) => grewFrom.filter((old) => old !== sha256)),
+  );
+  const isLesser = ({ sha256, partOf }: RunSource): number =>
+    Number(replaced.has(sha256) || !!partOf);
+  logs.sort(
+    (a, b) => isLesser(a) - isLesser(b) || b.bytes - a.bytes || b.run.importedAt - a.run.importedAt,
+  );
+  for (const { run, name, sha256, grewFrom, partOf } of logs) {
+    if (partOf && holders.has(partOf)) claim(run, name, partOf, [sha256, ...grewFrom]);
+    else claim(run, name, sha256, grewFrom);
   }
 
   const leftOut = new Map<Run, Set<string | undefined>>();

@@ -1,5 +1,7 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { pause } from "../io/lock";
+import { codeOf } from "../io/problem";
 import { replaceFile } from "../io/replaceFile";
 import { prettyJson } from "../json/print";
 import { keepOutOfGit } from "./gitIgnore";
@@ -44,7 +46,7 @@ export class DraftRun {
     );
     const head = { runId, createdAt, finishedAt, importedAt, sources };
     replaceFile(path, prettyJson({ ...run, ...head }), 0o600);
-    renameSync(written, join(this.runsFolder, runId));
+    renamePatiently(written, join(this.runsFolder, runId));
     keepOutOfGit(join(this.runsFolder, runId), this.made.length > 0);
     return join(this.runsFolder, runId);
   }
@@ -54,6 +56,19 @@ export class DraftRun {
     if (existsSync(this.folder)) rmSync(this.folder, { recursive: true, maxRetries: 3 });
     for (const folder of this.made) {
       if (existsSync(folder) && readdirSync(folder).length === 0) rmdirSync(folder);
+    }
+  }
+}
+
+/** On Windows a virus scanner holds new files open, and their folder cannot be renamed meanwhile. */
+function renamePatiently(from: string, to: string): void {
+  for (let wait = 20; ; wait *= 2) {
+    try {
+      renameSync(from, to);
+      return;
+    } catch (error) {
+      if (wait > 5000 || !["EPERM", "EBUSY", "EACCES"].includes(codeOf(error))) throw error;
+      pause(wait);
     }
   }
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { ToolDefinition } from "../core/types";
 import { pause } from "../io/lock";
 import { causeOf } from "../io/problem";
@@ -51,7 +52,7 @@ function savePending(): void {
  * to, its workers and conversations are undefined, and detail lines go to standard error.
  */
 export class LiveRun {
-  private readonly writer: RunWriter | undefined;
+  private writer: RunWriter | undefined;
   /** Those that have a refusal to follow. */
   private readonly followers = new Set<Follower>();
   private readonly openSpans = new Set<ConversationSpans>();
@@ -70,6 +71,14 @@ export class LiveRun {
 
   get folder(): string | undefined {
     return this.writer?.folder;
+  }
+
+  /** Once its folder is deleted, it writes no more. */
+  checkDeleted(): boolean {
+    if (!this.writer || existsSync(this.writer.folder)) return false;
+    this.writer = undefined;
+    this.followers.clear();
+    return true;
   }
 
   addWorker({
@@ -107,7 +116,8 @@ export class LiveRun {
     const open = worker && this.within(conversation, (log) => log.addCall(worker, entry, turn));
     const { call, model, prepared } = entry;
     if (prepared.outcome === "valid") return open;
-    if (!open) console.error(formatDetail(detailOf(call.name, model, prepared)));
+    if (!open || this.writer?.events.isBehind)
+      console.error(formatDetail(detailOf(call.name, model, prepared)));
     this.saveSoon();
     return open;
   }

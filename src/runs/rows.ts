@@ -47,11 +47,16 @@ export function matchRows(
   }
 
   const steps = new Set(runs.flatMap(({ stepAliases }) => stepAliases));
+  const agents = new Set(groups.map(({ agentId }) => agentId));
+  const eventless = workers.all.filter(({ agentId }) => !agents.has(agentId));
+  const listed = new Set<string | undefined>(runs.map(({ agentId }) => agentId));
   for (const group of groups) {
     const { model, tool, outcome } = group.detail;
     // A finished run lists all its steps, so any other name is one of them in a form that we do not know.
     const named = live || steps.has(group.step ?? "") ? group : { ...group, step: undefined };
-    const candidates = workers.thatMayHave(named);
+    // So too with an agent that only the events name: it may be one that only run.json does.
+    const isStranger = group.agentId !== undefined && !listed.has(group.agentId);
+    const candidates = isStranger ? eventless : workers.thatMayHave(named);
     for (const kind of kindsOf(group.detail)) {
       const stats = { model, tool, outcome, kind, count: 0 };
       const alike = byKey.get(rowKey(stats));

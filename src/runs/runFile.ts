@@ -1,4 +1,12 @@
-import { isObject, isTextList, type JsonObject, listOf, nonEmpty, parseJson } from "../core/json";
+import {
+  isObject,
+  isTextList,
+  type JsonObject,
+  listOf,
+  nonEmpty,
+  parseJson,
+  plural,
+} from "../core/json";
 import { jsonError } from "../core/messages/jsonError";
 import { RESULTS, type Result } from "../formats/results";
 import { nestsTooDeep, TOO_DEEP } from "../json/nesting";
@@ -54,8 +62,12 @@ export interface RunSource {
   path?: string;
   bytes: number;
   sha256: string;
-  /** The digests of earlier imports that this log begins with. */
+  /** The digests of earlier imports that this log begins with, or has all the calls of. */
   grewFrom: string[];
+  /** The digest of one that has all of this log's calls, and more. */
+  partOf?: string;
+  /** False for a log that holds none, as an agent's session does. */
+  hasRequests?: boolean;
 }
 
 export interface RunFile {
@@ -100,6 +112,13 @@ export function parseRunFile(source: string): ParsedRunFile {
     problems.push({ line: 1, message: `run.json ${message}.` });
   if (typeof run.formatVersion === "number" && run.formatVersion > FORMAT_VERSION) {
     report(`has format version ${run.formatVersion}, so a newer Toolmend may show more of it`);
+  }
+  const { events: lostEvents, steps: lostSteps } = isObject(run.lost)
+    ? run.lost
+    : ({} as JsonObject);
+  if (typeof lostEvents === "number" && typeof lostSteps === "number") {
+    const lost = `${plural(lostEvents, "line")} of events and ${lostSteps} of steps`;
+    report(`says that ${lost} could not be written, so this run shows less than what happened`);
   }
   const steps = listOf(run.steps).filter(isObject);
   const names = stepNames(steps);
@@ -166,7 +185,8 @@ function stepNames(steps: JsonObject[]): string[] {
   });
 }
 
-function readSource({ name, path, bytes, sha256, grewFrom }: JsonObject): RunSource[] {
+function readSource(source: JsonObject): RunSource[] {
+  const { name, path, bytes, sha256, grewFrom, partOf, hasRequests } = source;
   return typeof name === "string" && typeof bytes === "number" && typeof sha256 === "string"
     ? [
         {
@@ -175,6 +195,8 @@ function readSource({ name, path, bytes, sha256, grewFrom }: JsonObject): RunSou
           bytes,
           sha256,
           grewFrom: isTextList(grewFrom) ? grewFrom : [],
+          partOf: nonEmpty(partOf),
+          hasRequests: hasRequests !== false,
         },
       ]
     : [];

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { addTo } from "../core/collections";
 import { equalJson, isObject, type JsonObject, writeJson } from "../core/json";
@@ -16,6 +16,7 @@ import { nestsTooDeep } from "../json/nesting";
 import { boundedName, detailOf, formatDetail, kindsOf } from "./detailLine";
 import { type Action, EVENT_TYPES } from "./eventFormat";
 import { EVENTS_FILE } from "./eventLog";
+import { EventWriter } from "./eventWriter";
 import { FOLLOW_UP_TYPE, type FollowUp, followUpText } from "./follow/followUp";
 import { keepOutOfGit } from "./gitIgnore";
 import type { Resent } from "./resent";
@@ -78,14 +79,13 @@ export class RunWriter {
   readonly folder: string;
   private readonly head: object;
   readonly steps: StepWriter;
+  readonly events: EventWriter;
   private readonly workers = new Map<string, WorkerCounters[]>();
   private readonly tools = new RunTools();
   private readonly files: Record<"run" | "tools" | "settings", SummaryFile>;
   private settings: Settings | undefined;
   private finished = false;
-  private events = 0;
-  /** An append has failed, and may have left half a line. */
-  private mayHaveHalfLine = false;
+  private eventId = 0;
 
   constructor(
     runsFolder: string,
@@ -117,6 +117,7 @@ export class RunWriter {
     };
     writeFileSync(join(this.folder, EVENTS_FILE), "", { mode: PRIVATE });
     writeFileSync(join(this.folder, STEPS_FILE), "", { mode: PRIVATE });
+    this.events = new EventWriter(join(this.folder, EVENTS_FILE));
     this.steps = new StepWriter(join(this.folder, STEPS_FILE), options.salt);
     const file = (name: string, content: () => object): SummaryFile =>
       new SummaryFile(join(this.folder, name), () => withSecretsMasked(content()));
@@ -198,7 +199,7 @@ export class RunWriter {
       step: worker.step,
       agentId: worker.agentId,
       workerRun: worker.index,
-      eventId: ++this.events,
+      eventId: ++this.eventId,
       detail: formatDetail(detail),
       origin: entry.origin,
       asLogged: call.asLogged,
@@ -206,7 +207,7 @@ export class RunWriter {
       call: captured,
       message: captured && prepared.outcome === "invalid" ? prepared.message : undefined,
     };
-    this.append(JSON.stringify(maskedLine(event, "call")));
+    this.events.add(JSON.stringify(maskedLine(event, "call")));
     for (const kind of kindsOf(detail)) {
       const row: Omit<StatsRow, "count"> = { ...names, outcome: detail.outcome, kind };
       increment(worker.stats, rowKey(row), row);
@@ -230,7 +231,7 @@ export class RunWriter {
       origin: next?.origin,
       next: captured || (next && { tool: boundedName(next.call.name) }),
     };
-    this.append(followUpText(maskedLine(line, "next")));
+    this.events.add(followUpText(maskedLine(line, "next")));
   }
 
   addResult(
@@ -257,29 +258,21 @@ export class RunWriter {
   save(finished: boolean, mode: WriteMode = "now"): void {
     if (finished !== this.finished) this.files.run.change();
     this.finished = finished;
-    try {
-      this.saveToolsAndSettings(mode);
-    } finally {
-      try {
-        if (mode === "now" || this.steps.isFull) this.steps.write();
-      } finally {
-        this.files.run.write(mode);
-      }
-    }
+    const { events, steps, files } = this;
+    if (events.isBehind || events.lost + steps.lost > 0) files.run.change();
+    tryEach(
+      () => this.saveToolsAndSettings(mode),
+      () => events.write(),
+      () => (mode === "now" || steps.isFull) && steps.write(),
+      () => files.run.write(mode),
+    );
   }
 
   /** How long the files are that `save` has yet to write. Undefined if there are none. */
   get backlog(): number | undefined {
     const behind = Object.values(this.files).filter((file) => file.isBehind);
     const length = behind.reduce((sum, file) => sum + file.length, 0);
-    return behind.length > 0 || this.steps.isBehind ? length : undefined;
-  }
-
-  private append(text: string): void {
-    const line = `${this.mayHaveHalfLine ? "\n" : ""}${text}\n`;
-    this.mayHaveHalfLine = true;
-    appendFileSync(join(this.folder, EVENTS_FILE), line, { mode: PRIVATE });
-    this.mayHaveHalfLine = false;
+    return behind.length > 0 || this.steps.isBehind || this.events.isBehind ? length : undefined;
   }
 
   private saveToolsAndSettings(mode: WriteMode): void {
@@ -316,10 +309,15 @@ export class RunWriter {
         }),
       ),
     }));
+    const lost = {
+      events: this.events.lost + (this.finished ? this.events.unwritten : 0),
+      steps: this.steps.lost + (this.finished ? this.steps.unwritten : 0),
+    };
     return {
       ...this.head,
       updatedAt,
       finishedAt: this.finished ? updatedAt : undefined,
+      lost: lost.events + lost.steps > 0 ? lost : undefined,
       steps,
     };
   }
@@ -358,6 +356,19 @@ export class RunWriter {
       ...(isSaved ? {} : settings),
     };
   }
+}
+
+/** Throws the first error, once all have been tried. */
+function tryEach(...works: (() => unknown)[]): void {
+  const errors: unknown[] = [];
+  for (const work of works) {
+    try {
+      work();
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+  if (errors.length > 0) throw errors[0];
 }
 
 /** All of the line at once, since its message may quote a part of a secret that its call holds whole. */

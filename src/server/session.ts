@@ -23,7 +23,10 @@ import { isFileUri, pathOf } from "./uris";
 export class Session {
   readonly documents = new TextDocuments(TextDocument);
   readonly buffers = new Buffers(this.documents);
-  readonly project = new Project(this.buffers);
+  readonly project = new Project(this.buffers, {
+    // Of several folders, none is more the log's than another.
+    home: () => (this.folders.length === 1 ? this.folders[0] : undefined),
+  });
   client: InitializationOptions & { capabilities: ClientCapabilities } = { capabilities: {} };
   folderUris: string[] = [];
 

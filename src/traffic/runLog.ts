@@ -55,7 +55,7 @@ export class RunLog {
 
   /** The run that the next request belongs in. */
   get current(): ProxyRun {
-    if (this.run.isOver || this.isFull !== this.wasFull) {
+    if (this.run.checkDeleted() || this.run.isOver || this.isFull !== this.wasFull) {
       this.finish();
       this.run = this.nextRun();
     }

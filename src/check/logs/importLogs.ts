@@ -1,11 +1,15 @@
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import type { Problem } from "../../io/problem";
+import { addTo } from "../../core/collections";
+import { plural } from "../../core/json";
+import { type Problem, UserError } from "../../io/problem";
 import type { Project } from "../../project/project";
 import type { Source } from "../../project/sources";
 import { DraftRun } from "../../runs/draftRun";
+import { EarlierCalls, identityOf } from "../../runs/earlierCalls";
 import { runsIn } from "../../runs/findRuns";
 import { LogDigest } from "../../runs/logDigest";
+import type { Run } from "../../runs/run";
 import type { WorkerCounters } from "../../runs/runWriter";
 import { AsLoggedNotes } from "../asLogged";
 import { wantsSchema } from "../call";
@@ -16,7 +20,7 @@ import { type HeldCall, toHeld } from "./follow/heldCall";
 import { ImportedConversations } from "./follow/importedConversations";
 import { Timeline } from "./follow/timeline";
 import { type ImportedRun, ImportedRuns } from "./importedRuns";
-import { holdsOwnSpans, OwnSpans } from "./ownSpans";
+import { takeOwnSpans } from "./ownSpans";
 
 export interface Imported extends ImportResult {
   /** The newest of `folders`. Undefined if no call was found. */
@@ -26,6 +30,8 @@ export interface Imported extends ImportResult {
   /** Those of them that are new. */
   written: string[];
   problems: Problem[];
+  /** Files in a folder that could not be read, and may be no logs. */
+  skipped: Problem[];
 }
 
 interface ImportOptions {
@@ -59,7 +65,11 @@ export async function importLogs(
 ): Promise<Imported> {
   const draft = new DraftRun(options.runsFolder);
   try {
-    return await importInto(project, sources, draft, options);
+    const runs = await runsIn(options.runsFolder);
+    return await importInto(project, sources, draft, options, {
+      runs,
+      calls: new EarlierCalls(runs),
+    });
   } finally {
     draft.discard();
   }
@@ -69,13 +79,16 @@ async function importInto(
   project: Project,
   sources: readonly Source[],
   draft: DraftRun,
-  { runsFolder, agent, prompts = true, onBytes, onDraft }: ImportOptions,
+  options: ImportOptions,
+  before: { runs: readonly Run[]; calls: EarlierCalls },
 ): Promise<Imported> {
+  const { agent, prompts = true, onBytes, onDraft } = options;
+  const { runs: earlierRuns, calls: earlierCalls } = before;
+  const skipped: Problem[] = [];
   const summary = emptyCounts();
   const problems: Problem[] = [];
   const asLogged = new AsLoggedNotes();
   let lacksSchemas = false;
-  const earlierRuns = await runsIn(runsFolder);
   const earlier = earlierRuns.flatMap((run) => run.file?.sources ?? []);
   const runs = new ImportedRuns(draft, earlierRuns, agent, prompts);
 
@@ -112,21 +125,9 @@ async function importInto(
     ...source,
     stream: digests.get(source.path)?.read(source),
   }));
-  const others: Source[] = [];
-  const spans = new OwnSpans();
-  let spansFile: string | undefined;
-  for (const [at, source] of read.entries()) {
-    const isOwn = !agent && !sources[at]?.stream && (await holdsOwnSpans(source.path));
-    if (!isOwn || !source.stream) {
-      others.push(source);
-      continue;
-    }
-    await spans.read(source.path, source.stream);
-    spansFile ??= source.path;
-    logOf(source.path, undefined);
-  }
-  if (spansFile !== undefined) {
-    const log = logOf(spansFile, undefined);
+  const { spans, others } = await takeOwnSpans(read, agent ? [] : sources);
+  if (spans.files.length > 0) {
+    const [log] = spans.files.map((file) => logOf(file, undefined)) as [ImportedLog];
     for (const { verdict = "unchecked", time } of spans.write(
       log.run.writer,
       workerOf(log, false),
@@ -140,13 +141,19 @@ async function importInto(
   for await (const part of checkFiles(project, others, onBytes, timeline)) {
     const { path } = part.source;
     problems.push(...problemsOf(path, part.findings));
+    for (const { code, message } of part.findings)
+      if (code === "skipped" && part.source.discovery === "found")
+        skipped.push({ file: path, line: 1, message });
     for (const call of part.calls) {
+      const ownTime = timeOf(call);
+      const identity = call.isQuoted ? undefined : identityOf(call, ownTime);
+      if (!earlierCalls.admits(path, identity)) continue;
       countCall(summary, call);
       if (summary.calls % CALLS_A_TURN === 0) await setImmediate();
       lacksSchemas ||= wantsSchema(call);
       asLogged.add(call);
-      const ownTime = timeOf(call);
       const log = logOf(path, ownTime);
+      if (identity !== undefined) addTo(log.run.identities, log.name, identity);
       log.time = ownTime ?? log.time;
       log.run.addCall(ownTime);
       const { held, length } = toHeld(
@@ -161,16 +168,37 @@ async function importInto(
   await writeHeld(true);
 
   const importedBefore: string[] = [];
+  const sameBytes = new Set<string>();
   for (const { path, stream } of sources) {
     // A log of requests may have a file for each, and some of those hold only messages.
     const isPart = !agent && !runs.isEmpty && names.has(path);
     const { name, run } = logs.get(path) ?? (isPart ? logOf(path, undefined) : {});
     const log = name === undefined ? undefined : digests.get(path)?.finish(name);
     if (!run || !log) continue;
-    run.logs.push({ ...log, path: stream ? undefined : path });
-    const isKnown = log.grewFrom.length > 0 || earlier.some((known) => known.sha256 === log.sha256);
+    for (const digest of [log.sha256, ...log.grewFrom]) sameBytes.add(digest);
+    const { replaces, partOf } = earlierCalls.relationsOf(path);
+    const grewFrom = [...new Set([...log.grewFrom, ...replaces])].filter(
+      (old) => old !== log.sha256,
+    );
+    const hasRequests = timeline.filesWithRequests.has(path);
+    run.logs.push({ ...log, grewFrom, partOf, hasRequests, path: stream ? undefined : path });
+    const isKnown =
+      grewFrom.length > 0 || partOf || earlier.some((known) => known.sha256 === log.sha256);
     if (isKnown) importedBefore.push(log.name);
   }
+  const overlaps = earlierCalls.overlaps(sameBytes);
+  if (overlaps.length > 0 && earlierCalls.leftTo.size === 0) {
+    if (sources.some(({ stream }) => stream))
+      throw new UserError(
+        `some of these calls are in ${overlaps[0]?.run.id} already. Import the log as a file, so that they can be left out`,
+      );
+    draft.discard();
+    earlierCalls.restartWithout(overlaps);
+    return importInto(project, sources, draft, options, before);
+  }
+  const left = [...earlierCalls.leftTo].map(
+    ([run, count]) => `Left out: ${plural(count, "call")} that ${run.id} has already.`,
+  );
   const folders = await runs.publish(sources);
   return {
     folder: folders.at(-1),
@@ -180,8 +208,9 @@ async function importInto(
     ...conversations.savings,
     importedBefore,
     lacksSchemas,
-    notes: asLogged.list(),
+    notes: [...left, ...asLogged.list()],
     problems,
+    skipped,
   };
 }
 

@@ -5,6 +5,7 @@ import { plainName } from "../../io/logName";
 import { fileNameFor } from "../../io/printable";
 import type { Source } from "../../project/sources";
 import type { DraftRun } from "../../runs/draftRun";
+import { writeIdentities } from "../../runs/earlierCalls";
 import { Run } from "../../runs/run";
 import type { RunSource } from "../../runs/runFile";
 import { RunWriter } from "../../runs/runWriter";
@@ -12,6 +13,8 @@ import { RunWriter } from "../../runs/runWriter";
 /** A run that an import is writing. Its times are its logs' own, and absent if they have none. */
 export class ImportedRun {
   readonly logs: RunSource[] = [];
+  /** Of its calls, by their logs. */
+  readonly identities = new Map<string, number[]>();
   /** A run with no call is not kept. */
   hasCalls = false;
   first: number | undefined;
@@ -57,7 +60,10 @@ export class ImportedRuns {
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([, run]) => run)
       .filter(({ hasCalls }) => hasCalls);
-    for (const { writer } of runs) writer.save(true);
+    for (const { writer, identities } of runs) {
+      writer.save(true);
+      writeIdentities(writer.folder, Object.fromEntries(identities));
+    }
     const kept = this.agent ? await Promise.all(runs.map((run) => this.sameAs(run))) : [];
     // The last moment at which Ctrl-C is seen.
     await setImmediate();

@@ -5,6 +5,7 @@ import { lineBatches } from "../../io/lines";
 import { readBytes } from "../../io/logFile";
 import type { Problem } from "../../io/problem";
 import { attributesOf } from "../../logs/spanAttributes";
+import type { Source } from "../../project/sources";
 import { type Detail, parseDetail, UNKNOWN } from "../../runs/detailLine";
 import { type FollowedCall, Follower, type SeenTurn } from "../../runs/follow/follower";
 import type { RunWriter, WorkerCounters } from "../../runs/runWriter";
@@ -22,7 +23,22 @@ interface ExportedStep {
 /** Inside a string, its quotes would be escaped. */
 const MARK = `"${STEPS_ATTRIBUTE}"`;
 
-export async function holdsOwnSpans(path: string): Promise<boolean> {
+/** Reads those of `sources` that hold Toolmend's spans. Only one that is among `files` can be looked at first. */
+export async function takeOwnSpans(
+  sources: readonly Source[],
+  files: readonly Source[],
+): Promise<{ spans: OwnSpans; others: Source[] }> {
+  const [spans, others] = [new OwnSpans(), [] as Source[]];
+  const onDisk = new Set(files.filter(({ stream }) => !stream).map(({ path }) => path));
+  for (const source of sources) {
+    const { path, stream } = source;
+    if (stream && onDisk.has(path) && (await holdsOwnSpans(path))) await spans.read(path, stream);
+    else others.push(source);
+  }
+  return { spans, others };
+}
+
+async function holdsOwnSpans(path: string): Promise<boolean> {
   try {
     for await (const lines of lineBatches(readBytes(path))) {
       const own = lines.find(
@@ -37,11 +53,13 @@ export async function holdsOwnSpans(path: string): Promise<boolean> {
 }
 
 /** The conversations in a collector's file of OTLP JSON, whose spans come in any order and may come twice. */
-export class OwnSpans {
+class OwnSpans {
+  readonly files: string[] = [];
   readonly problems: Problem[] = [];
   private readonly conversations = new Map<unknown, ExportedStep[]>();
 
   async read(file: string, chunks: AsyncIterable<Buffer>): Promise<void> {
+    this.files.push(file);
     let line = 0;
     for await (const lines of lineBatches(chunks)) {
       for (const { bytes } of lines) {

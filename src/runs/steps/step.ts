@@ -22,7 +22,7 @@ const STEP_TYPES = [
 
 const CALL_VERDICTS = ["valid", "repaired", "invalid", "unchecked"] as const;
 
-/** What is always recorded of a step. docs/runs.md explains each key. */
+/** What is always recorded of a step. */
 export interface Outline {
   conversation: number;
   /** Its place in its conversation. Step 0 opens that, and has the type `conversation`. */

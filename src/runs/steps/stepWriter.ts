@@ -15,6 +15,8 @@ const MASKED_KEYS = [...TEXT_KEYS, "tool", "id", "name"] as const;
 
 /** Appends to a run's file of steps, a batch at a time, with secrets masked. */
 export class StepWriter {
+  /** How many steps were dropped. */
+  lost = 0;
   private waiting: StepRecord[] = [];
   private waitingLength = 0;
   private conversations = 0;
@@ -26,6 +28,10 @@ export class StepWriter {
     private readonly path: string,
     private readonly salt = randomBytes(12).toString("hex"),
   ) {}
+
+  get unwritten(): number {
+    return this.waiting.length;
+  }
 
   get isBehind(): boolean {
     return this.waiting.length > 0;
@@ -44,7 +50,7 @@ export class StepWriter {
   }
 
   add(step: StepRecord): void {
-    if (this.waitingLength > MAX_WAITING_LENGTH) return;
+    if (this.waitingLength > MAX_WAITING_LENGTH) return void this.lost++;
     this.waiting.push(step);
     this.waitingLength += TEXT_KEYS.reduce((sum, key) => sum + (step[key]?.length ?? 0), 200);
   }

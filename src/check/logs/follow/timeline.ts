@@ -25,6 +25,7 @@ const OWN_LENGTH = 500;
 
 /** Holds what logs show, and gives it back a conversation at a time, in the order that it happened. */
 export class Timeline<Held extends { call: ToolCall }> {
+  readonly filesWithRequests = new Set<string>();
   /** Those with entries to write: the file of each, and how many of its entries are in `length`. */
   private readonly open = new Map<Thread, { file: string; counted: number }>();
   private readonly threads = new Threads();
@@ -46,6 +47,7 @@ export class Timeline<Held extends { call: ToolCall }> {
   /** Adds the exchange's messages to their conversation, and gives its calls their turns. */
   see(exchange: Exchange, file: string): void {
     if (this.reading.file !== file) this.reading = this.startFile(file);
+    if (exchange.request) this.filesWithRequests.add(file);
     for (const { entry, site, session } of exchange.entries) {
       const thread = this.sessionThread(session, entry.is === "reply" ? entry : undefined);
       const placed = { origin: this.originOf(file, placeOf(site)), time: timeOf(placeOf(site)) };
