@@ -17,7 +17,7 @@ import {
 } from "../proxy/baseUrls";
 import { drain } from "../proxy/drain";
 import { isLoopback } from "../proxy/loopback";
-import { proxyHandler, SERVER_OPTIONS } from "../proxy/server";
+import { type ProxyState, proxyHandler, SERVER_OPTIONS } from "../proxy/server";
 import { startTelemetry } from "../proxy/telemetry";
 import { TOKEN_VARIABLE, Token } from "../proxy/token";
 import { companyProxyFor } from "../proxy/upstream";
@@ -25,6 +25,7 @@ import { DiskLimit } from "../runs/diskLimit";
 import { describeRetries, NO_RETRIES, plusRetry, type RetryCost } from "../runs/follow/retryCost";
 import { DEFAULT_RETRIES } from "../traffic/relay";
 import { RunLog } from "../traffic/runLog";
+import { noticeBypass } from "./bypassNotice";
 import { EXIT, UsageError } from "./command";
 import { followSettings, PROXY_OPTIONS, upstreamFrom, wholeNumber } from "./proxyOptions";
 import { jsonText, print, shownPath, warn } from "./terminal";
@@ -114,8 +115,14 @@ export async function proxy(args: string[]): Promise<number> {
     },
   });
   let wasReached = false;
+  const endNotice = command === undefined ? undefined : noticeBypass();
+  let failure: string | undefined;
+  const tellEditor = (): unknown =>
+    process.connected && process.send?.({ failure } satisfies ProxyState);
   server.once("request", () => {
     wasReached = true;
+    endNotice?.();
+    tellEditor();
   });
   const hostNames = [host, ...(values["allow-host"] ?? [])].map((name) => name.toLowerCase());
   server.on(
@@ -130,6 +137,11 @@ export async function proxy(args: string[]): Promise<number> {
       log,
       warn: say,
       tracerFor: telemetry?.tracerFor,
+      onReach(cause) {
+        if (cause === failure) return;
+        failure = cause;
+        tellEditor();
+      },
     }),
   );
 
@@ -154,6 +166,7 @@ export async function proxy(args: string[]): Promise<number> {
     status = await (stopped ?? runAgent(command ?? "", commandArgs, env));
     return status;
   } finally {
+    endNotice?.();
     server.close().closeAllConnections();
     // With the agent, its conversations have ended.
     log.finish(command !== undefined);

@@ -23,6 +23,13 @@ export interface ServerOptions extends Omit<RelayOptions, "settings"> {
   hostNames: readonly string[];
   /** Where there is one, every request needs it. */
   token: Token | undefined;
+  /** After each request: why the upstream could not be reached, if it could not. */
+  onReach?(failure: string | undefined): void;
+}
+
+/** What the proxy tells an editor that has started it, at the first request and whenever it changes. */
+export interface ProxyState {
+  failure: string | undefined;
 }
 
 /** A local model can think for longer than any limit. */
@@ -47,14 +54,16 @@ export function proxyHandler(options: ServerOptions): RequestListener {
     if (refusal) return refuse(response, 403, refusal);
     const hungUp = new AbortController();
     response.on("close", () => response.writableFinished || hungUp.abort());
-    forward(request, response, upstream, hungUp.signal, options, lessons).catch(
+    forward(request, response, upstream, hungUp.signal, options, lessons).then(
+      () => options.onReach?.(undefined),
       (error: unknown) => {
-        if (!hungUp.signal.aborted)
-          options.warn(
-            `The connection to ${upstream.url.host} failed: ${codeOf(error) || messageOf(error)}.`,
-          );
-        // An error status would be the proxy's own word. A broken connection is what the agent would have had.
-        response.socket?.destroySoon();
+        const cause = codeOf(error) || messageOf(error);
+        if (hungUp.signal.aborted) return;
+        options.warn(`The connection to ${upstream.url.host} failed: ${cause}.`);
+        // A reply that has begun must not look whole.
+        if (response.headersSent) return void response.socket?.destroySoon();
+        options.onReach?.(cause);
+        refuse(response, 502, `got no answer from ${upstream.url.host}: ${cause}`);
       },
     );
   };
@@ -111,7 +120,7 @@ async function forward(
   options.token?.hideIn(bytes);
   const request =
     isWhole && !headers["content-encoding"]
-      ? new ModelRequest(api, bytes.toString(), incoming.url)
+      ? new ModelRequest(api, bytes, incoming.url)
       : undefined;
   const { host } = upstream.url;
   if (!request) {

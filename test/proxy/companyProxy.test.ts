@@ -93,7 +93,9 @@ test("a certificate that is not trusted stops the request", async () => {
     ...env,
     NODE_EXTRA_CA_CERTS: "",
   });
-  await expect(ask("chat", { baseURL: proxy.url }, REQUEST)).rejects.toThrow("Connection error");
+  await expect(ask("chat", { baseURL: proxy.url }, REQUEST)).rejects.toThrow(
+    /502.*SELF_SIGNED_CERT/,
+  );
   expect((await proxy.stop()).stderr).toContain("SELF_SIGNED_CERT");
 });
 

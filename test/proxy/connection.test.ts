@@ -117,7 +117,11 @@ test("errors, garbage, redirects and other paths reach the agent as they were se
     body: JSON.stringify(chatRequest()),
   });
   upstream.close();
-  await expect(post(proxy)).rejects.toThrow("fetch failed");
+  const down = await post(proxy);
+  expect([down.status, (await down.json()).error.message]).toEqual([
+    502,
+    expect.stringMatching(/got no answer from 127.*: ECONN/),
+  ]);
   await proxy.stop();
   expect(proxy.folder.toolmend("stats").stdout).toMatch(/\n1 run: 3 unchecked\n$/);
 });

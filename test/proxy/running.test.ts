@@ -1,8 +1,10 @@
+import { execFile } from "node:child_process";
 import { existsSync, rmSync, utimesSync } from "node:fs";
+import { promisify, stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
 import { serve, startProxy } from "../support/proxy";
 import { answer, ask, provider, requestCase } from "../support/rejections";
-import { runNames, scratch } from "../support/scratch";
+import { CLI, runNames, scratch } from "../support/scratch";
 import { APIS } from "./apis";
 
 const { request: REQUEST } = requestCase("control-rate-limit");
@@ -103,11 +105,47 @@ test("an agent's own OTEL variables start no exporter", async () => {
   const env = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url };
   for (const [flags, exports] of [
     [[], 0],
-    [["--otel"], 1],
+    [["--otel"], 2],
   ]) {
     const proxy = await startProxy((await model('{"item":"lamp"}')).url, flags, scratch(), env);
     await inputVia(proxy);
     await proxy.stop();
     expect(collector.requests.length).toBe(exports);
   }
+});
+
+test("a run whose folder is deleted is followed by a new one", async () => {
+  const proxy = await startProxy((await model('{"item":"lamp"}')).url);
+  await inputVia(proxy);
+  rmSync(proxy.folder.path(".local"), { recursive: true });
+  await inputVia(proxy);
+  await inputVia(proxy);
+  expect((await proxy.stop()).stderr).not.toContain("cannot record");
+  expect(proxy.folder.json("stats")).toMatchObject({ steps: { calls: 2 }, problems: [] });
+});
+
+test("an agent that sends nothing is told so while it runs, and in a terminal only by the title", async () => {
+  const agent = [process.execPath, "-e", "setTimeout(console.error, 24000, 'ending')"];
+  const command = [
+    process.execPath,
+    CLI,
+    "proxy",
+    "--upstream",
+    "http://127.0.0.1:9",
+    "--",
+    ...agent,
+  ];
+  const run = ([program, ...args]) => promisify(execFile)(program, args, { cwd: scratch().root });
+  const quoted = command.map((word) => JSON.stringify(word)).join(" ");
+  const [piped, onTerminal] = await Promise.all([
+    run(command),
+    process.platform === "linux" && run(["script", "-qec", quoted, "/dev/null"]),
+  ]);
+  expect(piped.stderr).toMatch(/No request has reached the proxy yet.*ending/s);
+  if (!onTerminal) return;
+  const { stdout } = onTerminal;
+  expect(stdout.indexOf("\x1b]2;Toolmend: No request")).toBeGreaterThan(0);
+  expect(stripVTControlCharacters(stdout.replace(/\]\d;.*?URL\?./g, "[0m"))).not.toContain(
+    "No request has reached",
+  );
 });
