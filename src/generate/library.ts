@@ -1,7 +1,25 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join, sep } from "node:path";
-import { engines, exports as entryPoints, license, name, types, version } from "../../package.json";
+import {
+  bin,
+  engines,
+  exports as entryPoints,
+  license,
+  name,
+  types,
+  version,
+} from "../../package.json";
 import { isObject } from "../core/json";
 import { UserError } from "../io/problem";
 import { prettyJson } from "../json/print";
@@ -33,6 +51,7 @@ export function addLibrary(workspace: Workspace, project: TestProject): AddedLib
     ? { manifest: undefined, tarball: undefined, relock: undefined }
     : declare(workspace, project, tarballOf(files));
   for (const [path, bytes] of files) write(join(project.root, "node_modules", name, path), bytes);
+  linkCommand(join(project.root, "node_modules"));
   return added;
 }
 
@@ -47,7 +66,7 @@ function declare(workspace: Workspace, { root, folder }: TestProject, bytes: Buf
   if (!manifest) throw new UserError(`Cannot change ${path}, since it cannot be read.`);
   write(tarball, bytes);
   const integrity = `sha512-${createHash("sha512").update(bytes).digest("base64")}`;
-  const entry = { version, integrity, dev: true, license, engines: { node: engines.node } };
+  const entry = { version, integrity, dev: true, license, bin, engines: { node: engines.node } };
   return { manifest, tarball, relock: lockDependency(root, { name, spec, tarball, entry }) };
 }
 
@@ -60,11 +79,12 @@ function libraryFiles(): Map<string, Buffer> {
     engines: { node: engines.node },
     main: entryPoints["."].require.default,
     types,
+    bin,
     exports: entryPoints,
   };
   // Every bundle is in dist/.
   const built = readdirSync(__dirname, { recursive: true, encoding: "utf8" })
-    .filter((path) => !/^(cli|extension)\b/.test(path) && statSync(join(__dirname, path)).isFile())
+    .filter((path) => !/^extension\b/.test(path) && statSync(join(__dirname, path)).isFile())
     .sort()
     .map((path): [string, Buffer] => [
       `dist/${path.replaceAll(sep, "/")}`,
@@ -76,6 +96,23 @@ function libraryFiles(): Map<string, Buffer> {
     .filter((path) => existsSync(path))
     .map((path): [string, Buffer] => ["LICENSE", readFileSync(path)]);
   return new Map([["package.json", Buffer.from(prettyJson(manifest))], ...licence, ...built]);
+}
+
+/** Where `npx` looks for it. */
+function linkCommand(modules: string): void {
+  const [link, target] = [join(modules, ".bin", name), join("..", name, bin.toolmend)];
+  chmodSync(join(modules, name, bin.toolmend), 0o755);
+  if (process.platform === "win32") {
+    write(`${link}.cmd`, Buffer.from(`@node "%~dp0${target}" %*\r\n`));
+    write(
+      link,
+      Buffer.from(`#!/bin/sh\nexec node "$(dirname "$0")/../${name}/${bin.toolmend}" "$@"\n`),
+    );
+    return;
+  }
+  mkdirSync(dirname(link), { recursive: true });
+  rmSync(link, { force: true });
+  symlinkSync(target, link);
 }
 
 function write(path: string, bytes: Buffer): void {

@@ -200,7 +200,10 @@ test.each([
       const { status, stderr } = folder.run("npm", [command, ...flags]);
       expect(status, stderr).toBe(0);
     };
-    const passes = () => folder.node(["--test", `${at}${TEST}`]).status === 0;
+    const check = ["--no", "--offline", "toolmend", "check", "--format", "github"];
+    const passes = () =>
+      folder.node(["--test", `${at}${TEST}`]).status === 0 &&
+      folder.run("npx", check, { cwd: folder.path(at) }).stdout.includes("1 file, ");
     npm("install");
     const client = await startClient(folder.root);
     await client.run("createTests", {
