@@ -9,6 +9,7 @@ import { codeServer, findCodeServer, findOnPath, ROOT } from "./codeServer.mjs";
 
 const run = (command) => execSync(command, { cwd: ROOT, stdio: "inherit" });
 const examples = join(ROOT, "examples");
+process.env.TOOLMEND_SHOW_RUN = "sample-real";
 
 if (findOnPath("code")) {
   run("npm run build");
@@ -29,7 +30,7 @@ if (findOnPath("code")) {
   const { name, version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   const editor = codeServer(binary, join(ROOT, "out", "code-server"), {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "workbench.startupEditor": "readme",
+    "workbench.startupEditor": "none",
   });
   editor.install(join(ROOT, `${name}-${version}.vsix`));
   const password = process.env.PASSWORD || randomBytes(12).toString("hex");

@@ -1,4 +1,4 @@
-// Asks a real model, without the proxy and with it, and prints the tables of docs/real-model.md.
+// Asks a real model, without the proxy and with it, and prints their tables for docs/measurements.md.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
@@ -11,7 +11,6 @@ import { ROOT } from "../../scripts/codeServer.mjs";
 import { CLI } from "../bench/measure.mjs";
 import { writtenCalls } from "./grade.mjs";
 import { installModel } from "./install.mjs";
-import { saveSample } from "./sample.mjs";
 import { serveModel } from "./serve.mjs";
 import { tablesOf } from "./tables.mjs";
 import { requestFor, tasksOf } from "./tasks.mjs";
@@ -21,7 +20,6 @@ const { values } = parseArgs({
     model: { type: "string", default: "ibm-granite/granite-4.0-350m" },
     set: { type: "string", default: "1" },
     part: { type: "string", multiple: true, default: ["recovery", "off", "on"] },
-    sample: { type: "boolean" },
   },
 });
 const name = values.model.split("/").at(-1);
@@ -55,7 +53,6 @@ async function measureCalls(upstream, parser) {
     measured.push({ task, direct, proxied, requests: upstream.requestCount() - before });
   }
   await proxy.stop();
-  if (values.sample && parser === "off") saveSample(runs);
   return measured;
 }
 

@@ -25,7 +25,10 @@ const server = spawn(program, ["serve"], { env, stdio: "ignore" });
 function templateFor(weights) {
   const own = readFileSync(join(weights, "../source/chat_template.jinja"), "utf8");
   const [before, after] = ["prefix", "suffix"].map((part) =>
-    new RegExp(`tools_system_message_${part} = '(.*)'`).exec(own)[1].replaceAll("\\n", "\n"),
+    new RegExp(`tools_system_message_${part} = '(.*)'`)
+      .exec(own)[1]
+      .replaceAll("\\n", "\n")
+      .replaceAll('\\"', '"'),
   );
   const turn = (role, text) => `<|start_of_role|>${role}<|end_of_role|>${text}<|end_of_text|>\n`;
   const call =
@@ -111,13 +114,13 @@ test("a prompt that Ollama cuts is a cause, in both its APIs, and one that it ha
 test("the model's call is read from Ollama's stream", async () => {
   const proxy = await startProxy(host);
   const stream = await chat(proxy.url, {
-    tools: grep({ type: "array", items: { type: "string" } }),
-    messages: [user('Call grep with the pattern "TODO".')],
-    options: { num_predict: 60, temperature: 0 },
+    tools: grep({ type: "string" }),
+    messages: [user('Search the files for "TODO".')],
+    options: { num_predict: 60, temperature: 0, num_ctx: 1024 },
     stream: true,
   });
   const calls = [];
   for await (const { message } of stream) calls.push(...(message.tool_calls ?? []));
-  expect(calls).toMatchObject([{ function: { name: "grep", arguments: { pattern: ["TODO"] } } }]);
+  expect(calls).toMatchObject([{ function: { name: "grep", arguments: { pattern: "TODO" } } }]);
   expect((await proxy.stop()).stderr).toMatch(/0 unchecked/);
 });

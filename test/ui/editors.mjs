@@ -18,7 +18,11 @@ export default async function startEditors(project) {
       const agents = join(home, "agents");
       const editor = codeServer(binary, home);
       editor.install(VSIX);
-      const env = { CODEX_HOME: join(agents, "codex"), QWEN_RUNTIME_DIR: join(agents, "qwen") };
+      const env = {
+        CODEX_HOME: join(agents, "codex"),
+        QWEN_RUNTIME_DIR: join(agents, "qwen"),
+        TOOLMEND_SHOW_RUN: "sample-real",
+      };
       return { home, agents, ...(await editor.start(["--auth", "none"], { env })) };
     }),
   );
