@@ -90,10 +90,10 @@ export const CountsRequest = new RequestType<
   void
 >("toolmend/counts");
 
-/** The tools that these files define or can name. */
+/** The tools that these files define or can name, and what keeps others from being read. */
 export const ToolsRequest = new RequestType<
   { uris: string[] },
-  (ToolRef & { description?: string })[],
+  { tools: (ToolRef & { description?: string })[]; problems: string[] },
   void
 >("toolmend/tools");
 

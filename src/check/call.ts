@@ -60,7 +60,7 @@ interface Unchecked {
 /** Something to show at a place in a file. */
 export interface Finding {
   severity: "error" | "warning" | "info";
-  /** Names an entry of docs/repairs.md or, for a finding of a request, of docs/rejections.md. */
+  /** Names a row of docs/codes.md. */
   code: string;
   message: string;
   range: Range;
@@ -223,9 +223,12 @@ export function describeVerdict(verdict: CheckedCall["verdict"]): string {
   return [outcome, causesOf(verdict).join(", ")].filter(Boolean).join(": ");
 }
 
+const UNREADABLE = /cannot (be )?read/i;
+
 /** Whether a tools file could give an unchecked call a verdict. */
 export function wantsSchema({ definition, verdict }: CheckedCall): boolean {
-  return !definition && verdict.outcome === "unchecked" && verdict.why !== FREE_TEXT;
+  if (definition || verdict.outcome !== "unchecked") return false;
+  return verdict.why !== FREE_TEXT && !UNREADABLE.test(verdict.why);
 }
 
 export function titleOf(call: CheckedCall): string {

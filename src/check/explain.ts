@@ -7,12 +7,13 @@ import { showJson } from "../json/print";
 import { pathFrom } from "../project/workspace";
 import type { Detail } from "../runs/detailLine";
 import type { Advisory } from "./advice/advisory";
-import { type CheckedCall, wantsSchema } from "./call";
-import { explainCode, HOW_TO_GET_TOOLS, IN_AGENT } from "./catalog";
+import type { CheckedCall } from "./call";
+import { explainCode, IN_AGENT } from "./catalog";
 import { exactArguments } from "./exactArguments";
 import { describeDrift, pinState } from "./fixtures/pin";
 import { MASKED } from "./masked";
 import { lacksArguments } from "./rejection";
+import { wayToSchema } from "./wayToSchema";
 
 const HEADINGS = {
   valid: "Valid",
@@ -67,8 +68,13 @@ function explainObserved({ isObserved, result, verdict, rejection }: CheckedCall
 function explainVerdict(call: CheckedCall): string[] {
   const { verdict, rejection } = call;
   switch (verdict.outcome) {
-    case "unchecked":
-      return [plain(verdict.why), ...(wantsSchema(call) ? [HOW_TO_GET_TOOLS] : [])];
+    case "unchecked": {
+      const way = wayToSchema(call);
+      return [
+        plain(verdict.why),
+        ...(way ? [way.namesTools ? plain(way.advice) : way.advice] : []),
+      ];
+    }
     case "invalid":
       return [
         verdict.message === rejection?.error

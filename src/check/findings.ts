@@ -5,9 +5,10 @@ import { FieldLocator, offsetsOfField, rangeInString } from "../json/locate";
 import type { Range } from "../json/record";
 import { advisoriesOn } from "./advice/advisories";
 import { subjectOf } from "./advice/advisory";
-import { type CheckedCall, type Finding, wantsSchema } from "./call";
-import { explainCode, HOW_TO_GET_TOOLS, IN_AGENT } from "./catalog";
+import type { CheckedCall, Finding } from "./call";
+import { explainCode, IN_AGENT } from "./catalog";
 import { describeDrift, driftRange, pinState } from "./fixtures/pin";
+import { wayToSchema } from "./wayToSchema";
 
 const MAX_PER_CALL = 50;
 
@@ -88,7 +89,8 @@ function verdictFindings(call: CheckedCall, places: CallRanges): CallFinding[] {
       return [];
     case "unchecked": {
       // Most agent logs hold no schemas, so there it is no cause for a warning on every call.
-      const message = `"${call.name}" was not checked. ${verdict.why}${wantsSchema(call) ? ` ${HOW_TO_GET_TOOLS}` : ""}`;
+      const message =
+        `"${call.name}" was not checked. ${verdict.why} ${wayToSchema(call)?.advice ?? ""}`.trim();
       return [
         {
           severity: call.case ? "warning" : "info",

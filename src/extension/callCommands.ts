@@ -133,10 +133,15 @@ async function pickTool(server: LanguageServer): Promise<ToolRef | undefined> {
     ...configs,
     ...fixtures,
   ];
-  const tools = await server.request(ToolsRequest, { uris: [...new Set(uris.map(String))] });
+  const { tools, problems } = await server.request(ToolsRequest, {
+    uris: [...new Set(uris.map(String))],
+  });
   if (tools.length === 0) {
-    throw new UserError("No tool definition was found. Open a tools file and try again.");
+    throw new UserError(
+      problems[0] ?? "No tool definition was found. Open a tools file and try again.",
+    );
   }
+  if (problems[0]) void vscode.window.showWarningMessage(asText(problems[0]));
   const items = tools.map((tool) => ({
     tool,
     label: asText(tool.name),

@@ -33,6 +33,7 @@ const SELECTOR = ["json", "jsonc", "jsonl", LOG_LANGUAGE].flatMap((language) =>
 const LINKED_COMMANDS = [
   "toolmend.previewRetryMessage",
   "toolmend.reviewPin",
+  "toolmend.pickToolsFile",
   "toolmend.server.pin",
   "toolmend.server.saveFixture",
   "toolmend.server.createTests",

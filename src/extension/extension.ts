@@ -7,6 +7,7 @@ import { Recording } from "./record/recording";
 import { Conversations } from "./runs/conversations";
 import { EventDocuments } from "./runs/eventDocuments";
 import { Reports } from "./runs/report";
+import { showAtStart } from "./runs/showAtStart";
 import { RunStore } from "./runs/store";
 import { RunsView } from "./runs/view";
 import { showStatus } from "./status";
@@ -14,6 +15,7 @@ import { Suggestions } from "./suggest/suggestions";
 import { ToolsFileRuns } from "./suggest/toolsFile";
 import { Trials } from "./suggest/trials";
 import { PinTests } from "./testing";
+import { showFailure } from "./ui";
 
 /** What the editor tests cannot reach through VS Code's own API. It is no public interface. */
 interface Internals {
@@ -72,6 +74,7 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
     }),
   );
   running = server;
+  showAtStart(store, runs, conversations).catch(showFailure);
   return context.extensionMode === vscode.ExtensionMode.Test
     ? { server, runs, conversations, reports, tests, trials, status }
     : undefined;

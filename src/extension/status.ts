@@ -31,8 +31,11 @@ export function showStatus(
       item.text = "";
       return item.hide();
     }
-    const { calls, unchecked, drifted } = counts;
-    item.text = `$(tools) ${plural(calls, "call")}: ${calls - unchecked} checked, ${unchecked} unchecked`;
+    const { calls, invalid, repaired, unchecked, drifted } = counts;
+    const notValid = Object.entries({ refused: invalid, repaired, unchecked })
+      .filter(([, count]) => count > 0)
+      .map(([outcome, count]) => `${count} ${outcome}`);
+    item.text = `$(tools) ${plural(calls, "call")}: ${notValid.join(", ") || "valid"}`;
     item.tooltip = `Toolmend found ${describeCounts(counts)}${drifted > 0 ? `; ${plural(drifted, "pin")} drifted` : ""}.`;
     item.show();
   }

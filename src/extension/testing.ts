@@ -1,17 +1,23 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { plural } from "../core/json";
 import { causeOf, UserError } from "../io/problem";
 import { FIXTURE_GLOB, isFixture } from "../project/fixtureName";
 import type { CallIdentity, CallsRef, PinnedCase, Pins, ServerCommands } from "../protocol";
 import { PinsRequest } from "../protocol";
 import type { LanguageServer } from "./client";
-import { asText, toRange } from "./ui";
+import { asText, inform, toRange } from "./ui";
 
 /** What VS Code passes a command from a test's failure. */
 export interface FailedTest {
   test: vscode.TestItem;
   message: vscode.TestMessage;
+}
+
+interface Results {
+  passed: number;
+  failed: { message: string; location: vscode.Location }[];
 }
 
 /** Every pinned case as a test in the Test Explorer. */
@@ -71,7 +77,17 @@ export class PinTests implements vscode.Disposable {
   async runAll(): Promise<void> {
     await this.discover();
     if (!this.explorer?.controller.items.size) throw new UserError("No fixture has a pin yet.");
-    await this.run(new vscode.TestRunRequest(undefined, undefined, this.profile));
+    const { passed, failed } = await this.run(
+      new vscode.TestRunRequest(undefined, undefined, this.profile),
+    );
+    const [first] = failed;
+    if (!first) return inform(`${plural(passed, "pin")} checked, and none has drifted.`);
+    const where = vscode.workspace.asRelativePath(first.location.uri);
+    const summary = `${failed.length} failed and ${passed} passed. In ${where}: ${first.message}`;
+    void vscode.window.showWarningMessage(asText(summary), "Open").then(async (answer) => {
+      const { uri, range: selection } = first.location;
+      if (answer) await vscode.window.showTextDocument(uri, { selection });
+    });
   }
 
   /** Checks the pin of one call again, so that its mark is current. */
@@ -209,7 +225,8 @@ export class PinTests implements vscode.Disposable {
     await this.run(request);
   }
 
-  private async run(request: vscode.TestRunRequest): Promise<void> {
+  private async run(request: vscode.TestRunRequest): Promise<Results> {
+    const results: Results = { passed: 0, failed: [] };
     const run = this.controller.createTestRun(request);
     const selected = request.include ?? [...this.controller.items].map(([, item]) => item);
     const isIn = (items: readonly vscode.TestItem[], item: vscode.TestItem): boolean =>
@@ -223,6 +240,8 @@ export class PinTests implements vscode.Disposable {
           new vscode.Location(vscode.Uri.parse(id), toRange(range));
         // A case that cannot be read is no test, so its file must fail in its place.
         if (problems.length > 0 && selected.includes(file)) {
+          for (const { message, range } of problems)
+            results.failed.push({ message, location: at(range) });
           run.errored(
             file,
             problems.map(({ message, range }) =>
@@ -237,8 +256,10 @@ export class PinTests implements vscode.Disposable {
             `${drift ? "✗" : "✓"} ${item.label}${drift ? `: ${asText(drift.message)}` : ""}\r\n`,
           );
           if (!drift) {
+            results.passed++;
             run.passed(item);
           } else {
+            results.failed.push({ message: drift.message, location: at(drift.range) });
             const message = vscode.TestMessage.diff(
               asText(drift.message),
               drift.expected,
@@ -257,5 +278,6 @@ export class PinTests implements vscode.Disposable {
     } finally {
       run.end();
     }
+    return results;
   }
 }

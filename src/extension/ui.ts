@@ -26,7 +26,7 @@ export function setContext(key: string, value: unknown): void {
 }
 
 /** A walkthrough cannot see a command that the extension itself runs, as it does for a lens. */
-export function tickStep(step: "previewed" | "pinned" | "accepted"): void {
+export function tickStep(step: "previewed" | "pinned" | "accepted" | "sawFailure"): void {
   setContext(step, true);
 }
 

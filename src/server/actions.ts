@@ -1,6 +1,6 @@
 import type { Command } from "vscode-languageserver";
 import type { CheckedCall } from "../check/call";
-import { rangeOf } from "../check/call";
+import { rangeOf, wantsSchema } from "../check/call";
 import { pinState } from "../check/fixtures/pin";
 import { lacksArguments } from "../check/rejection";
 import { isTestable } from "../generate/regressionTest";
@@ -42,6 +42,15 @@ export function reviewAction(file: CheckedDocument, call: CheckedCall): Command 
     command: "toolmend.reviewPin",
     arguments: [refTo(file, call)],
   };
+}
+
+/** Needs the extension. */
+export function pickToolsAction({ uri }: CheckedDocument, call: CheckedCall): Command | undefined {
+  return wantsSchema(call) ? pickToolsFile(uri) : undefined;
+}
+
+export function pickToolsFile(uri: string): Command {
+  return { title: "Pick a tools file…", command: "toolmend.pickToolsFile", arguments: [{ uri }] };
 }
 
 export function canPin(file: CheckedDocument, call: CheckedCall): boolean {

@@ -11,6 +11,7 @@ import { CONFIG_FILE } from "../project/settings";
 import { pathFrom } from "../project/workspace";
 import {
   canPin,
+  pickToolsFile,
   previewAction,
   refTo,
   reviewAction,
@@ -99,11 +100,7 @@ function toolsFixes(session: Session, file: CheckedDocument, call: CheckedCall):
         { uri: uriOf(path) },
       ),
     ),
-    session.client.hasExtension && {
-      title: "Pick a tools file…",
-      command: "toolmend.pickToolsFile",
-      arguments: [{ uri: file.uri }],
-    },
+    session.client.hasExtension && pickToolsFile(file.uri),
     !definition &&
       broken.length === 0 &&
       serverCommand("Start a tools file", "toolmend.server.startToolsFile", refTo(file, call)),

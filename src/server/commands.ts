@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { CheckedCall } from "../check/call";
+import { type CheckedCall, rangeOf } from "../check/call";
 import { HOW_TO_GET_TOOLS } from "../check/catalog";
 import { pinDiff, pinEdits } from "../check/fixtures/pin";
 import { lacksArguments } from "../check/rejection";
@@ -16,7 +16,7 @@ import { createTests } from "./createTests";
 import { settleTools, warnOfOtherOutcome } from "./followTools";
 import { requireCalls, toolsOf } from "./resolve";
 import type { Session } from "./session";
-import { pathOf } from "./uris";
+import { pathOf, uriOf } from "./uris";
 
 const COMMANDS: {
   [Name in keyof ServerCommands]: (
@@ -102,7 +102,7 @@ async function saveFixture(
   const tools = await settleTools(session, pathOf(ref.uri), [...origins.keys()]);
   if (!tools) return;
   const draft = draftFixture(tools, tools.project.folder, origins);
-  await show(session, saveAsFixture(tools.project, draft));
+  await showFixture(session, saveAsFixture(tools.project, draft));
   warnOfOtherOutcome(session, draft);
   warnOfUnsaved(session, tools);
 }
@@ -131,5 +131,14 @@ async function fixtureFor(
   if (!tool) throw new UserError(`${basename(pathOf(uri))} does not define "${name}".`);
   const project = session.testProjectOf(pathOf(uri));
   const toolsFile = new ProjectTools(session.project, project, pathOf(uri)).filed(tool)?.file;
-  await show(session, writeCases(project, `${name}${suffix}`, tool, toolsFile, casesFor(tool)));
+  await showFixture(
+    session,
+    writeCases(project, `${name}${suffix}`, tool, toolsFile, casesFor(tool)),
+  );
+}
+
+/** With the cursor on its first case, where the quick fixes are. */
+function showFixture(session: Session, path: string): Promise<void> {
+  const [first] = session.readAfresh(uriOf(path)).calls;
+  return show(session, path, first && rangeOf(first).start.line);
 }

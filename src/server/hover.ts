@@ -9,7 +9,14 @@ import type { Position } from "../json/record";
 import { parseLine } from "../json/split";
 import { EVENT_SCHEME } from "../protocol";
 import { detailOfEvent, readEventLine } from "../runs/eventLine";
-import { pinAction, previewAction, reviewAction, saveAction, testAction } from "./actions";
+import {
+  pickToolsAction,
+  pinAction,
+  previewAction,
+  reviewAction,
+  saveAction,
+  testAction,
+} from "./actions";
 import { type CheckedDocument, callAt } from "./file";
 import type { Session } from "./session";
 
@@ -34,7 +41,7 @@ function explainWithLinks(
 ): string[] {
   const [heading = "", ...body] = explainCall(call, advisoriesOn(call), file.path);
   const actions = hasExtension
-    ? [reviewAction, previewAction, pinAction, saveAction, testAction]
+    ? [reviewAction, previewAction, pickToolsAction, pinAction, saveAction, testAction]
     : [];
   const links = actions
     .flatMap((action) => action(file, call) ?? [])

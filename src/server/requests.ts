@@ -8,7 +8,7 @@ import { CallRequest, CountsRequest, FollowRequest, PinsRequest, ToolsRequest } 
 import { canPin } from "./actions";
 import { type CheckedDocument, mostInteresting } from "./file";
 import { guarded } from "./guarded";
-import { resolveCalls, toolsOf } from "./resolve";
+import { problemsWithTools, resolveCalls, toolsOf } from "./resolve";
 import type { Session } from "./session";
 import { uriOf } from "./uris";
 
@@ -55,15 +55,16 @@ export function answerRequests(session: Session): void {
   );
   connection.onRequest(
     ToolsRequest,
-    guarded(({ uris }) =>
-      uris.flatMap((uri) =>
+    guarded(({ uris }) => ({
+      problems: uris.flatMap((uri) => problemsWithTools(session, uri)),
+      tools: uris.flatMap((uri) =>
         toolsOf(session, uri).map(({ name, description, file }) => ({
           uri: file ? uriOf(file) : uri,
           name,
           description,
         })),
       ),
-    ),
+    })),
   );
 }
 

@@ -69,3 +69,10 @@ export function toolsOf(session: Session, uri: string): Definition[] {
       : session.project.toolsFile(path);
   return Array.isArray(loaded) ? loaded.filter(({ inputSchema }) => inputSchema) : [];
 }
+
+/** Why the settings or the tools files that apply to a file cannot be read. */
+export function problemsWithTools(session: Session, uri: string): string[] {
+  const context = new FileContext(session.project, pathOf(uri));
+  context.available([]);
+  return [context.unusable ?? [], ...context.problems].flat();
+}

@@ -26,13 +26,15 @@ const MAX_STRING = 120;
 
 /** The page on which a change is confirmed or cancelled. What could go wrong comes before what is gained. */
 export function trialBody(
-  { action, message, advice, change }: Proposal,
+  { action, message, advice, change, events }: Proposal,
   review: ChangeReview,
   { file, notes }: TrialPageOptions,
 ): string {
   const remarks = (lines: readonly string[]): Markup[] =>
     lines.map((line) => html`<p class="caution">${line}</p>`);
-  const head = html`<h1>${action}</h1><p class="note">${message}.</p>${remarks(notes)}`;
+  const runs = [...new Set(events.map(({ run }) => run.id))];
+  const where = runs.length === 1 ? runs[0] : plural(runs.length, "run");
+  const head = html`<h1>${action}</h1><p class="note">In ${where}: ${message}.</p>${remarks(notes)}`;
   if (review.is !== "ready") {
     const state =
       review.is === "broken"
@@ -44,8 +46,8 @@ export function trialBody(
   }
   const { rescued, stopped, altered } = review.trial;
   const counts = countsOf(review.trial);
-  return html`${head}<p class="total">${describeTrial(counts)} ${describeRetries(counts)}</p>
-<p class="note">The trial covers ${review.runs === 1 ? "this project's one run" : `all ${review.runs} runs of this project`}. Nothing is written until you confirm it.</p>
+  return html`${head}<p class="total">In ${review.runs === 1 ? "this project's one run" : `all ${review.runs} runs of this project`}: ${describeTrial(counts)} ${describeRetries(counts)}</p>
+<p class="note">Nothing is written until you confirm it.</p>
 ${remarks([...advice, ...advisoriesOn(review)])}
 <p class="actions">${button({ is: "apply" }, `${review.before === undefined ? "Create" : "Apply to"} ${file}`)} ${button({ is: "cancel" }, "Cancel")}</p>
 ${differences("Would no longer run", stopped)}

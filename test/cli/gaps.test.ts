@@ -1,4 +1,7 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { ROOT } from "../support/cases";
 import { CLI, lines, scratch } from "../support/scratch";
 import { chatReply, chatRequest, RUN_BASH } from "../support/shapes";
 
@@ -55,13 +58,20 @@ test("a named file with no call is skipped, in JSON too", () => {
   });
 });
 
-test("unrelated files in another encoding fail nothing, even under --strict", () => {
-  const latin1 = Buffer.from('{"city":"Málaga"}\n', "latin1");
-  const folder = beside({ "cities.json": latin1, "cities.jsonl": latin1, "cities.log": latin1 });
-  expect(folder.toolmend("check", "--strict")).toMatchObject({
-    status: 0,
-    stdout: expect.stringMatching(/^1 file.*\nPassed.\n$/),
-  });
+test("whatever a walk could not read is named, by check and by import", () => {
+  const sample = readFileSync(join(ROOT, "examples/logs/requests.jsonl"), "utf8");
+  const unread = {
+    "a.json": Buffer.from('{"city":"Málaga"}\n', "latin1"),
+    "b.jsonl": Buffer.from(`\ufeff${sample}`, "utf16le"),
+    "c.jsonl": Buffer.from(sample, "utf16le").swap16(),
+    "d.json": Buffer.from(LOG, "utf16le"),
+  };
+  const folder = beside({ ...unread, "log.jsonl": LOG });
+  const { status, skipped } = folder.json("check", "--strict");
+  expect([status, skipped.map(({ file }) => file)]).toEqual([2, Object.keys(unread)]);
+  expect(folder.toolmend("import", ".").stderr.match(/\w\.jsonl?(?=.*not UTF-8)/g)).toEqual(
+    Object.keys(unread),
+  );
 });
 
 test.each([
@@ -90,4 +100,38 @@ test("an annotation's path starts at the repository, and no kind of space hides 
   expect(commands).toEqual(
     Array(3).fill(expect.stringMatching(/^::error file=packages\/agent\/a.toolcall.json,/)),
   );
+});
+
+test("a log outside the project goes by the project's tools and settings", () => {
+  const log = scratch().write("log.jsonl", lines(chatReply('{"cmd":"ls"}')));
+  const folder = beside({
+    "toolmend.json": { aliases: { fields: { run_bash: { cmd: "command" } } } },
+  });
+  for (const command of ["check", "import"])
+    expect(folder.json(command, log).summary).toMatchObject({ repaired: 1, unchecked: 0 });
+});
+
+test.each([
+  ["tools.json", /tools file.*tools.json/],
+  ["toolmend.json", /toolmend.json/],
+])("an import names a broken %s, and does not ask for schemas", (name, says) => {
+  const folder = beside({ [name]: "[{", "log.jsonl": lines(chatReply("{}")) });
+  expect(folder.json("import", "log.jsonl")).toMatchObject({
+    lacksSchemas: false,
+    problems: [{ message: expect.stringMatching(says) }],
+  });
+});
+
+test("a misspelt tool is told the names that are known", () => {
+  const { stdout } = beside({ "b.toolcall.json": { ...GOOD, tool: "run_bahs" } }).toolmend("check");
+  expect(stdout).toContain("The known tools are run_bash.");
+  expect(stdout).not.toContain("toolmend proxy");
+});
+
+test("a workflow's step is no call, unless its tool is defined", () => {
+  const steps = (name) => ({ steps: [{ function: { name, arguments: [1, 2] } }] });
+  const folder = beside({ "flow.json": steps("resize"), "ours.json": steps("run_bash") });
+  expect(folder.json("check", "flow.json", "ours.json").calls).toMatchObject([
+    { file: "ours.json", outcome: "invalid" },
+  ]);
 });

@@ -37,7 +37,7 @@ describe("a log", () => {
     const document = await open(join(AGENT, "requests.jsonl"), LOG);
     assert.match(await hover(document, "file_path"), /Refused.*`write_file` · `scripted-shaky`/);
     await eventually(() => assert.equal(diagnostics(document).length, 5));
-    await eventually(() => assert.match(status.text, /8 calls: 8 checked, 0 unchecked/));
+    await eventually(() => assert.match(status.text, /8 calls: \d refused, \d repaired$/));
     await (await lens(document, "Preview Retry Message"))();
     assert.match((await preview("message")).getText(), /does not accept: "file_path"/);
 

@@ -106,7 +106,7 @@ describe("the runs view", () => {
     const events = await activeFile(/run-7f3a\/events\.jsonl$/);
     assert.equal(vscode.window.activeTextEditor.selection.active.line, 8);
     const { tooltip } = await runs.resolveTreeItem(runs.getTreeItem(event), event);
-    assert.match(tooltip.value, /holds no arguments.*docs\/runs\.md#L(?!1>)\d+/);
+    assert.match(tooltip.value, /holds no arguments.*docs\/reference\.md#L(?!1>)\d+/);
     assert.equal(await hover(events, "glm-5.2"), tooltip.value);
   });
 
@@ -238,8 +238,26 @@ describe("the runs view", () => {
     const fixture = await activeFile(/grep-invalid-json\.toolcall\.json$/);
     assert.equal(JSON.parse(fixture.getText()).cases.length, 1);
 
+    await command("toolmend.runs.filter", "id");
+    assert.deepEqual(await runs.getChildren(), []);
+    await command("toolmend.runs.filter", "grep: schema-mismatch: pattern");
+    await find("mixed: 3 refused");
     await command("toolmend.runs.filter", "zai");
     assert.deepEqual((await runs.getChildren()).map(text), ["run-7f3a: 1 refused"]);
+    await command("toolmend.runs.clearFilters");
+    rmSync(run.folder, { recursive: true });
+  });
+
+  it("finds a cause by the words that the tree prints", async () => {
+    const run = createRecorder({ runsFolder: join(AGENT, ".local/runs"), runId: "failing" });
+    const [worker, call] = [run.worker({ agentId: "coder" }), { name: "pay", arguments: {} }];
+    worker.record(call, { outcome: "valid", input: {} }, { tools: [] });
+    worker.recordResult(call, false, "The amount doesn't add up");
+    run.finish();
+    await find("failing");
+    await command("toolmend.runs.filter", "pay: The amount doesn't add up");
+    await find("failing", "What went wrong", "pay: The amount");
+    assert.equal((await runs.getChildren()).length, 1);
     await command("toolmend.runs.clearFilters");
     rmSync(run.folder, { recursive: true });
   });

@@ -67,19 +67,19 @@ test("a recorded failure is asked again with a reworded tool, then cancelled hal
   await ui.screenshot("ask-again-what");
   await choose(ui, "The tool definitions");
   await choose(ui, "Edit a copy");
-  await press(ui.toast("Reword these"), "Continue");
+  await ui.visible(".statusbar-item", "Continue asking").click();
   await ui.toast("change no request").waitFor();
   await ui.command("Clear All Notifications");
   await ui.command("Revert and Close Editor");
   await askAgain(ui, "1 × would be refused");
   await choose(ui, "The tool definitions");
   await choose(ui, "Edit a copy");
-  await ui.toast("Reword these").waitFor();
+  await ui.lens("Reword these").waitFor();
   await ui.visible(".view-line span span", "Reads").dblclick();
   await ui.page.keyboard.type("REWORDED");
   await ui.visible(".view-line", "REWORDED").waitFor();
   await ui.screenshot("ask-again-edit");
-  await press(ui.toast("Reword these"), "Continue");
+  await ui.lens("Reword these").click();
   await choose(ui, upstream.url);
   await type(ui, "API key", KEY);
   await choose(ui, "30 samples");
@@ -123,7 +123,7 @@ test("an imported log goes to another model in Restricted Mode, and a wrong key 
   const upstream = await serve((reply, turn, { body, headers }) =>
     headers.authorization === `Bearer ${KEY}`
       ? reply.end(replyTo(body, turn))
-      : reply.writeHead(401).end(),
+      : reply.writeHead(400).end('{"error":{"message":"API key not valid"}}'),
   );
   const logged = ["one", "two"].map((task, at) => ({
     request: request(task),
@@ -185,7 +185,7 @@ test("a tool is asked about, and runs are deleted under it", async () => {
   await ui.showRuns();
   await ui.widenSideBar();
   await ui.row("read").waitFor();
-  await ui.command("Toolmend: Group Runs By");
+  await ui.viewAction("Group Runs By");
   await choose(ui, /^Tool.*across/);
   await ui.row(/^read\s*2 refused/).waitFor();
 

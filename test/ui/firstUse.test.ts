@@ -1,4 +1,7 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { ROOT } from "../support/cases";
 import { scratch } from "../support/scratch";
 import { RUN_BASH } from "../support/shapes";
 import { openWorkbench } from "./workbench";
@@ -55,6 +58,7 @@ test("the walkthrough's five steps on the sample tick, on a laptop and in Restri
   await step("Break the pin").click();
   await step("Break the pin").getByRole("button", { name: "Check All Pins" }).click();
   await ui.visible(".codicon-testing-failed-icon").waitFor();
+  await ui.toast("1 failed and 0 passed").waitFor();
   await ui.screenshot("failed-test");
   await clickLens("Review drifted pin");
   await ui.visible(".monaco-diff-editor .view-line", "FIXME").waitFor();
@@ -66,8 +70,10 @@ test("the walkthrough's five steps on the sample tick, on a laptop and in Restri
   await ui.screenshot("accepted");
 
   await step("Find why a run failed").click();
-  await step("Find why a run failed").getByRole("button", { name: "Show Report" }).click();
-  await ui.visible(".tab.active", "Report").waitFor();
+  await step("Find why a run failed").getByRole("button", { name: "Show Runs" }).click();
+  await ui.openRow("sample-7", "What went wrong");
+  await ui.row("write_file: schema-mismatch").click();
+  await ui.visible(".tab", "sample-7").waitFor();
   await ui.visible(".tab", /Welcome|Walkthrough/).click();
   await expect
     .poll(() => ui.page.locator(".getting-started-step .codicon.complete").count())
@@ -121,4 +127,18 @@ test("with only the extension, a drifted pin is reviewed, asked about and made a
   await ui.visible('.editor-actions a[aria-label^="Accept New Outcome"]').click();
   await ui.visible(".codelens-decoration", "pin holds").waitFor();
   await offer.waitFor({ state: "hidden" });
+});
+
+test("the window of `npm start` opens at the real run's first failure", async () => {
+  const folder = scratch();
+  for (const name of [".local", "tools.json"])
+    cpSync(join(ROOT, "examples", name), folder.path(name), { recursive: true });
+  const ui = await openWorkbench(
+    { folder: folder.root },
+    { trusted: false, viewport: { width: 1366, height: 700 } },
+  );
+  await ui.report().getByText("I couldn't find a file").waitFor();
+  await ui.row("write_file: ENOENT").waitFor();
+  await ui.widenSideBar();
+  await ui.screenshot("real-run");
 });

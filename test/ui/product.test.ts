@@ -153,7 +153,12 @@ test("everything works in Restricted Mode, in two roots", async () => {
   await ui.toast("Restricted Mode runs nothing").waitFor();
   expect(existsSync(folder.path("second/test/toolmend/count.test.mjs"))).toBe(true);
 
-  await ui.command("Toolmend: Probe a Tool");
+  await ui.openFile("count.toolcall.json");
+  await ui.page.mouse.click(...(await ui.pointAt("arguments")), { button: "right" });
+  await ui.page.getByRole("menuitem", { name: "Toolmend" }).hover();
+  await ui.page.getByRole("menuitem", { name: "Probe a Tool" }).hover();
+  await ui.screenshot("file-menu");
+  await ui.page.keyboard.press("Enter");
   await ui.pick("count");
   await ui.visible(".codelens-decoration", "null-for-optional").waitFor();
   await ui.page.mouse.click(...(await ui.pointAt('"{}"')));

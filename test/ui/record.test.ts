@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { createDispatcher, createRecorder } from "../../src/live";
+import { APIS } from "../proxy/apis";
+import { serve } from "../support/proxy";
 import { runNames, scratch } from "../support/scratch";
 import { asked, choose, typeEndpoint } from "./questions";
 import { openWorkbench } from "./workbench";
@@ -151,6 +153,35 @@ test("an agent is repaired from a terminal, then watched, and the proxy ends wit
   await Promise.all([ui.page.waitForEvent("load"), ui.command("Developer: Reload Window")]);
   await poll(() => proxyOf(upstream)).toBeUndefined();
   expect(runsOf(folder).filter(({ finishedAt }) => finishedAt)).toHaveLength(2);
+  await ui.toast("ended when this window was closed or reloaded").waitFor();
+  await ui.screenshot("record-reloaded");
+});
+
+test("the status bar says that no request has come or that the endpoint is down, and a deleted run is followed by a new one", async () => {
+  let isDown = true;
+  const upstream = await serve((response, turn) =>
+    isDown
+      ? response.destroy()
+      : response.end(APIS.chat.write({ calls: [["grep", '{"globs":"a"}']] }, turn)),
+  );
+  const folder = scratch();
+  const ui = await openWorkbench({ folder: folder.root });
+  await ui.command("Record an Agent");
+  await typeEndpoint(ui, upstream.url);
+  await choose(ui, "Mends what it can");
+  await choose(ui, "opencode");
+  const url = await urlOnPage(ui, "baseURL");
+  await poll(() => status(ui).innerText()).toContain("no request yet");
+  expect((await fetch(`${url}/chat/completions`, REQUEST)).status).toBe(502);
+  await ui.toast("does not answer (ECONNRESET)").waitFor();
+  await poll(() => status(ui).innerText()).toContain("which does not answer");
+  await ui.screenshot("record-down");
+
+  isDown = false;
+  rmSync(folder.path(".local"), { recursive: true });
+  await argumentsFrom(url);
+  await poll(() => status(ui).innerText()).not.toContain(",");
+  await ui.row("1 × bare-string-wrap").waitFor();
 });
 
 test("Restricted Mode gets lines and no folder's settings, and a proxy's death is told", async () => {

@@ -69,14 +69,14 @@ test("hovers outlast a recording, and the grouping outlasts a reload", async () 
   expect(await hover("was not run").isVisible()).toBe(true);
   await ui.row("3 of 3").waitFor();
 
-  await ui.command("Toolmend: Group Runs By");
+  await ui.viewAction("Group Runs By");
   await ui.visible(".quick-input-list .monaco-list-row", /Model.*across all runs/).click();
   await ui.row("scripted-shaky").waitFor();
   await reload(ui);
   await ui.visible(".sidebar .message", "Grouped by model, across all runs.").waitFor();
   await ui.row("scripted-shaky").waitFor();
   await ui.screenshot("grouped");
-  await ui.command("Toolmend: Filter Runs by Text");
+  await ui.viewAction("Filter Runs by Text");
   await ui.visible(".quick-input-widget", "every word").locator("input").first().fill("nothing");
   await ui.page.keyboard.press("Enter");
   await ui.visible(".welcome-view-content .monaco-button", "Clear Filters").click();
@@ -191,7 +191,7 @@ test("two runs or two models are compared, in every theme", async () => {
   await ui.report().getByText("monday is no longer there.").waitFor();
   await ui.command("View: Close All Editors");
 
-  await ui.command("Toolmend: Compare Models");
+  await ui.viewAction("Compare Models");
   await ui.pick("scripted-shaky");
   await ui.visible('.quick-input-widget input[placeholder^="Compare scripted-shaky"]').waitFor();
   await ui.pick("scripted-steady");

@@ -140,6 +140,15 @@ export async function openWorkbench(
       await page.keyboard.press("F1");
       await pick(title);
     },
+    /** A button in the title of the Runs view, or else an item of its menu. */
+    async viewAction(name) {
+      await visible(".sidebar .title").hover();
+      const button = visible(`.sidebar .title a[aria-label^="${name}"]`);
+      if (await button.isVisible()) return button.click();
+      await visible('.sidebar .title a[aria-label*="More Actions"]').click();
+      await page.getByRole("menuitem", { name }).hover();
+      await page.keyboard.press("Enter");
+    },
     async openFile(name) {
       await page.keyboard.press("F1");
       await visible(".quick-input-widget input").fill("");

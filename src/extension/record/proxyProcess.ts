@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { isObject, parseJson } from "../../core/json";
 import { causeOf, UserError } from "../../io/problem";
+import type { ProxyState } from "../../proxy/server";
 
 /** How long the proxy may take to listen, and to finish its run. */
 const START_MS = 30_000;
@@ -19,6 +20,7 @@ export interface ProxyJob {
   cwd: string;
   runsFolder: string;
   onOutput(line: string): void;
+  onState(state: ProxyState): void;
 }
 
 export interface ProxyProcess {
@@ -41,7 +43,7 @@ export async function startProxy(job: ProxyJob): Promise<ProxyProcess> {
     cwd,
     env: { ...process.env, ELECTRON_RUN_AS_NODE: "1" },
     stdio: ["ignore", "pipe", "pipe", "ipc"],
-  });
+  }).on("message", job.onState);
   const { stdout, stderr } = child;
   if (!stdout || !stderr) throw new UserError("The proxy did not start: too many files are open.");
   let said: string | undefined;

@@ -1,6 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
+import type { ProxyState } from "../../proxy/server";
 import { RUNS_FOLDER } from "../../runs/findRuns";
 import type { RunStore } from "../runs/store";
 import { asText, inform, setContext } from "../ui";
@@ -11,7 +12,12 @@ import { type ProxyProcess, startProxy } from "./proxyProcess";
 
 interface Active extends Choices {
   proxy: ProxyProcess;
+  /** Undefined before the first request. */
+  state?: ProxyState;
 }
+
+/** In the workspace's state while a recording runs, so it outlasts one that the window ends. */
+const RECORDING_KEY = "recordingAt";
 
 /** The one proxy that a window may run, and the status bar item that stops it. */
 export class Recording implements vscode.Disposable {
@@ -32,6 +38,13 @@ export class Recording implements vscode.Disposable {
     this.item.name = "Toolmend recording";
     this.item.command = "toolmend.stopRecording";
     this.item.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+    const url = context.workspaceState.get<string>(RECORDING_KEY);
+    if (url === undefined) return;
+    this.show(undefined);
+    void this.offerOutput(
+      `The recording ended when this window was closed or reloaded, so an agent that uses ${url} gets no answer.`,
+      "Record Again",
+    );
   }
 
   dispose(): void {
@@ -117,21 +130,40 @@ export class Recording implements vscode.Disposable {
       cwd,
       runsFolder: join(project ?? cwd, RUNS_FOLDER),
       onOutput: (line: string) => this.log.info(asText(line)),
+      onState: (state: ProxyState) => this.noteState(state),
     };
     const onAnyPort = (): Promise<ProxyProcess> => startProxy({ ...job, port: 0 });
     const port = usedEndpoints(this.context).find((used) => used.upstream === upstream)?.port;
     return port ? startProxy({ ...job, port }).catch(onAnyPort) : onAnyPort();
   }
 
+  private noteState(state: ProxyState): void {
+    const { active } = this;
+    if (!active) return;
+    active.state = state;
+    this.show(active);
+    if (state.failure)
+      void this.offerOutput(
+        `${active.upstream} does not answer (${state.failure}), so the agent gets status 502.`,
+      );
+  }
+
   private show(active: Active | undefined): void {
     this.active = active;
     setContext("recording", active !== undefined);
+    void this.context.workspaceState.update(RECORDING_KEY, active?.proxy.url);
     if (!active) {
       this.item.hide();
       return;
     }
-    const { watch, upstream, proxy } = active;
-    this.item.text = `$(debug-stop) Recording ${hostOf(active)}${watch ? ", only watching" : ""}`;
+    const { watch, upstream, proxy, state } = active;
+    const notes = [
+      state ? state.failure && "which does not answer" : "no request yet",
+      watch && "only watching",
+    ];
+    this.item.text = [`$(debug-stop) Recording ${hostOf(active)}`, ...notes]
+      .filter(Boolean)
+      .join(", ");
     this.item.tooltip = asText(`Toolmend passes ${proxy.url} on to ${upstream}. Click to stop.`);
     this.item.show();
   }

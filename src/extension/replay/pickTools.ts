@@ -68,9 +68,38 @@ async function editCopy(
   const content = prettyJson({ tools: tools.length > 0 ? tools : all });
   const document = await vscode.workspace.openTextDocument({ language: "json", content });
   await vscode.window.showTextDocument(document);
-  const answer = await vscode.window.showInformationMessage(
-    "Reword these definitions, and then continue. Or choose Ask the Model Again… once more, and pick this copy.",
-    "Continue",
-  );
-  return answer && !document.isClosed ? document : undefined;
+  return (await untilContinued(document)) ? document : undefined;
+}
+
+let copies = 0;
+
+/** Its button stands above the text, since a toast hides while the user types. False if the copy is closed. */
+function untilContinued(document: vscode.TextDocument): Promise<boolean> {
+  const command = `toolmend.continueWithCopy.${++copies}`;
+  const lens = new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), {
+    title: "$(play) Reword these definitions, then click here to continue",
+    command,
+  });
+  return new Promise((resolve) => {
+    const end = (goesOn: boolean): void => {
+      listeners.dispose();
+      resolve(goesOn);
+    };
+    const button = vscode.window.createStatusBarItem(command, vscode.StatusBarAlignment.Left);
+    Object.assign(button, {
+      name: "Toolmend replay",
+      text: "$(play) Continue asking the model",
+      command,
+    });
+    button.show();
+    const listeners = vscode.Disposable.from(
+      button,
+      vscode.commands.registerCommand(command, () => end(true)),
+      vscode.languages.registerCodeLensProvider(
+        { scheme: "untitled" },
+        { provideCodeLenses: (shown) => (shown === document ? [lens] : []) },
+      ),
+      vscode.workspace.onDidCloseTextDocument((closed) => closed === document && end(false)),
+    );
+  });
 }

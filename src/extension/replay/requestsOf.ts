@@ -54,7 +54,7 @@ export async function requestsOf(
   throw new UserError(
     problem
       ? `${basename(problem.file)}, line ${problem.line}: ${problem.message}`
-      : `${[...paths].map((path) => basename(path)).join(", ")} holds no whole request that led to this. Toolmend can send those of Chat Completions, Responses and Anthropic Messages.`,
+      : `${[...paths].map((path) => basename(path)).join(", ")} holds no whole request that led to this.`,
   );
 }
 
@@ -85,12 +85,13 @@ async function callOf({ run, place }: RunEvent): Promise<Failed[]> {
   ];
 }
 
-/** An import knows only the names of its logs. */
 async function logsOf(run: Run): Promise<string[]> {
   const kept = join(run.path, REQUESTS_FILE);
   if (existsSync(kept)) return [kept];
-  const names = (run.file?.sources ?? []).map(({ name }) => name.replace(/ \(\d+\)$/, ""));
-  if (names.length === 0) return [];
+  const logs = (run.file?.sources ?? []).filter(({ hasRequests }) => hasRequests);
+  const inPlace = logs.flatMap(({ path }) => (path && existsSync(path) ? [path] : []));
+  if (inPlace.length === logs.length) return inPlace;
+  const names = logs.map(({ name }) => name.replace(/ \(\d+\)$/, ""));
   const found = await inBatches(names, async (name) =>
     vscode.workspace.findFiles(
       `**/${name.replace(/[^\w.-]/g, "?")}`,

@@ -81,7 +81,7 @@ export function runCommands(services: Services): Record<string, (...args: never[
     "toolmend.runs.showRefusals": () => view.configure({ refusalsOnly: true }),
     "toolmend.runs.filter": async (given?: unknown) => {
       const prompt =
-        "Show rows that match every word: a run, step, worker, provider, model, tool, repair, reason or field.";
+        "Show rows that match every word: a cause, run, worker, model, tool, repair or field.";
       const text =
         typeof given === "string"
           ? given

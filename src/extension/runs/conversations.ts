@@ -22,7 +22,7 @@ import {
 import type { SuggestionAction } from "../../suggest/actions";
 import { forEvent } from "../../suggest/reportSection";
 import type { Services } from "../services";
-import { asText, showFailure } from "../ui";
+import { asText, showFailure, tickStep } from "../ui";
 import { pickConversation } from "./pickConversation";
 import { actOnStep, eventOf, lineRef } from "./stepActions";
 
@@ -68,6 +68,7 @@ export class Conversations implements vscode.Disposable {
   /** Opens on the example's step, or else on the first failure. With `takesFocus`, the keyboard goes there. */
   show(example: Example, finding?: FailureGroup, takesFocus = true): Promise<void> {
     const examples = finding?.examples() ?? [];
+    tickStep("sawFailure");
     return this.open({ example, among: finding && { finding, examples } }, takesFocus);
   }
 

@@ -1,5 +1,7 @@
 import type { Detail } from "../../runs/detailLine";
 import type { EventGroup } from "../../runs/eventGroup";
+import type { FailureGroup } from "../../runs/findings/findings";
+import { describeCause, headline } from "../../runs/findings/words";
 import type { Row } from "../../runs/rows";
 import type { Run } from "../../runs/run";
 import { type Slice, slicesOf } from "../../runs/tally";
@@ -9,7 +11,7 @@ import type { ViewOptions } from "./node";
 export function shownSlices(run: Run, options: ViewOptions): readonly Slice[] {
   const slices = slicesOf(run);
   if (!isFiltered(options)) return slices;
-  const words = options.text.toLowerCase().split(/\s+/);
+  const words = wordsOf(options);
   const narrow = narrower();
   return slices.flatMap((slice) => {
     const rows = slice.rows.flatMap((row) => {
@@ -24,6 +26,16 @@ export function shownSlices(run: Run, options: ViewOptions): readonly Slice[] {
     // A rate over some of a slice's rows, or over only the slices that failed, would mislead.
     return rows.length > 0 ? [{ ...slice, rows, calls: undefined }] : [];
   });
+}
+
+/** The causes that hold the filter's words. Refused calls have their rows. */
+export function shownFindings(findings: FailureGroup[], options: ViewOptions): FailureGroup[] {
+  if (!isFiltered(options)) return findings;
+  const matches = (finding: FailureGroup): boolean =>
+    missingFrom([headline(finding), describeCause(finding)], wordsOf(options)).length === 0;
+  return options.refusalsOnly
+    ? []
+    : findings.filter((finding) => finding.cause !== "malformed" && matches(finding));
 }
 
 export function isFiltered({ refusalsOnly, text }: ViewOptions): boolean {
@@ -47,15 +59,29 @@ function narrower(): (row: Row, groups: EventGroup[]) => Row {
   };
 }
 
+/** With a space before each, and without the punctuation between them. */
+function spaced(text: string): string {
+  return ` ${text}`
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, " ")
+    .trimEnd();
+}
+
+function wordsOf({ text }: ViewOptions): string[] {
+  return text.split(/\s+/).map(spaced);
+}
+
+/** A word matches where a word begins, so `id` finds `user_id` and not `invalid`. */
 function missingFrom(names: (string | undefined)[], words: readonly string[]): string[] {
-  const text = names.join(" ").toLowerCase();
+  const written = names.join(" ");
+  const text = spaced(`${written} ${written.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ")}`);
   return words.filter((word) => !text.includes(word));
 }
 
 function namesOfRow({ run, worker }: Slice, row: Row): (string | undefined)[] {
   const { stepAliases, agentId, provider } = worker;
   const { model, tool, outcome, kind } = row;
-  const refused = outcome === "invalid" ? "refused" : undefined;
+  const refused = outcome === "invalid" ? "would be refused" : undefined;
   return [run.id, ...stepAliases, agentId, provider, model, tool, outcome, refused, kind];
 }
 

@@ -1,7 +1,6 @@
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import * as vscode from "vscode";
-import { describeImport } from "../../check/summary";
-import { plural } from "../../core/json";
+import { describeImport, whyNothing } from "../../check/summary";
 import { UserError } from "../../io/problem";
 import type { Run } from "../../runs/run";
 import type { Services } from "../services";
@@ -76,32 +75,43 @@ export async function runImport(
       title: agent ? `Importing the sessions of ${agent}` : "Importing the log",
       cancellable: true,
     },
-    (_progress, token) => importInProcess(cli, job, token),
+    (progress, token) => {
+      let shown = 0;
+      return importInProcess(cli, job, token, (percent) => {
+        progress.report({ increment: percent - shown, message: `${percent}% read` });
+        shown = percent;
+      });
+    },
   );
   if (!imported) return void inform("The import was cancelled, and left nothing behind.");
-  const { folder, problems } = imported;
+  const { folder } = imported;
+  const problems = [...imported.problems, ...imported.skipped];
   for (const { file, line, message } of problems) {
     services.log.warn(asText(`${file}:${line}: ${message}`));
   }
-  const skipped =
-    problems.length > 0
-      ? ` The Toolmend output lists ${plural(problems.length, "problem")}, first: ${problems[0]?.message}`
-      : "";
+  const warnings = problems.slice(0, 1).map(({ file, message }) => `${basename(file)}: ${message}`);
+  if (problems.length > 1)
+    warnings.push(`The Toolmend output lists all ${problems.length} problems.`);
   const offers = agent && imported.lacksSchemas ? [RECORD] : [];
-  if (!folder) throw new UserError(`Nothing was imported. No tool call was found.${skipped}`);
+  if (!folder) {
+    const why = warnings.join(" ") || whyNothing(imported, "No tool call was found.");
+    throw new UserError(`Nothing was imported. ${why}`);
+  }
   if (workspacePaths().includes(job.project)) {
     await services.store.rescan();
   } else {
     await services.store.open(folder);
   }
   await vscode.commands.executeCommand("toolmend.runs.focus");
-  if (!quiet || skipped)
-    void announce(describeImport(imported, agent).join(" ") + skipped, [REPORT, ...offers]);
+  if (!quiet || warnings.length > 0)
+    void announce(warnings, describeImport(imported, agent), [REPORT, ...offers]);
   return folder;
 }
 
 /** A toast with no button shows only its first line. */
-async function announce(result: string, offers: NextStep[]): Promise<void> {
-  const picked = await vscode.window.showInformationMessage(asText(result), ...offers);
+async function announce(warnings: string[], result: string[], offers: NextStep[]): Promise<void> {
+  const show =
+    warnings.length > 0 ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
+  const picked = await show([...warnings, ...result].map(asText).join(" "), ...offers);
   if (picked) await vscode.commands.executeCommand(picked.command);
 }

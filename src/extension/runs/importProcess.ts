@@ -23,18 +23,21 @@ export async function importInProcess(
   cli: string,
   { args, project }: ImportJob,
   token: vscode.CancellationToken,
+  onPercent: (percent: number) => void,
 ): Promise<Imported | undefined> {
   const runsFolder = join(project, RUNS_FOLDER);
   const child = spawn(process.execPath, [cli, "import", "--json", "--out", runsFolder, ...args], {
     cwd: project,
     env: { ...process.env, ELECTRON_RUN_AS_NODE: "1" },
-    stdio: ["ignore", "pipe", "pipe"],
-  });
+    stdio: ["ignore", "pipe", "pipe", "ipc"],
+  }).on("message", onPercent);
+  const { stdout, stderr } = child;
+  if (!stdout || !stderr) throw new UserError("The import did not start: too many files are open.");
   const draft = new DraftRun(runsFolder, child.pid);
   const cancelling = token.onCancellationRequested(() => child.kill("SIGKILL"));
   const [output, errors] = await Promise.all([
-    text(child.stdout),
-    text(child.stderr),
+    text(stdout),
+    text(stderr),
     once(child, "close"),
   ]).finally(() => {
     cancelling.dispose();

@@ -1,7 +1,8 @@
 import { type CountedRuns, countOnce } from "../../runs/countOnce";
 import { type FailureGroup, findingsOf, keyOf, mainFindings } from "../../runs/findings/findings";
 import type { Run } from "../../runs/run";
-import type { Node } from "./node";
+import { shownFindings } from "./filter";
+import type { Node, ViewOptions } from "./node";
 
 /** A run gives the same list of workers until it changes. */
 const known = new WeakMap<object, FailureGroup[]>();
@@ -13,17 +14,20 @@ export function findingsIn(run: Run): FailureGroup[] {
 }
 
 /** What heads a run's rows: what went wrong, and its conversations. */
-export function stepNodes(run: Run): { findings: Node[]; conversations: Node[] } {
+export function stepNodes(
+  run: Run,
+  options: ViewOptions,
+): { findings: Node[]; conversations: Node[] } {
   const { path, conversations } = run;
   const group: Node = { is: "conversations", id: `${path}\nconversations`, run };
   return {
-    findings: findingsNode(path, findingsIn(run)),
+    findings: findingsNode(path, shownFindings(findingsIn(run), options)),
     conversations: conversations.length > 1 ? [group] : stepChildren(group),
   };
 }
 
-export function findingsAcross(counted: CountedRuns): Node[] {
-  return findingsNode("all", mainFindings(findingsOf(counted)));
+export function findingsAcross(counted: CountedRuns, options: ViewOptions): Node[] {
+  return findingsNode("all", shownFindings(mainFindings(findingsOf(counted)), options));
 }
 
 export function stepChildren(node: Node): Node[] {

@@ -5,9 +5,9 @@ import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
 import type { Run } from "../../runs/run";
 import type { StatsRow } from "../../runs/runFile";
 import { hasFailures, type Slice, type Tally, tally, worstFirst } from "../../runs/tally";
-import { isFiltered, shownSlices } from "./filter";
+import { isFiltered, shownFindings, shownSlices } from "./filter";
 import type { Grouping, Level, Node, RunEvent, ViewOptions } from "./node";
-import { stepChildren } from "./stepNodes";
+import { findingsIn, stepChildren } from "./stepNodes";
 
 const LEVELS: Record<Grouping, readonly Level[]> = {
   step: ["step", "worker"],
@@ -32,7 +32,9 @@ export function topNodes(listed: Listed, options: ViewOptions): Node[] {
   }
   return listed.runs.flatMap((run): Node[] => {
     const slices = shownSlices(run, options);
-    if (slices.length === 0 && isFiltered(options)) return [];
+    const isHidden =
+      isFiltered(options) && slices.length + shownFindings(findingsIn(run), options).length === 0;
+    if (isHidden) return [];
     return [{ is: "run", id: run.path, run, slices, mark: listed.markOf(run) }];
   });
 }
@@ -86,7 +88,7 @@ function runChildren({ run, slices }: Extract<Node, { is: "run" }>, options: Vie
     id: `${run.path}\nempty`,
     label: run.isBehind ? "The events are not read yet." : "No repaired or refused call.",
   };
-  return [...problems, ...(groups.length > 0 ? groups : [empty])];
+  return [...problems, ...(groups.length > 0 || isFiltered(options) ? groups : [empty])];
 }
 
 /** A step or a worker run with nothing to report is still part of the run. */

@@ -100,6 +100,16 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
     await this.readForOptions();
   }
 
+  async expand(run: Run): Promise<void> {
+    const node = this.pageOf(undefined).find((top) => top.is === "run" && top.run === run);
+    if (node) await this.view.reveal(node, { expand: true, select: false });
+  }
+
+  /** Only runs are ever revealed, and they stand at the top. */
+  getParent(): undefined {
+    return undefined;
+  }
+
   showMore(list: string): void {
     this.pages.set(list, (this.pages.get(list) ?? PAGE) + 5 * PAGE);
     this.hovered.until = 0;
@@ -151,9 +161,9 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
 
   private leadingNodes(parent: Node | undefined): Node[] {
     const { options, store, suggestions } = this;
-    if (isFiltered(options)) return [];
     if (parent?.is === "run") {
-      const { findings, conversations } = stepNodes(parent.run);
+      const { findings, conversations } = stepNodes(parent.run, options);
+      if (isFiltered(options)) return findings;
       return [
         ...findings,
         ...suggestionNodes(parent.id, suggestions.known([parent.run])),
@@ -161,10 +171,9 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
       ];
     }
     if (parent || !options.acrossRuns) return [];
-    return [
-      ...findingsAcross(store.counted),
-      ...suggestionNodes("all", suggestions.known(store.ownRuns)),
-    ];
+    const findings = findingsAcross(store.counted, options);
+    if (isFiltered(options)) return findings;
+    return [...findings, ...suggestionNodes("all", suggestions.known(store.ownRuns))];
   }
 
   private childrenOf(parent: Node): Node[] {
@@ -232,7 +241,7 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
       filters.length > 0 && `Showing only ${filters.join(" that match ")}.`,
     ];
     const isEmpty =
-      store.runs.length === 0 || (filters.length > 0 && topNodes(store, options).length === 0);
+      store.runs.length === 0 || (filters.length > 0 && this.pageOf(undefined).length === 0);
     return (
       asText([store.failure, ...(isEmpty ? [] : shown)].filter(Boolean).join(" ")) || undefined
     );

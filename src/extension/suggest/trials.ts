@@ -25,7 +25,7 @@ export class Trials implements vscode.Disposable {
     this.open?.panel.dispose();
   }
 
-  /** From the palette: asks which. */
+  /** From the view's menu: asks which. */
   async pick(): Promise<void> {
     const { store } = this;
     await store.ready;
