@@ -1,9 +1,13 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { allRepairs } from "../src/core/repairs/profiles";
+import { APIS } from "./proxy/apis";
 import { ROOT, readJson } from "./support/cases";
-import { lines, scratch } from "./support/scratch";
+import { serve } from "./support/proxy";
+import { CLI, lines, scratch } from "./support/scratch";
+import { chatRequest } from "./support/shapes";
 
 const PAGES = [
   "README.md",
@@ -29,35 +33,49 @@ test.each(PAGES.flatMap((page) => blocks(page, "js").map((code, at) => [page, at
   },
 );
 
-test("each example of a repair or a refusal is true", () => {
-  const { aliases } = JSON.parse(blocks("docs/repairs.md", "json")[0]);
-  const examples = read("docs/repairs.md")
-    .split("\n## ")
-    .flatMap((section) => {
-      const settings = section.startsWith("Aliases")
-        ? { aliases }
-        : { profile: section.startsWith("The standard") ? "standard" : undefined };
-      return section.split("\n### ").flatMap((entry) => {
-        const [, code, tool, sent, shown] =
-          /^(\S+)\n.*?text\n(\S+) (.*?)\n→ (.*?)\n`/s.exec(entry) ?? [];
-        const call = code === "text-call" ? { text: sent } : { tool, arguments: sent };
-        return code ? [{ code, shown, call: { ...settings, ...call } }] : [];
-      });
-    });
-  expect(examples).toHaveLength(allRepairs().length + 1);
-  const fixture = { tools, cases: examples.map(({ call }) => call) };
-  const { calls } = scratch({ "a.toolcall.json": fixture }).json("check");
-  expect(
-    calls.map(({ input, repairs = [], reason, message }) => ({
-      codes: [reason, ...repairs.map(({ kind }) => kind)],
-      shown: message ?? JSON.stringify(input),
-    })),
-  ).toEqual(examples.map(({ code, shown }) => ({ codes: expect.arrayContaining([code]), shown })));
-});
+const AGENT = `await fetch(process.env.OPENAI_BASE_URL + "/chat/completions", {
+  method: "POST",
+  body: ${JSON.stringify(JSON.stringify(chatRequest()))},
+}).then((reply) => reply.text());`;
 
-test.each(allRepairs())("$kind has its own example in the docs", ({ kind, example }) => {
-  const entry = read("docs/repairs.md").split(`\n### ${kind}\n`)[1].split("\n##")[0];
-  expect(entry).toContain(`\n${example.tool} ${example.sent}\n→ ${example.runs}\n`);
+test.each(PAGES.flatMap((page) => blocks(page, "console").map((code) => [page, code])))(
+  "%s: its commands print the lines that it shows",
+  async (_page, code) => {
+    const sent = ["{}", '{"command":"ls","timeout_ms":null}'];
+    const model = await serve((response, turn) =>
+      response.end(APIS.chat.write({ calls: [["run_bash", sent[turn]]] }, turn)),
+    );
+    const folder = scratch({ "agent.mjs": AGENT });
+    for (const name of [".local", "logs", "tools.json"])
+      cpSync(join(ROOT, "examples", name), folder.path(name), { recursive: true });
+    for (const part of code.split(/^\$ toolmend /m).slice(1)) {
+      const [command, ...shown] = part.trimEnd().split("\n");
+      const args = command.replace("http://localhost:11434/v1", model.url).split(" ");
+      const options = { cwd: folder.root, env: { ...process.env, NO_COLOR: "1" } };
+      const printed = await new Promise((resolve) =>
+        execFile(process.execPath, [CLI, ...args], options, (_error, out, errors) =>
+          resolve(out + errors),
+        ),
+      );
+      const literal = (text) => text.replace(/[^\w …]/g, "\\$&").replaceAll("…", ".*");
+      for (const line of shown) expect(printed).toMatch(new RegExp(`^${literal(line)}$`, "m"));
+    }
+  },
+);
+
+test("each repair's own example is true", () => {
+  const aliases = { tools: { shell: "run_bash" }, fields: { write_file: { file_path: "path" } } };
+  const cases = allRepairs().map(({ kind, example: { tool, sent } }) => ({
+    ...(kind === "text-call" ? { text: sent } : { tool, arguments: sent }),
+    ...(kind === "empty-placeholder" && { profile: "standard" }),
+    ...(kind.endsWith("-alias") && { aliases }),
+  }));
+  const { calls } = scratch({ "a.toolcall.json": { tools, cases } }).json("check");
+  expect(
+    calls.map(({ input, repairs }) => [JSON.stringify(input), repairs.map(({ kind }) => kind)]),
+  ).toEqual(
+    allRepairs().map(({ kind, example }) => [example.runs, expect.arrayContaining([kind])]),
+  );
 });
 
 test("the sample fixture, settings and captured event are read as described", () => {
@@ -65,8 +83,8 @@ test("the sample fixture, settings and captured event are read as described", ()
     "tools.json": tools,
     "tools/github.json": [],
     "a.toolcall.json": blocks("docs/fixtures.md", "jsonc")[0],
-    "toolmend.json": blocks("docs/fixtures.md", "json")[0],
-    "run/events.jsonl": lines(JSON.parse(blocks("docs/runs.md", "json")[0])),
+    "toolmend.json": blocks("docs/reference.md", "json")[0],
+    "run/events.jsonl": lines(JSON.parse(blocks("docs/reference.md", "json")[1])),
   });
   expect(folder.json("check")).toMatchObject({
     problems: [],

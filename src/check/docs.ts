@@ -27,10 +27,7 @@ function lineOfHeading(page: string, heading: string): number {
 }
 
 export function captureGuide(): string {
-  return docsLink("runs.md", "Capturing calls from another harness");
+  return docsLink("reference.md", "Capturing calls from another harness");
 }
 
-/** The page that explains a finding's code. */
-export function pageOf({ isOfRequest }: { isOfRequest?: true }): string {
-  return isOfRequest ? "rejections.md" : "repairs.md";
-}
+export const CODES_PAGE = "codes.md";

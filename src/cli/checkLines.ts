@@ -1,7 +1,7 @@
 import { join, relative, sep } from "node:path";
 import { AsLoggedNotes } from "../check/asLogged";
 import type { CheckedCall, Finding } from "../check/call";
-import { docsPath, pageOf } from "../check/docs";
+import { CODES_PAGE, docsPath } from "../check/docs";
 import { findingsOf } from "../check/findings";
 import { describeCounts } from "../check/summary";
 import { plural } from "../core/json";
@@ -22,8 +22,7 @@ export function lineReporter(format: "text" | "github"): Reporter {
   const asLogged = new AsLoggedNotes();
   const shownInfos = new Map<string, Set<string>>();
   let repeats = 0;
-  /** Those that explain the codes that were shown. */
-  const pages = new Set<string>();
+  let hasShownCode = false;
 
   /** A log repeats the same advice on every call to a tool. */
   function isRepeat(file: string, call: CheckedCall, message: string): boolean {
@@ -55,7 +54,7 @@ export function lineReporter(format: "text" | "github"): Reporter {
           });
         }
       }
-      for (const finding of findings) pages.add(docsPath(pageOf(finding)));
+      hasShownCode ||= findings.length > 0;
       findings.sort((a, b) => a.range.start.line - b.range.start.line);
       return findings.map((finding) => `${formatLine(file, finding)}\n`).join("");
     },
@@ -63,14 +62,14 @@ export function lineReporter(format: "text" | "github"): Reporter {
       const footnotes = [
         repeats > 0 &&
           `${plural(repeats, "more info line")} like those above ${repeats === 1 ? "is" : "are"} left out; --json has all.\n`,
-        pages.size > 0 && `Each [code] is explained in ${[...pages].join(" or ")}\n`,
+        hasShownCode && `Each [code] is explained in ${docsPath(CODES_PAGE)}\n`,
       ].filter(Boolean);
       const parts = [
         footnotes.join(""),
         ...causes.sections(),
         closingLines(result, asLogged),
       ].filter(Boolean);
-      const text = `${pages.size > 0 ? "\n" : ""}${parts.join("\n")}`;
+      const text = `${hasShownCode ? "\n" : ""}${parts.join("\n")}`;
       return format === "github" ? withoutCommands(text) : text;
     },
   };

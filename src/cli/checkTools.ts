@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { docsPath } from "../check/docs";
+import { CODES_PAGE, docsPath } from "../check/docs";
 import { toolFindings } from "../check/toolsFile";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
@@ -70,7 +70,7 @@ async function report(
   const unread = all.filter(({ inputSchema }) => !inputSchema);
   const checked = `${plural(all.length - unread.length, "tool")} for ${[...asked].join(", ")}`;
   const closing = [
-    lines.length > 0 && `\nEach [code] is explained in ${docsPath("rejections.md")}`,
+    lines.length > 0 && `\nEach [code] is explained in ${docsPath(CODES_PAGE)}`,
     unread.length > 0 &&
       `Not checked, for want of a schema: ${printable(unread.map(({ name }) => name).join(", "))}.`,
     lines.length > 0

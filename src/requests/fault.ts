@@ -4,7 +4,7 @@ import type { ProviderName } from "./providers";
 
 /** One thing that a provider does not take in a request. */
 export interface Rule {
-  /** Names an entry of docs/rejections.md. */
+  /** Names a row of docs/codes.md. */
   code: string;
   about: "history" | "tools";
   /** With "any", the request breaks the API's own terms. */

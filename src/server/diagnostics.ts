@@ -1,6 +1,6 @@
 import { CodeLensRefreshRequest, type Diagnostic, DiagnosticSeverity } from "vscode-languageserver";
 import { faultFinding } from "../check/call";
-import { docsLink, pageOf } from "../check/docs";
+import { CODES_PAGE, docsLink } from "../check/docs";
 import { type CallFinding, findingsOf } from "../check/findings";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
@@ -45,7 +45,7 @@ function toDiagnostic(finding: CallFinding): Diagnostic {
     range: locate(),
     severity: SEVERITIES[severity],
     code,
-    codeDescription: { href: docsLink(pageOf(finding), code) },
+    codeDescription: { href: docsLink(CODES_PAGE, code) },
     source: "toolmend",
     message: printable(message),
   };

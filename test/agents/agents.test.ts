@@ -39,9 +39,9 @@ async function session(name, mode) {
   return { steps, sent, root, began, ended: Date.now(), run: run && resolve(root, run) };
 }
 
-/** The column under `heading` in docs/agents.md, by the first cell of each row. */
+/** The column under `heading` in docs/measurements.md, by the first cell of each row. */
 function published(heading) {
-  const table = readFileSync(join(ROOT, "docs/agents.md"), "utf8")
+  const table = readFileSync(join(ROOT, "docs/measurements.md"), "utf8")
     .match(/(^\|.*\n)+/gm)
     .map((text) => text.trim().split("\n"))
     .map((rows) => rows.map((row) => row.split("|").map((cell) => cell.trim())))

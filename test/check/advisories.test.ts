@@ -123,7 +123,7 @@ test("a pattern that would backtrack for years is given up", () => {
 });
 
 test("every code has an entry in the docs, and every repair and refusal an example fixture", () => {
-  const page = readFileSync(join(ROOT, "docs/repairs.md"), "utf8");
+  const page = readFileSync(join(ROOT, "docs/codes.md"), "utf8");
   const { calls } = scratch().json("check", join(ROOT, "examples/fixtures"));
   const shown = new Set(
     calls.flatMap((call) => [
@@ -146,7 +146,7 @@ test("every code has an entry in the docs, and every repair and refusal an examp
     "toolmend-failed",
     "too-many",
   ];
-  expect([...shown, ...others].filter((code) => !page.includes(`\n### ${code}\n`))).toEqual([]);
+  expect([...shown, ...others].filter((code) => !page.includes(`\n| \`${code}\``))).toEqual([]);
   expect(calls.filter(({ pin }) => pin === "drifted")).toEqual([]);
 });
 

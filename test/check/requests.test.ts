@@ -219,7 +219,7 @@ describe("in an editor", () => {
       {
         severity: 2,
         code: "array-items",
-        codeDescription: { href: expect.stringMatching(/rejections.md#L\d\d+/) },
+        codeDescription: { href: expect.stringMatching(/codes.md#L\d\d+/) },
       },
     ]);
   });
@@ -259,7 +259,7 @@ describe("the lists of the rules", () => {
   });
 
   test("the manual explains each code, and the settings' schema has each provider", () => {
-    const page = readFileSync(join(ROOT, "docs/rejections.md"), "utf8");
+    const page = readFileSync(join(ROOT, "docs/codes.md"), "utf8");
     expect(RULES.filter(({ code }) => !page.includes(`\`${code}\``))).toEqual([]);
     expect(
       readJson(ROOT, "media/schemas/toolmend.schema.json").properties.providers.items.enum,
