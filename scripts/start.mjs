@@ -9,7 +9,7 @@ import { codeServer, findCodeServer, findOnPath, ROOT } from "./codeServer.mjs";
 
 const run = (command) => execSync(command, { cwd: ROOT, stdio: "inherit" });
 const examples = join(ROOT, "examples");
-process.env.TOOLMEND_SHOW_RUN = "sample-real";
+process.env.TOOLMEND_SHOW_RUN = join(examples, ".local/runs/sample-real");
 
 if (findOnPath("code")) {
   run("npm run build");

@@ -74,7 +74,7 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
     }),
   );
   running = server;
-  showAtStart(store, runs, conversations).catch(showFailure);
+  showAtStart(store, conversations).catch(showFailure);
   return context.extensionMode === vscode.ExtensionMode.Test
     ? { server, runs, conversations, reports, tests, trials, status }
     : undefined;

@@ -10,7 +10,6 @@ import type { FileChange } from "../generate/configEdits";
 import { createFile } from "../generate/newFile";
 import { printable, withoutLinks } from "../io/printable";
 import { causeOf, UserError } from "../io/problem";
-import { lineRange } from "../json/record";
 import { SaveNotification } from "../protocol";
 import type { CheckedDocument } from "./file";
 import type { Session } from "./session";
@@ -74,14 +73,14 @@ export function warnOfUnsaved(
   }
 }
 
-export async function show(session: Session, path: string, line = 0): Promise<void> {
+export async function show(session: Session, path: string, line = 0, character = 0): Promise<void> {
   if (!session.client.capabilities.window?.showDocument?.support) {
     return showMessage(session, "Info", `Wrote ${path}`);
   }
   await session.connection.window.showDocument({
     uri: uriOf(path),
     takeFocus: true,
-    selection: lineRange(line),
+    selection: { start: { line, character }, end: { line, character } },
   });
 }
 

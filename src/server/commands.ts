@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type CheckedCall, rangeOf } from "../check/call";
+import type { CheckedCall } from "../check/call";
 import { HOW_TO_GET_TOOLS } from "../check/catalog";
 import { pinDiff, pinEdits } from "../check/fixtures/pin";
 import { lacksArguments } from "../check/rejection";
@@ -140,5 +140,6 @@ async function fixtureFor(
 /** With the cursor on its first case, where the quick fixes are. */
 function showFixture(session: Session, path: string): Promise<void> {
   const [first] = session.readAfresh(uriOf(path)).calls;
-  return show(session, path, first && rangeOf(first).start.line);
+  const { line, character } = first?.record.rangeAt(first.nameAt).start ?? {};
+  return show(session, path, line, character);
 }

@@ -46,7 +46,7 @@ describe("a fixture", () => {
     ).code;
     assert.match(
       readFileSync(target.fsPath, "utf8").split("\n")[target.fragment.slice(1) - 1],
-      /^#+ null-for-optional$/,
+      /^\| `null-for-optional`/,
     );
     await replace(document, "null", "5");
     await expectMarks(document, [["schema-mismatch", '\\"todos\\":{}']]);

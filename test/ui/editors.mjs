@@ -21,7 +21,7 @@ export default async function startEditors(project) {
       const env = {
         CODEX_HOME: join(agents, "codex"),
         QWEN_RUNTIME_DIR: join(agents, "qwen"),
-        TOOLMEND_SHOW_RUN: "sample-real",
+        TOOLMEND_SHOW_RUN: join(home, "examples/.local/runs/sample-real"),
       };
       return { home, agents, ...(await editor.start(["--auth", "none"], { env })) };
     }),

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ROOT } from "../support/cases";
 import { scratch } from "../support/scratch";
 import { RUN_BASH } from "../support/shapes";
-import { openWorkbench } from "./workbench";
+import { editor, openWorkbench } from "./workbench";
 
 const LAPTOP = { width: 1366, height: 768 };
 
@@ -130,15 +130,13 @@ test("with only the extension, a drifted pin is reviewed, asked about and made a
 });
 
 test("the window of `npm start` opens at the real run's first failure", async () => {
-  const folder = scratch();
+  const folder = join(editor.home, "examples");
   for (const name of [".local", "tools.json"])
-    cpSync(join(ROOT, "examples", name), folder.path(name), { recursive: true });
-  const ui = await openWorkbench(
-    { folder: folder.root },
-    { trusted: false, viewport: { width: 1366, height: 700 } },
-  );
+    cpSync(join(ROOT, "examples", name), join(folder, name), { recursive: true });
+  const ui = await openWorkbench({ folder }, { viewport: { width: 1366, height: 740 } });
   await ui.report().getByText("I couldn't find a file").waitFor();
   await ui.row("write_file: ENOENT").waitFor();
   await ui.widenSideBar();
+  await ui.page.mouse.move(900, 650);
   await ui.screenshot("real-run");
 });

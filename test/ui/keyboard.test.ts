@@ -33,6 +33,8 @@ test("by keyboard alone, in Restricted Mode, a failure in the second root become
   await ui.visible(".statusbar-item", "Restricted Mode").waitFor();
   await command("Focus on Runs View");
   await ui.row("write_file: schema-mismatch").waitFor();
+  // VS Code gives the focus to no row of a tree that is still loading.
+  await command("Focus on Runs View");
   await pressUntil(
     "ArrowDown",
     ui.page.locator(".sidebar .monaco-list-row.focused"),

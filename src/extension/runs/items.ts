@@ -60,8 +60,8 @@ interface Look {
   command?: string;
 }
 
-/** `alone`: the only run on show starts out open. */
-export function itemFor(node: Node, alone: boolean): vscode.TreeItem {
+/** `isOpen`: a run starts out open, as the only one on show does. */
+export function itemFor(node: Node, isOpen: boolean): vscode.TreeItem {
   const {
     label,
     description,
@@ -70,7 +70,7 @@ export function itemFor(node: Node, alone: boolean): vscode.TreeItem {
     state = None,
     context = node.is,
     command,
-  } = lookOf(node, alone);
+  } = lookOf(node, isOpen);
   const item = new vscode.TreeItem(asText(label), state);
   item.id = node.id;
   item.description = description && asText(description);
@@ -81,10 +81,10 @@ export function itemFor(node: Node, alone: boolean): vscode.TreeItem {
   return item;
 }
 
-function lookOf(node: Node, alone: boolean): Look {
+function lookOf(node: Node, isOpen: boolean): Look {
   switch (node.is) {
     case "run":
-      return { ...runLook(node), state: alone ? Expanded : Collapsed };
+      return { ...runLook(node), state: isOpen ? Expanded : Collapsed };
     case "group":
       return groupLook(node);
     case "row":

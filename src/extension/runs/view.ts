@@ -18,6 +18,7 @@ import { isFiltered } from "./filter";
 import { itemFor } from "./items";
 import type { Node, ViewOptions } from "./node";
 import { readWithProgress } from "./progress";
+import { isShownAtStart } from "./showAtStart";
 import { findingsAcross, stepNodes } from "./stepNodes";
 import type { RunStore } from "./store";
 import { childNodes, topNodes } from "./tree";
@@ -100,16 +101,6 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
     await this.readForOptions();
   }
 
-  async expand(run: Run): Promise<void> {
-    const node = this.pageOf(undefined).find((top) => top.is === "run" && top.run === run);
-    if (node) await this.view.reveal(node, { expand: true, select: false });
-  }
-
-  /** Only runs are ever revealed, and they stand at the top. */
-  getParent(): undefined {
-    return undefined;
-  }
-
   showMore(list: string): void {
     this.pages.set(list, (this.pages.get(list) ?? PAGE) + 5 * PAGE);
     this.hovered.until = 0;
@@ -126,7 +117,8 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
   }
 
   getTreeItem(node: Node): vscode.TreeItem {
-    return itemFor(node, this.store.runs.length === 1);
+    const isNamed = node.is === "run" && isShownAtStart(node.run);
+    return itemFor(node, isNamed || this.store.runs.length === 1);
   }
 
   async resolveTreeItem(item: vscode.TreeItem, node: Node): Promise<vscode.TreeItem> {
