@@ -1,4 +1,4 @@
-import { lineBatches } from "../io/lines";
+import { lineBatches, NEWLINE } from "../io/lines";
 import { itemBatches } from "../io/listItems";
 import { CHUNK_BYTES } from "../io/logFile";
 import { plainName } from "../io/logName";
@@ -47,7 +47,8 @@ export async function* checkFile(
     const all = followedBy(head, chunks, onBytes);
     const reader = (): LogReader =>
       new LogReader(new FileContext(project, path), discovery, ledger);
-    if (isList && head.length > LONG_LIST_BYTES) return yield* checkItems(all, reader());
+    if (isList && head.length > LONG_LIST_BYTES && !hasListOnEachLine(head))
+      return yield* checkItems(all, reader());
     if (!isFixture(path) && canStream(path, head.toString(), head.length >= CHUNK_BYTES))
       return yield* checkLines(all, reader());
 
@@ -69,6 +70,11 @@ export async function* checkFile(
   } finally {
     await chunks?.return?.();
   }
+}
+
+function hasListOnEachLine(head: Buffer): boolean {
+  const end = head.indexOf(NEWLINE);
+  return end > 0 && /^\s*\[\s*\{/.test(head.toString("utf8", end, end + 100));
 }
 
 /** A file that was only come across, and is no JSON by its name or no UTF-8, may be no log at all. */

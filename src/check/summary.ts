@@ -49,6 +49,8 @@ export interface ImportResult extends Savings {
   summary: Counts;
   /** The logs that an earlier run in that folder holds too, in whole or up to where they were then. */
   importedBefore: string[];
+  /** How many calls were left out, since another imported log has them. */
+  known: number;
   /** Some calls were left out for want of a definition. */
   lacksSchemas: boolean;
   /** What else the user should know, a sentence or two each. */
@@ -60,12 +62,6 @@ export function howToGetSchemas(agent: string | undefined): string {
   return agent === undefined
     ? HOW_TO_GET_TOOLS
     : `Record ${agent} once in this project, with Record an Agent… or \`toolmend proxy\`, and import again: the schemas then come from that run.`;
-}
-
-export function whyNothing({ notes }: ImportResult, otherwise: string): string {
-  return (
-    notes.find((note) => note.startsWith("Left out: ") && note.endsWith(" already.")) ?? otherwise
-  );
 }
 
 /** What an import did, a sentence at a time, its result first. */

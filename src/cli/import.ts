@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { parseArgs } from "node:util";
 import { type Imported, importLogs } from "../check/logs/importLogs";
-import { describeImport, whyNothing } from "../check/summary";
+import { describeImport } from "../check/summary";
 import { plural } from "../core/json";
 import { inBatches } from "../io/batches";
 import { printable } from "../io/printable";
@@ -63,11 +63,12 @@ export async function importCommand(args: string[]): Promise<number> {
     .finally(progress.clear);
   imported.notes.push(...notes);
 
-  const { folder, problems } = imported;
+  const { folder, known, problems } = imported;
   const title = agent && AGENTS[agent].title;
   await print(values.json ? `${jsonText(imported, 2)}\n` : await report(imported, title));
-  if (!folder) warn(`Nothing was imported. ${whyNothing(imported, NOTHING_FOUND)}`);
-  return folder && problems.length === 0 ? EXIT.ok : EXIT.unusable;
+  if (!folder)
+    warn(`Nothing was imported. ${known > 0 ? imported.notes.join(" ") : NOTHING_FOUND}`);
+  return (folder || known > 0) && problems.length === 0 ? EXIT.ok : EXIT.unusable;
 }
 
 /** An editor that starts an import gives it a channel, and is told each percent that is read. */

@@ -29,7 +29,8 @@ export function countOnce(all: readonly Run[]): CountedRuns {
   const holders = new Map<string, Run>();
   const claim = (run: Run, log: string | undefined, key: string, covers: string[] = []): void => {
     const countedIn = holders.get(key);
-    if (countedIn) repeats.push({ run, log, countedIn });
+    // The logs of one import share no call.
+    if (countedIn && countedIn !== run) repeats.push({ run, log, countedIn });
     for (const covered of [key, ...covers])
       holders.set(covered, holders.get(covered) ?? countedIn ?? run);
   };

@@ -34,8 +34,8 @@ export function writeIdentities(folder: string, byLog: Record<string, number[]>)
  */
 export class EarlierCalls {
   private readonly owners = new Map<number, EarlierLog>();
-  /** For each earlier log, those of its calls that this import has too, with the file of the first. */
-  private readonly met = new Map<EarlierLog, { file: string; calls: Set<number> }>();
+  /** For each earlier log, those of its calls that this import has too, and in which files. */
+  private readonly met = new Map<EarlierLog, { files: Set<string>; calls: Set<number> }>();
   /** For each file, the one earlier log that all its calls are in, while there is one. */
   private readonly holders = new Map<string, EarlierLog | undefined>();
   private shared = new Set<EarlierLog>();
@@ -67,16 +67,17 @@ export class EarlierCalls {
       !this.holders.has(file) || this.holders.get(file) === owner ? owner : undefined,
     );
     if (!owner || identity === undefined) return true;
-    const met = this.met.get(owner) ?? { file, calls: new Set() };
+    const met = this.met.get(owner) ?? { files: new Set(), calls: new Set() };
     this.met.set(owner, met);
+    met.files.add(file);
     met.calls.add(identity);
     return true;
   }
 
-  /** The digests of the earlier logs whose place this file takes, and of one that it is only a part of. */
+  /** The digests of the earlier logs whose place this file takes, with others if need be, and of one that it is only a part of. */
   relationsOf(file: string): { replaces: string[]; partOf: string | undefined } {
     const whole = [...this.met].filter(
-      ([log, met]) => met.file === file && met.calls.size === log.calls,
+      ([log, met]) => met.files.has(file) && met.calls.size === log.calls,
     );
     const holder = this.holders.get(file);
     const isPart = holder && this.met.get(holder)?.calls.size !== holder.calls;
@@ -89,7 +90,10 @@ export class EarlierCalls {
   /** The earlier logs that neither hold a file of this import nor are held by it, and yet share calls with it. */
   overlaps(sameBytes: ReadonlySet<string>): EarlierLog[] {
     return [...this.met]
-      .filter(([log, { file, calls }]) => calls.size < log.calls && this.holders.get(file) !== log)
+      .filter(
+        ([log, { files, calls }]) =>
+          calls.size < log.calls && [...files].some((file) => this.holders.get(file) !== log),
+      )
       .flatMap(([log]) => (sameBytes.has(log.sha256) ? [] : [log]));
   }
 

@@ -44,3 +44,11 @@ test("a long list is checked in less memory than it has bytes", () => {
     "9000 calls",
   );
 });
+
+test("a long file with a list on each line is read by lines, so a broken one loses only itself", () => {
+  const rows = records(900).map((record) => JSON.stringify([record]));
+  rows[2] = rows[2].slice(0, -20);
+  expect(scratch({ "log.jsonl": rows.join("\n") }).json("check", "log.jsonl").summary.calls).toBe(
+    899,
+  );
+});

@@ -315,3 +315,31 @@ test("a receiver that never answers holds up no reply, and is sent no more than 
   stuck.close();
   expect(await stop()).toContain("did not take an export");
 });
+
+test("spans count once, however a collector's files are cut and imported, and others' spans are named", async () => {
+  const { traces, live } = await tracedRun({ OTEL_BSP_MAX_EXPORT_BATCH_SIZE: "2" });
+  const foreign = {
+    attributes: [{ key: "gen_ai.operation.name", value: { stringValue: "chat" } }],
+  };
+  const other = JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans: [foreign] }] }] });
+  const files = {
+    a: traces.slice(0, 3),
+    b: traces.slice(3),
+    c: traces.slice(2, 5),
+    all: [other, ...traces],
+  };
+  const folder = scratch(
+    Object.fromEntries(
+      Object.entries(files).map(([name, rows]) => [`${name}.jsonl`, rows.join("\n")]),
+    ),
+  );
+  const callsAfter = (...names) => {
+    expect(folder.json("import", ...names.map((name) => `${name}.jsonl`)).status).toBe(0);
+    return folder.json("stats").steps.calls;
+  };
+  expect(callsAfter("a")).toBeLessThan(callsAfter("c"));
+  expect([callsAfter("a", "b"), callsAfter("b"), callsAfter("a"), callsAfter("all")]).toEqual(
+    Array(4).fill(live.steps.calls),
+  );
+  expect(folder.toolmend("import", "all.jsonl").stdout).toContain("1 span of other tracers");
+});

@@ -10,6 +10,8 @@ const session = (names) => [pi.head("/project"), ...[...names].flatMap(turn)];
 const FILES = {
   "session.jsonl": lines(...session("abcdef")),
   "fork.jsonl": lines(...session("abcxy")),
+  "first.jsonl": lines(...session("ab")),
+  "mixed.jsonl": lines(...session("dz")),
   "start.jsonl": lines(...session("bc")),
 };
 
@@ -18,6 +20,10 @@ test.each([
   [["session fork", "session"], 8],
   [["session", "fork", "session", "fork"], 8],
   [["fork", "session", "fork session"], 8],
+  [["session", "fork session"], 8],
+  [["first", "first session", "first", "session"], 6],
+  [["session", "start mixed"], 7],
+  [["first", "mixed", "session", "fork"], 9],
   [["session", "start"], 6],
   [["start", "session", "start"], 6],
 ])("after the imports %j, each call counts once", (imports, calls) => {

@@ -11,6 +11,7 @@ import { runsIn } from "../../runs/findRuns";
 import { LogDigest } from "../../runs/logDigest";
 import type { Run } from "../../runs/run";
 import type { WorkerCounters } from "../../runs/runWriter";
+import type { StepRecord } from "../../runs/steps/step";
 import { AsLoggedNotes } from "../asLogged";
 import { wantsSchema } from "../call";
 import { checkFiles } from "../checkFiles";
@@ -20,6 +21,7 @@ import { type HeldCall, toHeld } from "./follow/heldCall";
 import { ImportedConversations } from "./follow/importedConversations";
 import { Timeline } from "./follow/timeline";
 import { type ImportedRun, ImportedRuns } from "./importedRuns";
+import { asOneLog, withRelations } from "./importedSources";
 import { takeOwnSpans } from "./ownSpans";
 
 export interface Imported extends ImportResult {
@@ -126,16 +128,19 @@ async function importInto(
     stream: digests.get(source.path)?.read(source),
   }));
   const { spans, others } = await takeOwnSpans(read, agent ? [] : sources);
-  if (spans.files.length > 0) {
-    const [log] = spans.files.map((file) => logOf(file, undefined)) as [ImportedLog];
-    for (const { verdict = "unchecked", time } of spans.write(
-      log.run.writer,
-      workerOf(log, false),
-    )) {
+  const [spansFile, ...moreSpans] = spans.files;
+  if (spansFile !== undefined) {
+    const log = logOf(spansFile, undefined);
+    const admits = ({ id, tool: name = "", time, verdict = "unchecked" }: StepRecord): boolean => {
+      const identity = identityOf({ id, name }, time);
+      if (!earlierCalls.admits(spansFile, identity)) return false;
+      if (identity !== undefined) addTo(log.run.identities, log.name, identity);
       summary.calls++;
       summary[verdict]++;
       log.run.addCall(time);
-    }
+      return true;
+    };
+    spans.write(log.run.writer, workerOf(log, false), admits);
     problems.push(...spans.problems);
   }
   for await (const part of checkFiles(project, others, onBytes, timeline)) {
@@ -167,23 +172,32 @@ async function importInto(
   }
   await writeHeld(true);
 
-  const importedBefore: string[] = [];
-  const sameBytes = new Set<string>();
-  for (const { path, stream } of sources) {
+  const finished = sources.flatMap(({ path, stream }) => {
     // A log of requests may have a file for each, and some of those hold only messages.
     const isPart = !agent && !runs.isEmpty && names.has(path);
     const { name, run } = logs.get(path) ?? (isPart ? logOf(path, undefined) : {});
-    const log = name === undefined ? undefined : digests.get(path)?.finish(name);
-    if (!run || !log) continue;
-    for (const digest of [log.sha256, ...log.grewFrom]) sameBytes.add(digest);
-    const { replaces, partOf } = earlierCalls.relationsOf(path);
-    const grewFrom = [...new Set([...log.grewFrom, ...replaces])].filter(
-      (old) => old !== log.sha256,
-    );
+    const own = name === undefined ? undefined : digests.get(path)?.finish(name);
+    if (!run || !own) return [];
+    const more =
+      path === spansFile ? moreSpans.flatMap((file) => digests.get(file)?.finish(file) ?? []) : [];
     const hasRequests = timeline.filesWithRequests.has(path);
-    run.logs.push({ ...log, grewFrom, partOf, hasRequests, path: stream ? undefined : path });
+    return [
+      {
+        path,
+        run,
+        log: { ...asOneLog([own, ...more]), hasRequests, path: stream ? undefined : path },
+      },
+    ];
+  });
+  const sameBytes = new Set(finished.flatMap(({ log }) => [log.sha256, ...log.grewFrom]));
+  const importedBefore: string[] = [];
+  for (const { path, run, log } of finished) {
+    const source = withRelations(log, earlierCalls.relationsOf(path), sameBytes);
+    run.logs.push(source);
     const isKnown =
-      grewFrom.length > 0 || partOf || earlier.some((known) => known.sha256 === log.sha256);
+      source.grewFrom.length > 0 ||
+      source.partOf ||
+      earlier.some(({ sha256 }) => sha256 === log.sha256);
     if (isKnown) importedBefore.push(log.name);
   }
   const overlaps = earlierCalls.overlaps(sameBytes);
@@ -208,7 +222,8 @@ async function importInto(
     ...conversations.savings,
     importedBefore,
     lacksSchemas,
-    notes: [...left, ...asLogged.list()],
+    notes: [...left, ...spans.notes, ...asLogged.list()],
+    known: [...earlierCalls.leftTo.values()].reduce((sum, count) => sum + count, 0),
     problems,
     skipped,
   };

@@ -1,5 +1,13 @@
 import { addTo } from "../../core/collections";
-import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../../core/json";
+import {
+  isObject,
+  type JsonObject,
+  listOf,
+  nonEmpty,
+  parseJson,
+  plural,
+  valueAt,
+} from "../../core/json";
 import type { PreparedInput } from "../../core/types";
 import { lineBatches } from "../../io/lines";
 import { readBytes } from "../../io/logFile";
@@ -55,6 +63,7 @@ async function holdsOwnSpans(path: string): Promise<boolean> {
 /** The conversations in a collector's file of OTLP JSON, whose spans come in any order and may come twice. */
 class OwnSpans {
   readonly files: string[] = [];
+  private foreignSpans = 0;
   readonly problems: Problem[] = [];
   private readonly conversations = new Map<unknown, ExportedStep[]>();
 
@@ -64,7 +73,7 @@ class OwnSpans {
     for await (const lines of lineBatches(chunks)) {
       for (const { bytes } of lines) {
         line++;
-        if (bytes && !bytes.includes(MARK)) continue;
+        if (bytes && !bytes.includes('"resourceSpans"')) continue;
         const spans = listOf(valueAt(parseJson(bytes?.toString().trim() ?? ""), ["resourceSpans"]))
           .flatMap((resource) => listOf(valueAt(resource, ["scopeSpans"])))
           .flatMap((scope) => listOf(valueAt(scope, ["spans"])))
@@ -75,12 +84,31 @@ class OwnSpans {
     }
   }
 
-  /** Gives each call's step. */
-  *write(writer: RunWriter, worker: WorkerCounters): Generator<StepRecord> {
+  get notes(): string[] {
+    const count = plural(this.foreignSpans, "span");
+    return this.foreignSpans > 0
+      ? [
+          `Left out: ${count} of other tracers, which may repeat these calls. Import those from a file of their own.`,
+        ]
+      : [];
+  }
+
+  /** `admits` is asked once of each call. */
+  write(writer: RunWriter, worker: WorkerCounters, admits: (call: StepRecord) => boolean): void {
     for (const all of this.conversations.values()) {
       const once = new Map(all.map((exported) => [exported.step.step, exported]));
-      const steps = [...once.values()].sort((a, b) => a.step.step - b.step.step);
-      yield* writeConversation(steps, writer, worker);
+      const sorted = [...once.values()].sort((a, b) => a.step.step - b.step.step);
+      const known = sorted.filter(
+        ({ step }) => step.type === "call" && !step.history && !admits(step),
+      );
+      // All up to the last call that another import has, and its result, is in that import too.
+      const last = known.at(-1)?.step.step ?? 0;
+      const isNew = ({ step }: ExportedStep): boolean =>
+        step.type === "call"
+          ? !known.some((call) => call.step === step)
+          : (step.call ?? step.step) > last;
+      const steps = sorted.filter(isNew);
+      if (steps.length > 0) writeConversation(steps, writer, worker);
     }
   }
 
@@ -88,7 +116,11 @@ class OwnSpans {
   private add(span: JsonObject): boolean {
     const attributes = attributesOf(span);
     const text = (name: string): string | undefined => nonEmpty(attributes.get(name)?.value);
-    if (!attributes.has(STEPS_ATTRIBUTE)) return true;
+    if (!attributes.has(STEPS_ATTRIBUTE)) {
+      if ([...attributes.keys()].some((key) => /^(gen_ai|llm|ai|langfuse)\./.test(key)))
+        this.foreignSpans++;
+      return true;
+    }
     const steps = listOf(parseJson(text(STEPS_ATTRIBUTE) ?? "")).map(readStep);
     const [model = UNKNOWN, detail] = [
       text("gen_ai.request.model"),
@@ -103,12 +135,13 @@ class OwnSpans {
   }
 }
 
-function* writeConversation(
+function writeConversation(
   steps: readonly ExportedStep[],
   writer: RunWriter,
   worker: WorkerCounters,
-): Generator<StepRecord> {
+): void {
   const conversation = writer.steps.nextConversation();
+  writer.addStep({ conversation, step: 0, type: "conversation", agent: worker.agentId });
   const follower = new Follower(writer);
   const followed = new Map<number | undefined, FollowedCall>();
   let turn: SeenTurn = {};
@@ -141,7 +174,6 @@ function* writeConversation(
         followed.set(step.step, follower.add(worker, entry, turn));
         event = followed.get(step.step)?.eventId;
       }
-      yield step;
     }
     writer.addStep({ ...step, conversation, event, parent: undefined, schemaId: undefined });
   }

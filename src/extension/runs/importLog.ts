@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import * as vscode from "vscode";
-import { describeImport, whyNothing } from "../../check/summary";
+import { describeImport } from "../../check/summary";
 import { UserError } from "../../io/problem";
 import type { Run } from "../../runs/run";
 import type { Services } from "../services";
@@ -94,7 +94,9 @@ export async function runImport(
     warnings.push(`The Toolmend output lists all ${problems.length} problems.`);
   const offers = agent && imported.lacksSchemas ? [RECORD] : [];
   if (!folder) {
-    const why = warnings.join(" ") || whyNothing(imported, "No tool call was found.");
+    const why =
+      warnings.join(" ") ||
+      (imported.known > 0 ? imported.notes.join(" ") : "No tool call was found.");
     throw new UserError(`Nothing was imported. ${why}`);
   }
   if (workspacePaths().includes(job.project)) {
