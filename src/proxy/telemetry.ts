@@ -1,4 +1,5 @@
 import type { Tracer } from "../runs/spans/tracer";
+import { plainName } from "../runs/spans/withoutText";
 import type { Protocol } from "./otlp";
 
 type Warn = (message: string) => void;
@@ -42,8 +43,7 @@ export async function startTelemetry(warn: Warn): Promise<Telemetry | undefined>
       counter?.add({
         model: model.slice(0, MAX_LABEL),
         provider: provider.slice(0, MAX_LABEL),
-        // A model can write a whole call where the name belongs.
-        tool: tool.length <= MAX_LABEL && /^[\w.:-]+$/.test(tool) ? tool : "(other)",
+        tool: plainName(tool),
         outcome,
         action,
       }),

@@ -47,3 +47,31 @@ test("the recorder gives the program's own tracer a span for each reply and each
   ]);
   expect(JSON.stringify(spans.map(({ attributes }) => attributes))).not.toContain("private");
 });
+
+test("what a model writes in place of a name or a key is not exported", () => {
+  const exporter = new InMemorySpanExporter();
+  const provider = new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
+  const run = createRecorder({
+    runsFolder: scratch().root,
+    tracer: provider.getTracer("toolmend"),
+  });
+  const worker = run.worker({ agentId: "coder" });
+  const map = { additionalProperties: { type: "number" } };
+  const inputSchema = { properties: { map }, additionalProperties: false };
+  for (const [name, sent] of [
+    ['run(cmd="private")', { a: 1 }],
+    ["run", { map: { private: "a" }, "a private note": 1 }],
+  ]) {
+    const [tool, call] = [
+      { name, inputSchema },
+      { name, arguments: JSON.stringify(sent) },
+    ];
+    worker.record(call, prepareToolInput(tool, call.arguments), { tools: [tool] });
+  }
+  run.finish();
+  const exported = JSON.stringify(
+    exporter.getFinishedSpans().map(({ name, attributes }) => [name, attributes]),
+  );
+  expect(exported).toMatch(/fields=.*map/);
+  expect(exported).not.toContain("private");
+});

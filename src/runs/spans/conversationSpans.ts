@@ -11,6 +11,7 @@ import {
   STEPS_ATTRIBUTE,
   type Tracer,
 } from "./tracer";
+import { plainName, withoutText } from "./withoutText";
 
 /** The request whose steps are being added. */
 export interface TracedRequest {
@@ -56,8 +57,8 @@ export class ConversationSpans {
     private readonly open: Set<ConversationSpans>,
   ) {}
 
-  add(given: StepRecord, { detail, outputTokens }: SpanFacts = {}): void {
-    const step = this.hasText ? given : withoutText(given);
+  add(given: StepRecord, { detail: whole, outputTokens }: SpanFacts = {}): void {
+    const [step, detail] = this.hasText ? [given, whole] : withoutText(given, whole);
     const { type, history, action } = step;
     if (type === "call") {
       this.calls.set(step.step, { of: this.current, step, detail });
@@ -113,10 +114,8 @@ export class ConversationSpans {
     this.calls.delete(at);
     if (!call || (output ?? call.step).history) return;
     const [step, result, detail] = withSecretsMasked([call.step, output, call.detail] as const);
-    // A model can write a whole call where the name belongs.
-    const name = /^[\w.:-]{1,128}$/.test(step.tool ?? "") ? ` ${step.tool}` : "";
     const options = { kind: OTEL.INTERNAL, startTime: step.time ?? result?.time };
-    const span = call.of.tracer.startSpan(`execute_tool${name}`, options);
+    const span = call.of.tracer.startSpan(`execute_tool ${plainName(step.tool ?? "")}`, options);
     this.end(span, call.of, result ? [step, result] : [step], {
       ...callAttributes(step, detail, result),
       "toolmend.detail": detail && formatDetail(detail),
@@ -135,9 +134,4 @@ export class ConversationSpans {
     span.end(steps.at(-1)?.time);
     if (!this.request && this.calls.size === 0) this.open.delete(this);
   }
-}
-
-function withoutText(step: StepRecord): StepRecord {
-  const { text: _text, reasoning: _reasoning, message: _message, ...rest } = step;
-  return { ...rest, arguments: undefined, repaired: undefined };
 }
