@@ -43,7 +43,7 @@ export async function mcp(args: string[]): Promise<number> {
   let server: Server;
   if (http) {
     const { HttpServer } = await import("../mcp/httpServer");
-    server = new HttpServer(http.url, http.headers, session.tools, warn);
+    server = new HttpServer(http, session.tools, warn);
   } else if (command) {
     server = await startServer(command, commandArgs);
   } else {

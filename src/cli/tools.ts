@@ -52,7 +52,7 @@ export async function tools(args: string[]): Promise<number> {
   const limits = { signal: AbortSignal.timeout(timeout), timeout };
   const connect = (): Transport =>
     http
-      ? httpTransport(http.url, http.headers)
+      ? httpTransport(http)
       : new StdioClientTransport({ command: server, args: commandArgs, env });
   try {
     const listed = (await listTools(connect, limits)).filter(isUsable);
@@ -68,7 +68,7 @@ export async function tools(args: string[]): Promise<number> {
     if (codeOf(error) === "CONNECTION_CLOSED") {
       throw new UserError(`${server} ended before it had listed its tools.`);
     }
-    if (http) throw new UserError(httpFailure(http.url, error));
+    if (http) throw new UserError(httpFailure(http, error).message);
     throw new UserError(
       `Cannot get tools from ${server}: ${isForeseen(error) ? causeOf(error) : messageOf(error)}.`,
     );

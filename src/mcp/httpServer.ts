@@ -2,12 +2,18 @@ import { PassThrough } from "node:stream";
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject, parseJson, valueAt } from "../core/json";
 import { META } from "./call";
-import { httpFailure, httpTransport, markNumbers, unmarkNumbers } from "./httpTransport";
+import {
+  type HttpTarget,
+  httpFailure,
+  httpTransport,
+  INTERNAL_ERROR,
+  markNumbers,
+  unmarkNumbers,
+} from "./httpTransport";
 import { piecesOf } from "./pipe";
 import type { Server } from "./relay";
 import type { McpTools } from "./tools";
 
-const INTERNAL_ERROR = -32603;
 /** How long the server has to hear that the session is over. */
 const GOODBYE_MS = 1000;
 
@@ -17,6 +23,8 @@ export class HttpServer implements Server {
   readonly to = new PassThrough();
   readonly exited: Promise<number>;
   private readonly transport;
+  private isStopped = false;
+  private onAnswer = (): void => {};
   /** By their ids. */
   private readonly unanswered = new Map<
     unknown,
@@ -24,18 +32,19 @@ export class HttpServer implements Server {
   >();
 
   constructor(
-    private readonly url: URL,
-    headers: Headers,
+    private readonly target: HttpTarget,
     private readonly tools: McpTools,
     private readonly warn: (message: string) => void,
   ) {
-    this.transport = httpTransport(url, headers);
+    this.transport = httpTransport(target);
     this.transport.onmessage = (message) => this.deliver(message);
     this.exited = this.serve();
   }
 
   stop(): void {
+    this.isStopped = true;
     this.to.end();
+    this.onAnswer();
   }
 
   private async serve(): Promise<number> {
@@ -47,13 +56,16 @@ export class HttpServer implements Server {
         if (bytes.toString().trim()) this.warn("A line that is no MCP message was left out.");
       } else if (message.method !== undefined && message.id !== undefined) {
         void this.request(message);
+        // Its answer names the session.
+        if (message.method === "initialize") await this.untilAnswered();
       } else if (!this.cancels(message)) {
         // In turn, since a server takes no request before `notifications/initialized`.
         await transport
           .send(message as JSONRPCMessage)
-          .catch((error) => this.warn(httpFailure(this.url, error)));
+          .catch((error) => this.warn(httpFailure(this.target, error).message));
       }
     }
+    await this.untilAnswered();
     const timer = setTimeout(() => transport.close(), GOODBYE_MS);
     await transport.terminateSession().catch(() => undefined);
     clearTimeout(timer);
@@ -63,11 +75,24 @@ export class HttpServer implements Server {
     return 0;
   }
 
+  /** A subscription never is. */
+  private async untilAnswered(): Promise<void> {
+    const isDue = (): boolean =>
+      [...this.unanswered.values()].some(
+        ({ request }) => request.method !== "subscriptions/listen",
+      );
+    while (!this.isStopped && isDue()) {
+      await new Promise<void>((resolve) => {
+        this.onAnswer = resolve;
+      });
+    }
+  }
+
   private async request(request: JsonObject): Promise<void> {
     const [{ id, params }, cancel] = [request, new AbortController()];
-    const fail = (message: string): void => {
+    const fail = (error: object): void => {
       if (this.unanswered.get(id)?.request !== request) return;
-      this.deliver({ jsonrpc: "2.0", id, error: { code: INTERNAL_ERROR, message } });
+      this.deliver({ jsonrpc: "2.0", id, error });
     };
     this.unanswered.set(id, { request, cancel });
     const isCall = request.method === "tools/call" && isNewest(request);
@@ -76,9 +101,13 @@ export class HttpServer implements Server {
       .send(request as JSONRPCMessage, {
         headers: Object.fromEntries(headersOf(tool?.inputSchema, valueAt(params, ["arguments"]))),
         requestSignal: cancel.signal,
-        onRequestStreamEnd: () => fail(`${this.url.host} ended its reply with no answer.`),
+        onRequestStreamEnd: () =>
+          fail({
+            code: INTERNAL_ERROR,
+            message: `${this.target.url.host} ended its reply with no answer.`,
+          }),
       })
-      .catch((error) => fail(httpFailure(this.url, error)));
+      .catch((error) => fail(httpFailure(this.target, error)));
   }
 
   /** In the newest revision, a request is cancelled by hanging up. */
@@ -97,6 +126,7 @@ export class HttpServer implements Server {
       const isHandshake = this.unanswered.get(message.id)?.request.method === "initialize";
       if (isHandshake && typeof version === "string") this.transport.setProtocolVersion(version);
       this.unanswered.delete(message.id);
+      this.onAnswer();
     }
     if (this.from.writable) this.from.write(`${unmarkNumbers(JSON.stringify(message))}\n`);
   }

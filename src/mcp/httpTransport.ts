@@ -4,11 +4,18 @@ import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { SdkHttpError, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { parseKeepingDigits, RawJson } from "../apis/rawJson";
-import { parseJson } from "../core/json";
+import { parseJson, valueAt } from "../core/json";
 import { errorWordsIn } from "../formats/messages";
 import { codeOf, messageOf } from "../io/problem";
 import { Upstream } from "../proxy/upstream";
 import { piecesOf } from "./pipe";
+
+export interface HttpTarget {
+  url: URL;
+  headers: Headers;
+}
+
+export const INTERNAL_ERROR = -32603;
 
 // The SDK parses every message, which would round a long number. So inside it, such a number is a
 // string that begins with this mark.
@@ -28,7 +35,7 @@ export function unmarkNumbers(json: string): string {
 }
 
 /** It connects as the proxy does: through a company's proxy, and with no limit on a tool's time. */
-export function httpTransport(url: URL, headers: Headers): StreamableHTTPClientTransport {
+export function httpTransport({ url, headers }: HttpTarget): StreamableHTTPClientTransport {
   const upstream = new Upstream(url);
   return new StreamableHTTPClientTransport(url, {
     requestInit: { headers },
@@ -51,15 +58,29 @@ export function httpTransport(url: URL, headers: Headers): StreamableHTTPClientT
   });
 }
 
-/** It names only the host, since the rest of a URL may hold a key. */
-export function httpFailure({ host }: URL, error: unknown): string {
+/** As a JSON-RPC error. It names only the host, since the rest of a URL may hold a key, and quotes no header. */
+export function httpFailure(
+  { url, headers }: HttpTarget,
+  error: unknown,
+): { code: number; message: string; data?: unknown } {
+  const failure = (message: string) => ({ code: INTERNAL_ERROR, message });
   if (!(error instanceof SdkHttpError))
-    return `The request to ${host} failed: ${codeOf(error) || messageOf(error)}.`;
+    return failure(`The request to ${url.host} failed: ${codeOf(error) || messageOf(error)}.`);
   const { status, text } = error.data;
+  const answered = `${url.host} answered with status ${status}`;
   if (status === 401 || status === 403)
-    return `${host} answered with status ${status}. Give its key with --key-env or --header.`;
-  const said = errorWordsIn(parseJson(String(text)));
-  return `${host} answered with status ${status}${said ? `: ${said}` : "."}`;
+    return failure(`${answered}. Give its key with --key-env or --header.`);
+  const secrets = [...headers.values(), ...url.searchParams.values()].flatMap(
+    (value) => value.match(/\S{8,}/g) ?? [],
+  );
+  const body = parseJson(
+    secrets.reduce((rest, secret) => rest.replaceAll(secret, "…"), String(text)),
+  );
+  const [said, code] = [errorWordsIn(body), valueAt(body, ["error", "code"])];
+  const message = `${answered}${said ? `: ${said}` : "."}`;
+  return typeof code === "number"
+    ? { code, message, data: valueAt(body, ["error", "data"]) }
+    : failure(message);
 }
 
 async function bodyOf(reply: IncomingMessage): Promise<ReadableStream | string | null> {

@@ -12,7 +12,7 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import { expect, onTestFinished, test } from "vitest";
-import { CLI, scratch } from "../support/scratch";
+import { CLI, lines, scratch } from "../support/scratch";
 
 const GREP = {
   name: "grep",
@@ -182,4 +182,44 @@ test("wrong options are named, and no key is quoted", () => {
   expect(mcp("--url=http://127.0.0.1:9", "--header=Bearer private")).toMatch(
     /^(?!.*private).*"Name: value"/,
   );
+});
+
+async function piped(url, ...messages) {
+  const child = spawn(
+    process.execPath,
+    [CLI, "mcp", "--url", url, "--key-env=KEY", "--header=X-Key: long-and-private"],
+    { env, cwd: scratch().root },
+  );
+  child.stdin.end(lines(...messages.map((message) => ({ jsonrpc: "2.0", ...message }))));
+  return (await text(child.stdout)).trim().split("\n").map(JSON.parse);
+}
+
+test("a client that sends all at once, and closes its output, gets every answer", async () => {
+  const params = {
+    protocolVersion: "2025-06-18",
+    capabilities: {},
+    clientInfo: { name: "a", version: "1" },
+  };
+  const answers = await piped(
+    (await withSession([])).url,
+    { id: 1, method: "initialize", params },
+    { method: "notifications/initialized" },
+    { id: 2, method: "tools/call", params: { name: "grep", arguments: { globs: "a" } } },
+  );
+  expect(answers).toMatchObject([
+    { id: 1 },
+    { id: 2, result: { content: [{ text: '{"globs":["a"]}' }] } },
+  ]);
+});
+
+test("a server's error keeps its code, and loses the key that it quotes", async () => {
+  const { url } = await listen(({ headers }) =>
+    Response.json(
+      { error: { code: -32602, message: `No ${headers.get("x-key")}`, data: 1 } },
+      { status: 400 },
+    ),
+  );
+  expect(await piped(url, { id: 1, method: "ping" })).toMatchObject([
+    { error: { code: -32602, message: expect.stringMatching(/400: No …$/), data: 1 } },
+  ]);
 });
