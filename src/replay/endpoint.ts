@@ -172,6 +172,8 @@ function faultOf(status: number | undefined, body: unknown): Failure["fault"] {
   if (code === 402 || /insufficient.(quota|balance)|credit balance/i.test(said)) return "quota";
   const blamesKey = /api.?key|authenticat/i.test(said);
   if (code === 401 || ((code === 400 || code === 403) && blamesKey)) return "key";
+  // OpenAI and Groq say so of one request that alone is over the limit.
+  if (/request too large/i.test(said)) return undefined;
   if (code === 429 || code === 503 || code === 529) return "busy";
   if (status === 200 && /rate.?limit|overloaded/i.test(said)) return "busy";
   return code === 502 || code === 504 ? "gateway" : undefined;

@@ -45,5 +45,7 @@ export function waitFor(headers: IncomingHttpHeaders, waits: number): number {
     Number(after || undefined) * 1000,
     Date.parse(after) - Date.now(),
   ];
-  return asked.find(Number.isFinite) ?? 2 ** waits * (750 + Math.random() * 500);
+  const wait = asked.find(Number.isFinite) ?? 2 ** waits * (750 + Math.random() * 500);
+  // A server may round its wait down to nothing.
+  return Math.max(wait, 2 ** waits * FIRST_GAP_MS);
 }

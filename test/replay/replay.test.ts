@@ -510,6 +510,21 @@ describe("sending", () => {
     },
   );
 
+  test("one request that is too large for the limit fails alone, and a wait of nothing still slows down", async () => {
+    let free = 0;
+    const upstream = await serve((reply, turn, { body }) => {
+      if (body.includes("task 1"))
+        return reply.writeHead(429).end('{"error":{"message":"Request too large for TPM"}}');
+      if (Date.now() < free) return reply.writeHead(429, { "retry-after": 0 }).end();
+      free = Date.now() + 300;
+      reply.end(APIS.chat.write(GOOD, turn));
+    });
+    expect((await replay(failing(8), upstream)).runs[0].ends).toMatchObject({
+      valid: 7,
+      failed: 1,
+    });
+  });
+
   test("progress says how long a busy endpoint is waited for, and a stop says what is left", async () => {
     const upstream = await serve((reply, turn) =>
       turn === 0
