@@ -66,7 +66,12 @@ export async function pin(args: string[]): Promise<number> {
     ...toolsFiles.map((path) => `Wrote ${shownPath(path)} from the run. Keep it current.`),
     ...fixtures.map(({ path, pins }) => `Pinned ${plural(pins, "call")} in ${shownPath(path)}`),
   ];
-  if (origins.size === 0) lines.push("These runs hold no call that was repaired or refused.");
+  if (origins.size === 0)
+    lines.push(
+      runs.some(({ eventBytes }) => eventBytes > 0)
+        ? "These runs have not kept the arguments of their bad calls."
+        : "These runs hold no call that was repaired or refused.",
+    );
   else if (fixtures.length === 0)
     lines.push(`${shownPath(project.folder)} has all these calls already.`);
   await print(lines.map((line) => `${printable(line)}\n`).join(""));

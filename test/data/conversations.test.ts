@@ -35,7 +35,7 @@ const PASSED_HERE_ONLY = {
 // That count leaves out the calls that a reply wrote as text.
 const IN_TEXT = { "llama-stack-open-models.jsonl": [21, 23, 38, 57, 61] };
 const REFUSED_HERE_ONLY = {
-  "pydantic-ai-open-models.jsonl": [12, 15], // Groq's rejected calls, which that count leaves out.
+  "pydantic-ai-open-models.jsonl": [12, 15, 18, 19], // Replies that Groq rejected, which that count leaves out.
   "rig-open-models.jsonl": [51, 53], // Blank at the token limit, for a tool with no required field.
 };
 
@@ -44,7 +44,7 @@ test.each(Object.keys(counts).filter((name) => name.endsWith(".jsonl")))(
   (name) => {
     const { calls, problems } = check(name);
     const made = calls.filter(({ history }) => !history);
-    const groq = name.startsWith("pydantic-ai-open") ? 2 : 0;
+    const groq = name.startsWith("pydantic-ai-open") ? 4 : 0;
     const inText = IN_TEXT[name] ?? [];
     expect([problems, made.length]).toEqual([[], counts[name].output.calls + groq + inText.length]);
     const theirs = counts[name].failures

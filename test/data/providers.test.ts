@@ -85,5 +85,6 @@ test("of the tools of public MCP servers, only Gemini's subset and Moonshot's re
     mistral: 0,
     moonshot: 6,
     "llama.cpp": 0,
+    ollama: 0,
   });
 });

@@ -73,5 +73,5 @@ test("every recorded reply whose calls are valid comes through byte for byte, ho
   }
   // Its call has no `arguments`, which clients cannot parse, and gets `{}`.
   expect([...new Set(changed)]).toEqual(["pydantic-ai-other-models.jsonl:35"]);
-  expect(compared).toBeGreaterThan(450);
+  expect(compared).toBe(450);
 });

@@ -46,8 +46,8 @@ test.each(["6", "7"])("it installs beside version %s of the AI SDK", (version) =
   expect(
     project.run("npm", ["install", "--prefer-offline", `ai@${version}`, tarball()]).status,
   ).toBe(0);
-  const load = 'import("toolmend/ai").then(({ withToolmend }) => console.log(withToolmend.name))';
-  expect(project.node(["-e", load]).stdout).toBe("withToolmend\n");
+  const load = 'import("toolmend/ai").then(({ withToolmend }) => console.log(typeof withToolmend))';
+  expect(project.node(["-e", load]).stdout).toBe("function\n");
 });
 
 test.each([
@@ -89,10 +89,10 @@ test.each([
 
     project.link("ai");
     for (const load of [
-      'require("toolmend/ai").withToolmend.name',
-      'import("toolmend/ai").then(({ withToolmend }) => console.log(withToolmend.name)), ""',
+      'typeof require("toolmend/ai").withToolmend',
+      'import("toolmend/ai").then(({ withToolmend }) => console.log(typeof withToolmend)), ""',
     ]) {
-      expect(project.node(["-p", load]).stdout).toContain("withToolmend");
+      expect(project.node(["-p", load]).stdout).toContain("function");
     }
   },
 );

@@ -110,7 +110,7 @@ describe.each(Object.keys(REQUESTS))("%s", (api) => {
 });
 
 test.each([
-  ["is empty", groq(""), "the server could not read"],
+  ["is empty", groq(""), "the server could read"],
   ["is prose", groq("I think that I should order some."), "I think that I should order some."],
   [
     "has a second call that is garbled",
@@ -124,7 +124,7 @@ test.each([
     llama(
       `Failed to parse input at pos 9: <tool_call>{"name":"order","arguments":{"item":"rug","amount":1}}</tool_call>`,
     ),
-    "could not read",
+    "could read",
   ],
 ])("a generation that %s is asked again", async (_what, error, told) => {
   const { got, sent } = await converse("chat", false, [error, { calls: [["order", GOOD]] }]);

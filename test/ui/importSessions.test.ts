@@ -52,4 +52,6 @@ test("an agent's sessions are imported once their schemas are known, and again a
   await ui.row("failed in the agent · recovered").click();
   await ui.report().getByText("What changed since the last try").waitFor();
   await ui.screenshot("sessions-imported");
+  await ui.menu("failed in the agent · recovered", "Ask the Model Again");
+  await ui.toast("which this run has not kept").waitFor();
 });

@@ -102,6 +102,7 @@ test("an import can be cancelled, tells its result, counts once, and can be dele
     await startImport("long.json");
     if (writing)
       await expect.poll(() => existsSync(folder.path(".local")), { timeout: 150_000 }).toBe(true);
+    await ui.toast(/Importing.*\d+% read/s).waitFor();
     await ui.toast("Importing").getByRole("button", { name: "Cancel" }).click();
     await ui.toast("left nothing behind").waitFor();
     expect(existsSync(folder.path(".local"))).toBe(false);

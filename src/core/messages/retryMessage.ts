@@ -119,7 +119,7 @@ export function misconfigured(name: string, cause: string): Refusal {
 const MISSING_CAUSES = {
   announced: "says that it calls a tool, but no call arrived",
   required: "has no tool call, and one is required here",
-  rejected: "has a tool call that the server could not read",
+  rejected: "has no tool call that the server could read",
 };
 
 const IN_TEXT_CAUSES: Record<Exclude<InText, "recovered" | keyof typeof MISSING_CAUSES>, string> = {
