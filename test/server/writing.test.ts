@@ -92,7 +92,9 @@ test.each([
     "api/defs.json": [{ name: "deep", inputSchema }],
   });
   const client = await startClient(folder.root);
-  const [tool] = await client.request("tools", { uris: [uriOf(folder.path("toolmend.json"))] });
+  const {
+    tools: [tool],
+  } = await client.request("tools", { uris: [uriOf(folder.path("toolmend.json"))] });
   await client.run("newFixture", tool);
   const [{ name, outcome }] = folder.json("check", "test").calls;
   expect(`${name}: ${outcome}`).toBe(result);
