@@ -132,7 +132,10 @@ describe("suggestions", () => {
 
   it("write nothing on a cancel, and then go into the run's own project, once", async () => {
     const cancelled = await tryAlias(first);
-    assert.match(cancelled.body, /Of 3 captured calls, it rescues 3 and alters no other/);
+    assert.match(
+      cancelled.body,
+      /In [^:<]*: [^<]* times.*one run: Of 3 captured calls, it rescues 3 and alters no other/s,
+    );
     await cancelled.receive({ is: "cancel" });
     await cancelled.receive({ is: "apply" });
     assert.ok(!existsSync(CONFIG));

@@ -93,6 +93,9 @@ test("a broken file is named as the cause, and a misspelt tool is shown the know
   folder.write("tools.json", [{ name: "grep", inputSchema: { type: "object" } }]);
   await ui.openFile("a.toolcall.json");
   await ui.visible(".statusbar-item", "1 call: 1 unchecked").waitFor();
+  // The lens moves the lines, and a new diagnostic closes a hover.
+  await ui.visible(".codelens-decoration", "not checked").waitFor();
+  await ui.visible(".squiggly-warning").waitFor();
   const hover = await ui.hover("grpe");
   expect(await hover.innerText()).toMatch(/Pick a tools file….*The known tools are grep/s);
   await ui.screenshot("misspelt-tool");
