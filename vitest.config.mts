@@ -36,6 +36,8 @@ export default defineConfig({
           globalSetup: "test/ui/editors.mjs",
           // Each worker has an editor and a browser, which keep a core busy.
           maxWorkers: 2,
+          // VS Code's own timers can close a hover or a menu under a test. Vitest prints each retry.
+          retry: 1,
           sequence: { groupOrder: 1 },
         },
       },

@@ -50,6 +50,8 @@ test("rows stay where they first appear, and a click outlasts a live run's next 
   refuse();
   await ui.row("2 × refused").waitFor();
   await ui.page.mouse.up();
+  // The row's tooltip would cover the one below it.
+  await ui.page.mouse.move(900, 500);
   await ui.row("1 of 2").click();
   await ui.visible(".tab.active", "Conversation 1: live").waitFor();
 

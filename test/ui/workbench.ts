@@ -167,6 +167,8 @@ export async function openWorkbench(
       await page.mouse.click(...(await pointAt(text)));
       // The light bulb says that the editor has this place's fixes.
       await visible(".lightBulbWidget, .codicon-gutter-lightbulb").waitFor();
+      // Soon after a click, VS Code asks for fixes itself, and cancels a request that is under way.
+      await page.waitForTimeout(1500);
       await page.keyboard.press("Control+.");
       await visible(".action-widget .monaco-list-row", title).waitFor();
       while (
