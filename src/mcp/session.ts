@@ -59,6 +59,7 @@ export class McpSession {
 
   /** If this line is a call whose schema is not known yet: asks for the tools, and resolves when it may go on. */
   askForTools(bytes: Buffer, send: (line: Buffer) => unknown): Promise<void> | undefined {
+    if (this.tools.isSettled) return undefined;
     const { method, id, params } = readMessage(bytes)?.message ?? {};
     if (method !== "tools/call" || id === undefined || !isObject(params)) return undefined;
     if (typeof params.name !== "string" || !this.tools.shouldAskFor(params.name)) return undefined;
@@ -135,7 +136,13 @@ export class McpSession {
     }
 
     const request = new McpCall(line, message);
-    const judged = this.judge(typeof id === "string" ? id : request.id, params.name, request);
+    const settings = this.options.settings();
+    const judged = this.judge(
+      typeof id === "string" ? id : request.id,
+      params.name,
+      request,
+      settings,
+    );
     const { watch, openLog } = this.options;
     const routed = judged && !watch ? replacementOf(request, judged) : undefined;
     const key = params.name + request.arguments;
@@ -147,7 +154,6 @@ export class McpSession {
       return routed;
     }
 
-    const settings = this.options.settings();
     const run = openLog(this.client).current;
     const agent = this.client.name;
     const conversation = run.conversationOf(this.thread, agent);
@@ -170,17 +176,19 @@ export class McpSession {
   }
 
   /** Undefined for a call that cannot be checked. No name is repaired: a server may have tools that it does not list. */
-  private judge(id: string, name: string, request: McpCall): Judged<ToolDefinition> | undefined {
+  private judge(
+    id: string,
+    name: string,
+    request: McpCall,
+    settings: Settings,
+  ): Judged<ToolDefinition> | undefined {
     const call = { id, name, arguments: request.arguments };
     const tool = this.tools.find(name);
     if (!tool) {
       const names = this.tools.definitions.map((listed) => listed.name);
       return this.tools.lacks(name) ? { call, tool, verdict: unknownTool(name, names) } : undefined;
     }
-    const judged = judgeCall(call, toolboxOf([tool]), {
-      ...this.options.settings(),
-      keepsText: true,
-    });
+    const judged = judgeCall(call, toolboxOf([tool]), { ...settings, keepsText: true });
     const reason = judged.verdict.outcome === "invalid" && judged.verdict.reason;
     // These are Toolmend's limits, and need not be the server's.
     return reason === "too-large" || reason === "misconfigured" ? undefined : judged;

@@ -23,9 +23,14 @@ export class McpTools {
     return this.hasFirstPage && this.hasLastPage && !this.listed.has(name);
   }
 
+  /** There is nothing to ask the server, whatever tool is called. */
+  get isSettled(): boolean {
+    return this.wasAsked || (this.hasFirstPage && this.hasLastPage);
+  }
+
   /** True only once until the list changes, so a server that gives none delays one call. */
   shouldAskFor(name: string): boolean {
-    if (this.wasAsked || this.listed.has(name) || this.lacks(name)) return false;
+    if (this.isSettled || this.listed.has(name)) return false;
     this.wasAsked = true;
     return true;
   }
