@@ -1,5 +1,4 @@
-import { appendFileSync } from "node:fs";
-import { PRIVATE } from "./summaryFile";
+import type { LineFile } from "./lineFile";
 
 /** While the disk fails, lines wait up to this length. */
 const MAX_WAITING_LENGTH = 2 ** 24;
@@ -10,10 +9,8 @@ export class EventWriter {
   lost = 0;
   private readonly waiting: string[] = [];
   private waitingLength = 0;
-  /** An append has failed, and may have left half a line. */
-  private mayHaveHalfLine = false;
 
-  constructor(private readonly path: string) {}
+  constructor(private readonly file: LineFile) {}
 
   get unwritten(): number {
     return this.waiting.length;
@@ -40,10 +37,7 @@ export class EventWriter {
   /** Throws if the disk does. */
   write(): void {
     for (let [line] = this.waiting; line !== undefined; [line] = this.waiting) {
-      const start = this.mayHaveHalfLine ? "\n" : "";
-      this.mayHaveHalfLine = true;
-      appendFileSync(this.path, `${start}${line}\n`, { mode: PRIVATE });
-      this.mayHaveHalfLine = false;
+      this.file.append([line]);
       this.waitingLength -= line.length;
       this.waiting.shift();
     }

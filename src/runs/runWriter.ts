@@ -19,6 +19,7 @@ import { EVENTS_FILE } from "./eventLog";
 import { EventWriter } from "./eventWriter";
 import { FOLLOW_UP_TYPE, type FollowUp, followUpText } from "./follow/followUp";
 import { keepOutOfGit } from "./gitIgnore";
+import { LineFile } from "./lineFile";
 import type { Resent } from "./resent";
 import { rowKey } from "./rows";
 import { RUN_FILE } from "./run";
@@ -117,8 +118,8 @@ export class RunWriter {
     };
     writeFileSync(join(this.folder, EVENTS_FILE), "", { mode: PRIVATE });
     writeFileSync(join(this.folder, STEPS_FILE), "", { mode: PRIVATE });
-    this.events = new EventWriter(join(this.folder, EVENTS_FILE));
-    this.steps = new StepWriter(join(this.folder, STEPS_FILE), options.salt);
+    this.events = new EventWriter(new LineFile(join(this.folder, EVENTS_FILE)));
+    this.steps = new StepWriter(new LineFile(join(this.folder, STEPS_FILE)), options.salt);
     const file = (name: string, content: () => object): SummaryFile =>
       new SummaryFile(join(this.folder, name), () => withSecretsMasked(content()));
     this.files = {

@@ -1,7 +1,6 @@
 import { hash, randomBytes } from "node:crypto";
-import { appendFileSync } from "node:fs";
+import type { LineFile } from "../lineFile";
 import { maskSecrets, withSecretsMasked } from "../secrets/mask";
-import { PRIVATE } from "../summaryFile";
 import { type StepRecord, TEXT_KEYS } from "./step";
 
 /** How many characters of a text are kept. Arguments are kept longer, so that a test can be made of them. */
@@ -20,12 +19,10 @@ export class StepWriter {
   private waiting: StepRecord[] = [];
   private waitingLength = 0;
   private conversations = 0;
-  /** An append has failed, and may have left half a line. */
-  private mayHaveHalfLine = false;
 
   /** No run holds its `salt`, so a digest cannot confirm a guess at a short text. */
   constructor(
-    private readonly path: string,
+    private readonly file: LineFile,
     private readonly salt = randomBytes(12).toString("hex"),
   ) {}
 
@@ -59,11 +56,8 @@ export class StepWriter {
   write(): void {
     if (!this.isBehind) return;
     maskSteps(this.waiting);
-    const lines = this.waiting.map((step) => `${JSON.stringify(step)}\n`).join("");
-    const start = this.mayHaveHalfLine ? "\n" : "";
-    this.mayHaveHalfLine = true;
-    appendFileSync(this.path, start + lines, { mode: PRIVATE });
-    [this.waiting, this.waitingLength, this.mayHaveHalfLine] = [[], 0, false];
+    this.file.append(this.waiting.map((step) => JSON.stringify(step)));
+    [this.waiting, this.waitingLength] = [[], 0];
   }
 }
 
