@@ -4,7 +4,7 @@ import { pause } from "../io/lock";
 import { causeOf } from "../io/problem";
 import { detailOf, formatDetail } from "./detailLine";
 import type { Follower } from "./follow/follower";
-import { type Entry, RunWriter, type WorkerCounters } from "./runWriter";
+import { type Entry, RunWriter } from "./runWriter";
 import { ConversationSpans, type TracedRequest } from "./spans/conversationSpans";
 import {
   type ConversationHead,
@@ -12,6 +12,7 @@ import {
   type ModelTurn,
   type PendingCall,
 } from "./steps/conversationLog";
+import type { WorkerCounters } from "./workerCounters";
 
 export interface WorkerOptions {
   agentId: string;

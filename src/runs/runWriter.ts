@@ -23,29 +23,19 @@ import { LineFile } from "./lineFile";
 import type { Resent } from "./resent";
 import { rowKey } from "./rows";
 import { RUN_FILE } from "./run";
-import { type CallCount, FORMAT_VERSION, type ResultCount, type StatsRow } from "./runFile";
+import { FORMAT_VERSION, type ResultCount, type StatsRow } from "./runFile";
 import { RunTools } from "./runTools";
 import { withSecretsMasked } from "./secrets/mask";
 import { STEPS_FILE, type StepRecord } from "./steps/step";
 import { StepWriter } from "./steps/stepWriter";
 import { PRIVATE, SummaryFile, type WriteMode } from "./summaryFile";
-
-interface WorkerNames {
-  step: string;
-  agentId: string;
-  /** `provider:model` */
-  provider?: string;
-  history?: boolean;
-}
-
-export interface WorkerCounters extends WorkerNames {
-  index: number;
-  startedAt: string;
-  stats: Map<string, StatsRow>;
-  calls: Map<string, CallCount>;
-  unchecked: Map<string, CallCount>;
-  results: Map<string, ResultCount>;
-}
+import {
+  asWorkerRun,
+  increment,
+  newCounters,
+  type WorkerCounters,
+  type WorkerNames,
+} from "./workerCounters";
 
 /** As the counters and the detail line have them. */
 export interface CallNames {
@@ -158,16 +148,7 @@ export class RunWriter {
   }
 
   addWorker(names: WorkerNames, time = Date.now()): WorkerCounters {
-    const startedAt = new Date(time).toISOString();
-    const worker = {
-      ...names,
-      index: this.workers.get(names.step)?.length ?? 0,
-      startedAt,
-      stats: new Map(),
-      calls: new Map(),
-      unchecked: new Map(),
-      results: new Map(),
-    };
+    const worker = newCounters(names, this.workers.get(names.step)?.length ?? 0, time);
     addTo(this.workers, names.step, worker);
     this.files.run.change();
     return worker;
@@ -297,18 +278,7 @@ export class RunWriter {
     const updatedAt = new Date().toISOString();
     const steps = [...this.workers].map(([id, workers]) => ({
       id,
-      workerRuns: workers.map(
-        ({ agentId, provider, history, startedAt, stats, calls, results, unchecked }) => ({
-          agentId,
-          provider,
-          history,
-          startedAt,
-          toolInputStats: [...stats.values()],
-          toolCallCounts: history ? undefined : [...calls.values()],
-          uncheckedCalls: unchecked.size > 0 ? [...unchecked.values()] : undefined,
-          toolResults: results.size > 0 ? [...results.values()] : undefined,
-        }),
-      ),
+      workerRuns: workers.map(asWorkerRun),
     }));
     const lost = {
       events: this.events.lost + (this.finished ? this.events.unwritten : 0),
@@ -400,14 +370,6 @@ function claimFolder(runsFolder: string, wanted: string): string {
       if (codeOf(error) !== "EEXIST") throw error;
     }
   }
-}
-
-function increment<Row extends object>(
-  rows: Map<string, Row & { count: number }>,
-  key: string,
-  row: Row,
-): void {
-  rows.set(key, { ...row, count: (rows.get(key)?.count ?? 0) + 1 });
 }
 
 function fitsInEvent(sent: unknown): boolean {

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { boundedName } from "../runs/detailLine";
 import type { Retry } from "../runs/follow/followUp";
 import { LiveRun } from "../runs/liveRun";
-import type { WorkerCounters } from "../runs/runWriter";
 import { maskedExchange } from "../runs/secrets/maskExchange";
 import type { TracedRequest } from "../runs/spans/conversationSpans";
 import type { ConversationLog } from "../runs/steps/conversationLog";
 import type { Thread } from "../runs/steps/thread";
 import { Threads } from "../runs/steps/threads";
 import { PRIVATE } from "../runs/summaryFile";
+import type { WorkerCounters } from "../runs/workerCounters";
 
 /** Whose call it is. `conversation` is only compared, and never written. */
 export interface Caller {

@@ -16,9 +16,10 @@ import { attributesOf } from "../../logs/spanAttributes";
 import type { Source } from "../../project/sources";
 import { type Detail, parseDetail, UNKNOWN } from "../../runs/detailLine";
 import { type FollowedCall, Follower, type SeenTurn } from "../../runs/follow/follower";
-import type { RunWriter, WorkerCounters } from "../../runs/runWriter";
+import type { RunWriter } from "../../runs/runWriter";
 import { STEPS_ATTRIBUTE } from "../../runs/spans/tracer";
 import { readStep, type StepRecord } from "../../runs/steps/step";
+import type { WorkerCounters } from "../../runs/workerCounters";
 
 // Toolmend's own spans hold verdicts and seldom arguments, so they are copied and not judged again.
 

@@ -7,8 +7,9 @@ import type { ToolOutput } from "../../formats/results";
 import { digestOfCall } from "../../json/hash";
 import { boundedName, type Detail, describeDetail, detailOf } from "../detailLine";
 import { type FollowedCall, Follower, type SeenTurn } from "../follow/follower";
-import type { Entry, RunWriter, WorkerCounters } from "../runWriter";
+import type { Entry, RunWriter } from "../runWriter";
 import type { ConversationSpans, SpanFacts } from "../spans/conversationSpans";
+import type { WorkerCounters } from "../workerCounters";
 import type { Outline, StepRecord } from "./step";
 import { clipped, KEPT } from "./stepWriter";
 
