@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inject, onTestFinished, vi } from "vitest";
 import { EDITOR_SETTINGS, launchBrowser } from "../support/browser.mjs";
@@ -63,6 +63,11 @@ export async function openWorkbench(
   );
   const activity = page.locator('.activitybar li:has(a[aria-label^="Toolmend"])').first();
   await activity.waitFor({ timeout: 120_000 });
+  if (opens.workspace) {
+    // In a browser, VS Code can start with none of a workspace's folders, until its file changes.
+    appendFileSync(opens.workspace, "\n");
+    await page.locator(".explorer-folders-view .monaco-list-row").first().waitFor();
+  }
 
   const visible = (selector, hasText) =>
     page.locator(selector, { hasText }).filter({ visible: true }).first();
