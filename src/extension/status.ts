@@ -6,7 +6,7 @@ import { CountsRequest } from "../protocol";
 import { isServed, type LanguageServer } from "./client";
 import { setContext } from "./ui";
 
-/** Says how many calls the active file holds, and lets commands show only where they apply. */
+/** Says how many calls the active file holds, and tells the menus which files are logs. */
 export function showStatus(
   { subscriptions }: vscode.ExtensionContext,
   server: LanguageServer,
@@ -14,7 +14,15 @@ export function showStatus(
   const item = vscode.window.createStatusBarItem("toolmend.calls", vscode.StatusBarAlignment.Left);
   item.name = "Toolmend calls";
   item.command = "workbench.actions.view.problems";
+  // A menu opens before the server can answer, so each open file's last answer is kept.
+  const logs = new Set<string>();
   let latest = 0;
+
+  function markLog({ uri }: vscode.TextDocument, isLog: boolean): void {
+    // A remote window knows a file by its URI's path, and a local one by the system's.
+    for (const path of [uri.path, uri.fsPath]) logs[isLog ? "add" : "delete"](path);
+    setContext("logs", [...logs]);
+  }
 
   async function update(): Promise<void> {
     const turn = ++latest;
@@ -24,10 +32,8 @@ export function showStatus(
       ? await server.request(CountsRequest, { uri: document.uri.toString() }).catch(() => undefined)
       : undefined;
     if (turn !== latest) return;
-    const holds =
-      document && counts?.calls ? (isFixture(document.uri.path) ? "fixture" : "log") : undefined;
-    setContext("activeFile", holds);
-    if (!counts || !holds) {
+    if (asked) markLog(document, !isFixture(document.uri.path) && Boolean(counts?.calls));
+    if (!counts?.calls) {
       item.text = "";
       return item.hide();
     }
@@ -43,6 +49,9 @@ export function showStatus(
   subscriptions.push(
     item,
     vscode.window.onDidChangeActiveTextEditor(update),
+    vscode.workspace.onDidCloseTextDocument(
+      (document) => isServed(document) && markLog(document, false),
+    ),
     server.onChanged(update),
   );
   return item;

@@ -18,6 +18,20 @@ const attributes = Object.entries({
 }).map(([key, stringValue]) => ({ key, value: { stringValue } }));
 const exchange = (sent) => ({ got: json(chatReply(sent)), sent: json(chatRequest()) });
 
+test("an import's long message begins with its warning, and is whole", async () => {
+  const name = `${"long-".repeat(44)}log.jsonl`;
+  const unknown = {
+    role: "assistant",
+    content: [{ type: "tool_use", id: "t", name: "x", input: {} }],
+  };
+  const folder = scratch({ [name]: `${lines(exchange("{}"), unknown)}{"got": ]\n${lines({})}` });
+  const ui = await openWorkbench({ folder: folder.root });
+  await ui.menu(name, "Import Log as Run");
+  const said = await ui.toast("Checked").locator(".notification-list-item-message").innerText();
+  expect(said.length).toBeGreaterThan(500);
+  expect(said).toMatch(/^long-.*Checked 1 call.*for an MCP server\.$/s);
+});
+
 test("spans and bodies in strings are marked at the field, and a packed log is imported", async () => {
   const folder = scratch({
     ".vscode/settings.json": { "editor.wordWrap": "on" },
@@ -50,4 +64,12 @@ test("spans and bodies in strings are marked at the field, and a packed log is i
   folder.write("gateway.jsonl", lines(exchange("{}")));
   await ui.visible(".squiggly-error").waitFor();
   await ui.lens("Preview Retry Message").waitFor();
+
+  // A click in an editor that lacks the focus opens its menu before the server hears of it.
+  await ui.command("View: New Editor Group to the Right");
+  await ui.command("File: New Untitled Text File");
+  await ui.visible(".statusbar-item", "1 call").waitFor({ state: "hidden" });
+  await ui.page.mouse.click(...(await ui.pointAt("got")), { button: "right" });
+  await ui.page.getByRole("menuitem", { name: "Toolmend" }).hover();
+  await ui.page.getByRole("menuitem", { name: "Save as Fixture" }).waitFor();
 });
