@@ -42,7 +42,7 @@ export class ReplayRun {
   }
 
   get folder(): string {
-    return this.writer.folder;
+    return this.writer.folder.make();
   }
 
   get id(): string {

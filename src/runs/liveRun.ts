@@ -64,19 +64,18 @@ export class LiveRun {
   constructor(private readonly options: LiveRunOptions) {
     const { runsFolder, runId, capture = true, prompts, watched, salt } = options;
     if (runsFolder === undefined) return;
-    this.writer = this.attempt(
-      () => new RunWriter(runsFolder, { runId, capture, prompts, watched, salt }),
-    );
+    this.writer = new RunWriter(runsFolder, { runId, capture, prompts, watched, salt });
     this.save();
   }
 
+  /** Undefined too until the disk lets it be made. */
   get folder(): string | undefined {
-    return this.writer?.folder;
+    return this.writer?.folder.path;
   }
 
   /** Once its folder is deleted, it writes no more. */
   checkDeleted(): boolean {
-    if (!this.writer || existsSync(this.writer.folder)) return false;
+    if (!this.folder || existsSync(this.folder)) return false;
     this.writer = undefined;
     this.followers.clear();
     return true;

@@ -21,7 +21,7 @@ export interface RecorderOptions {
 }
 
 export interface Recorder {
-  /** Undefined if there is none, or it could not be created. */
+  /** Undefined if there is none, or while it cannot be created. */
   readonly folder: string | undefined;
   /** Starts a worker run. */
   worker(options: WorkerOptions): Required<WorkerRecorder>;
@@ -54,7 +54,9 @@ export function createRecorder(options: RecorderOptions = {}): Recorder {
     throw new TypeError('In Toolmend\'s options, "tracer" needs "runsFolder".');
   const run = new LiveRun(options);
   return {
-    folder: run.folder,
+    get folder() {
+      return run.folder;
+    },
     finish: () => run.finish(true),
     worker(names) {
       const worker = run.addWorker(names);

@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { addTo } from "../core/collections";
 import { equalJson, isObject, type JsonObject, writeJson } from "../core/json";
 import { qualifiedName } from "../core/names";
@@ -11,24 +10,23 @@ import type { PreparedInput, Settings, ToolCall, ToolDefinition } from "../core/
 import type { FoundCall } from "../formats/format";
 import type { Result } from "../formats/results";
 import { fileNameFor } from "../io/printable";
-import { codeOf } from "../io/problem";
 import { nestsTooDeep } from "../json/nesting";
 import { boundedName, detailOf, formatDetail, kindsOf } from "./detailLine";
 import { type Action, EVENT_TYPES } from "./eventFormat";
 import { EVENTS_FILE } from "./eventLog";
 import { EventWriter } from "./eventWriter";
 import { FOLLOW_UP_TYPE, type FollowUp, followUpText } from "./follow/followUp";
-import { keepOutOfGit } from "./gitIgnore";
 import { LineFile } from "./lineFile";
 import type { Resent } from "./resent";
 import { rowKey } from "./rows";
 import { RUN_FILE } from "./run";
 import { FORMAT_VERSION, type ResultCount, type StatsRow } from "./runFile";
+import { RunFolder } from "./runFolder";
 import { RunTools } from "./runTools";
 import { withSecretsMasked } from "./secrets/mask";
 import { STEPS_FILE, type StepRecord } from "./steps/step";
 import { StepWriter } from "./steps/stepWriter";
-import { PRIVATE, SummaryFile, type WriteMode } from "./summaryFile";
+import { SummaryFile, type WriteMode } from "./summaryFile";
 import {
   asWorkerRun,
   increment,
@@ -67,7 +65,7 @@ const MAX_CAPTURED_BYTES = 256 * 1024;
 
 /** Writes one run folder: events at once, and the other files on `save`, all with secrets masked. Throws if the disk does. */
 export class RunWriter {
-  readonly folder: string;
+  readonly folder: RunFolder;
   private readonly head: object;
   readonly steps: StepWriter;
   readonly events: EventWriter;
@@ -94,11 +92,8 @@ export class RunWriter {
   ) {
     const createdAt = new Date().toISOString();
     const generated = `run-${createdAt.replace(/[-:]|\..*/g, "")}-${randomBytes(2).toString("hex")}`;
-    const runId = claimFolder(resolve(runsFolder), fileNameFor(options.runId ?? "", generated));
-    this.folder = resolve(runsFolder, runId);
+    this.folder = new RunFolder(resolve(runsFolder), fileNameFor(options.runId ?? "", generated));
     this.head = {
-      formatVersion: FORMAT_VERSION,
-      runId,
       replay: options.imported,
       watched: options.watched || undefined,
       prompts: this.keepsText || undefined,
@@ -106,12 +101,11 @@ export class RunWriter {
       cwd: process.cwd(),
       createdAt,
     };
-    writeFileSync(join(this.folder, EVENTS_FILE), "", { mode: PRIVATE });
-    writeFileSync(join(this.folder, STEPS_FILE), "", { mode: PRIVATE });
-    this.events = new EventWriter(new LineFile(join(this.folder, EVENTS_FILE)));
-    this.steps = new StepWriter(new LineFile(join(this.folder, STEPS_FILE)), options.salt);
+    const pathOf = (name: string) => (): string => join(this.folder.make(), name);
+    this.events = new EventWriter(new LineFile(pathOf(EVENTS_FILE)));
+    this.steps = new StepWriter(new LineFile(pathOf(STEPS_FILE)), options.salt);
     const file = (name: string, content: () => object): SummaryFile =>
-      new SummaryFile(join(this.folder, name), () => withSecretsMasked(content()));
+      new SummaryFile(pathOf(name), () => withSecretsMasked(content()));
     this.files = {
       run: file(RUN_FILE, () => this.runContent()),
       tools: file("tools.json", () => ({ tools: this.tools.all })),
@@ -285,6 +279,8 @@ export class RunWriter {
       steps: this.steps.lost + (this.finished ? this.steps.unwritten : 0),
     };
     return {
+      formatVersion: FORMAT_VERSION,
+      runId: basename(this.folder.make()),
       ...this.head,
       updatedAt,
       finishedAt: this.finished ? updatedAt : undefined,
@@ -355,21 +351,6 @@ function maskedLine(line: JsonObject, callKey: "call" | "next"): JsonObject {
 function withDefaults(settings: Settings): Settings {
   const { stateReplacing = {} } = settings;
   return { ...settingsOf(settings), profile: profileOf(settings).name, stateReplacing };
-}
-
-/** Creating a folder either succeeds or finds it taken, so two processes never share a run. */
-function claimFolder(runsFolder: string, wanted: string): string {
-  const isNew = mkdirSync(runsFolder, { recursive: true }) !== undefined;
-  for (let attempt = 1; ; attempt++) {
-    const name = attempt === 1 ? wanted : `${wanted}-${attempt}`;
-    try {
-      mkdirSync(join(runsFolder, name), { mode: 0o700 });
-      keepOutOfGit(join(runsFolder, name), isNew);
-      return name;
-    } catch (error) {
-      if (codeOf(error) !== "EEXIST") throw error;
-    }
-  }
 }
 
 function fitsInEvent(sent: unknown): boolean {

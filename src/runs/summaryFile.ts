@@ -15,7 +15,7 @@ export class SummaryFile {
   private size = 0;
 
   constructor(
-    private readonly path: string,
+    private readonly path: () => string,
     private readonly content: () => object,
   ) {}
 
@@ -38,7 +38,7 @@ export class SummaryFile {
       return;
     const text = prettyJson(this.content());
     [this.changes, this.size] = [1, text.length];
-    replaceFile(this.path, text, PRIVATE);
+    replaceFile(this.path(), text, PRIVATE);
     this.changes = 0;
   }
 }

@@ -235,6 +235,17 @@ test("a run that cannot be written fails no request", async () => {
   expect(await (await post(proxy)).text()).toContain('{\\"command\\":\\"ls\\"}');
 });
 
+test("a run whose folder cannot be made at first is written whole once it can", async () => {
+  const upstream = await serve((response) => response.end(APIS.chat.write(STRINGLY, 0, false)));
+  const folder = scratch({ ".local": "a file in the way" });
+  const proxy = await startProxy(upstream.url, [], folder);
+  await (await post(proxy)).text();
+  rmSync(folder.path(".local"));
+  await (await post(proxy)).text();
+  expect((await proxy.stop()).stderr.match(/cannot record/g)).toHaveLength(1);
+  expect(folder.json("stats")).toMatchObject({ problems: [], events: { repaired: 2 } });
+});
+
 test("a long-lived proxy starts new runs", () => {
   const folder = scratch();
   const log = new RunLog({ runsFolder: folder.root, name: "proxy", watch: false });

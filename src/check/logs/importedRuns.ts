@@ -50,6 +50,8 @@ export class ImportedRuns {
     const day = this.agent === undefined ? "" : dayOf(time);
     const options = { capture: true, imported: true, prompts: this.prompts };
     const run = this.byDay.get(day) ?? new ImportedRun(new RunWriter(this.draft.folder, options));
+    // A disk that fails is told before the log is read.
+    run.writer.folder.make();
     this.byDay.set(day, run);
     return run;
   }
@@ -62,7 +64,7 @@ export class ImportedRuns {
       .filter(({ hasCalls }) => hasCalls);
     for (const { writer, identities } of runs) {
       writer.save(true);
-      writeIdentities(writer.folder, Object.fromEntries(identities));
+      writeIdentities(writer.folder.make(), Object.fromEntries(identities));
     }
     const kept = this.agent ? await Promise.all(runs.map((run) => this.sameAs(run))) : [];
     // The last moment at which Ctrl-C is seen.
@@ -71,13 +73,15 @@ export class ImportedRuns {
       const { writer, logs, first, last } = run;
       const name = ["import", this.agent ?? this.subjectOf(run, sources), dayOf(first)];
       const runId = name.filter(Boolean).join("-");
-      return kept[at] ?? this.draft.publish(writer.folder, { runId, sources: logs, first, last });
+      return (
+        kept[at] ?? this.draft.publish(writer.folder.make(), { runId, sources: logs, first, last })
+      );
     });
   }
 
   /** Sessions are imported again and again, and most days have not changed since the last time. */
   private async sameAs({ writer, logs }: ImportedRun): Promise<string | undefined> {
-    const written = new Run(writer.folder, "folder");
+    const written = new Run(writer.folder.make(), "folder");
     await written.refresh();
     const digestsOf = (all: readonly RunSource[]): string[] => all.map(({ sha256 }) => sha256);
     const latest = this.earlier
