@@ -182,6 +182,13 @@ test("the status bar says that no request has come or that the endpoint is down,
   await argumentsFrom(url);
   await poll(() => status(ui).innerText()).not.toContain(",");
   await ui.row("1 × bare-string-wrap").waitFor();
+
+  await ui.menu(/^proxy-/, "Delete Run");
+  await ui.page.getByRole("button", { name: "Delete Permanently" }).click();
+  await ui.row(/^proxy-/).waitFor({ state: "hidden" });
+  await argumentsFrom(url);
+  await argumentsFrom(url);
+  await ui.row("2 × bare-string-wrap").waitFor();
 });
 
 test("Restricted Mode gets lines and no folder's settings, and a proxy's death is told", async () => {
