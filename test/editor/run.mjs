@@ -1,5 +1,6 @@
 // Runs the editor suite in a real VS Code: code-server if it can be had, else the desktop build.
-// Arguments, if any, are a pattern for the tests' titles.
+// One window is trusted, and the next is in Restricted Mode. Arguments, if any, are a pattern for the tests' titles.
+import { spawnSync } from "node:child_process";
 import {
   cpSync,
   mkdirSync,
@@ -11,7 +12,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { runTests } from "@vscode/test-electron";
+import { downloadAndUnzipVSCode } from "@vscode/test-electron";
 import { build } from "esbuild";
 import { codeServer, findCodeServer, ROOT } from "../../scripts/codeServer.mjs";
 import { EDITOR_SETTINGS, findChromium, launchBrowser } from "../support/browser.mjs";
@@ -33,13 +34,26 @@ await build({
   },
 });
 
-const workspace = makeWorkspace();
 const binary = findCodeServer();
-process.exit(binary && findChromium() ? await inCodeServer() : await onDesktop());
+const home = join(scratch, "home");
+mkdirSync(join(home, "User"), { recursive: true });
+const runWindow = binary && findChromium() ? inCodeServer : onDesktop;
+const statuses = [];
+for (const isRestricted of [false, true]) {
+  const settings = {
+    ...EDITOR_SETTINGS,
+    "security.workspace.trust.enabled": isRestricted,
+    "security.workspace.trust.startupPrompt": "never",
+  };
+  writeFileSync(join(home, "User/settings.json"), JSON.stringify(settings));
+  const workspace = makeWorkspace(join(scratch, isRestricted ? "restricted" : "trusted"));
+  statuses.push(await runWindow(workspace, { TOOLMEND_TEST_RESTRICTED: isRestricted ? "1" : "" }));
+}
+process.exit(statuses.every((status) => status === 0) ? 0 : 1);
 
 /** Two roots: a project with the library installed and a foreign run, and a bare one. */
-function makeWorkspace() {
-  mkdirSync(join(scratch, "agent/node_modules"), { recursive: true });
+function makeWorkspace(root) {
+  mkdirSync(join(root, "agent/node_modules"), { recursive: true });
   // Made now, since a watcher can miss the first files of a new folder.
   for (const folder of [
     "other project/pins",
@@ -48,15 +62,15 @@ function makeWorkspace() {
     "agent/moved/tools",
     "outside",
   ]) {
-    mkdirSync(join(scratch, folder), { recursive: true });
+    mkdirSync(join(root, folder), { recursive: true });
   }
-  symlinkSync(ROOT, join(scratch, "agent/node_modules/toolmend"), "junction");
-  writeFileSync(join(scratch, "agent/package.json"), '{ "type": "module" }');
-  cpSync(join(ROOT, "test/cases/tools.json"), join(scratch, "agent/tools.json"));
-  cpSync(join(ROOT, "test/cases/foreign-run"), join(scratch, "agent/.local/runs"), {
+  symlinkSync(ROOT, join(root, "agent/node_modules/toolmend"), "junction");
+  writeFileSync(join(root, "agent/package.json"), '{ "type": "module" }');
+  cpSync(join(ROOT, "test/cases/tools.json"), join(root, "agent/tools.json"));
+  cpSync(join(ROOT, "test/cases/foreign-run"), join(root, "agent/.local/runs"), {
     recursive: true,
   });
-  const file = join(scratch, "test.code-workspace");
+  const file = join(root, "test.code-workspace");
   const settings = {
     ...EDITOR_SETTINGS,
     "search.followSymlinks": false,
@@ -69,9 +83,8 @@ function makeWorkspace() {
   return file;
 }
 
-async function inCodeServer() {
-  const editor = codeServer(binary, join(scratch, "home"), EDITOR_SETTINGS);
-  const { origin, stop } = await editor.start(["--auth", "none", "--disable-workspace-trust"]);
+async function inCodeServer(workspace, env) {
+  const { origin, stop } = await codeServer(binary, home).start(["--auth", "none"], { env });
   const browser = await launchBrowser();
   const page = await browser.newPage();
   const status = await new Promise((resolve, reject) => {
@@ -102,23 +115,27 @@ async function inCodeServer() {
   return status;
 }
 
-async function onDesktop() {
+/** The library's own `runTests` always turns Restricted Mode off. */
+async function onDesktop(workspace, env) {
   try {
-    const launchArgs = [
+    const args = [
       workspace,
+      `--extensionDevelopmentPath=${ROOT}`,
+      `--extensionTestsPath=${suite}`,
+      `--user-data-dir=${home}`,
       "--disable-extensions",
-      "--user-data-dir",
-      join(scratch, "home"),
+      "--disable-updates",
+      "--no-sandbox",
+      "--disable-gpu-sandbox",
+      "--skip-welcome",
+      "--skip-release-notes",
     ];
-    return await runTests({
-      extensionDevelopmentPath: ROOT,
-      extensionTestsPath: suite,
-      launchArgs,
-    });
+    const options = { env: { ...process.env, ...env }, stdio: "inherit", timeout: TIME_LIMIT_MS };
+    const { error, status } = spawnSync(await downloadAndUnzipVSCode(), args, options);
+    if (error) throw error;
+    return status;
   } catch (error) {
-    console.error(
-      `The editor suite failed in desktop VS Code, or could not start it: ${error.message ?? error}`,
-    );
+    console.error(`Desktop VS Code did not run the editor suite: ${error.message ?? error}`);
     console.error(
       "It needs a display and access to VS Code's downloads, or else Chromium and code-server (or micromamba, to install that).",
     );

@@ -9,15 +9,19 @@ export async function run(): Promise<void> {
     reporter: class {},
   });
   mocha.suite.emit("pre-require", globalThis, "suite", mocha);
-  // The first must find no server running.
-  await import("./startup");
-  await import("./fixtures");
-  await import("./writing");
-  await import("./pins");
-  await import("./logs");
-  await import("./runs");
-  await import("./suggestions");
-  await import("./recovery");
+  if (process.env.TOOLMEND_TEST_RESTRICTED) {
+    await import("./restricted");
+  } else {
+    // The first must find no server running.
+    await import("./startup");
+    await import("./fixtures");
+    await import("./writing");
+    await import("./pins");
+    await import("./logs");
+    await import("./runs");
+    await import("./suggestions");
+    await import("./recovery");
+  }
 
   const runner = mocha.run();
   runner.on("pass", (test) => console.log(`  ✓ ${test.fullTitle()} (${test.duration} ms)`));
@@ -29,5 +33,5 @@ export async function run(): Promise<void> {
   await new Promise((resolve) => runner.on("end", resolve));
   const { passes, failures } = runner.stats;
   console.log(`editor: ${passes} passed, ${failures} failed`);
-  if (failures > 0 || passes === 0) throw new Error("The editor suite failed.");
+  if (failures > 0 || (passes === 0 && !TITLE_PATTERN)) throw new Error("The editor suite failed.");
 }
