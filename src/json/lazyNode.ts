@@ -18,16 +18,14 @@ const TYPES: Record<string, NodeType> = {
   f: "boolean",
 };
 
-const KEPT_ITEMS = 2000;
-const NOTHING: Iterator<Node> = [].values();
-
 export class LazyNode implements Node {
   readonly type: NodeType;
   readonly offset: number;
   readonly length: number;
-  private readonly found: Node[] = [];
-  private unread: Iterator<Node> | undefined;
-  private visited: Node | undefined;
+  private found: Node[] | undefined;
+  /** Where each item starts and ends. */
+  private bounds: number[] | undefined;
+  private lastItem: Node | undefined;
 
   constructor(
     private readonly text: string,
@@ -45,32 +43,18 @@ export class LazyNode implements Node {
   }
 
   get children(): Node[] | undefined {
-    return this.hasChildren ? this.readChildren(Number.POSITIVE_INFINITY) : undefined;
-  }
-
-  /** Far into a long list, only the last item that was asked for keeps the nodes inside it. */
-  itemAt(index: number): Node | undefined {
-    const item = this.readChildren(index + 1)[index];
-    if (!item || index < KEPT_ITEMS) return item;
-    const { offset, length } = item;
-    if (this.visited?.offset !== offset)
-      this.visited = new LazyNode(this.text, [offset, offset + length], this);
-    return this.visited;
-  }
-
-  /** Finds at least the first `count`, of a list that may have millions. */
-  private readChildren(count: number): Node[] {
-    this.unread ??= this.eachChild();
-    while (this.found.length < count) {
-      const next = this.unread.next();
-      if (next.done) {
-        // A generator that has ended still takes more memory than the node.
-        this.unread = NOTHING;
-        break;
-      }
-      this.found.push(next.value);
-    }
+    if (this.hasChildren) this.found ??= [...this.eachChild()];
     return this.found;
+  }
+
+  /** A list may have millions, so only the item that was last asked for is kept. */
+  itemAt(index: number): Node | undefined {
+    this.bounds ??= [...spansInside(this.text, this.offset)].flat();
+    const [start, end] = this.bounds.slice(2 * index, 2 * index + 2);
+    if (start === undefined || end === undefined) return undefined;
+    if (this.lastItem?.offset !== start)
+      this.lastItem = new LazyNode(this.text, [start, end], this);
+    return this.lastItem;
   }
 
   private get hasChildren(): boolean {

@@ -9,7 +9,8 @@ export type { Position, Range };
 /** One JSON value of a file: all of it, or one line. Offsets are worked out only when asked for. */
 export class JsonRecord {
   private document: TextDocument | undefined = undefined;
-  private embedded: Map<Node, JsonRecord | undefined> | undefined = undefined;
+  /** By the offset of the string that holds each. */
+  private embedded: Map<number, JsonRecord | undefined> | undefined = undefined;
   private hasOneLine: boolean | undefined = undefined;
 
   /** What a logger wrote before it on its line, such as a time and a level. */
@@ -88,11 +89,14 @@ export class JsonRecord {
   private recordIn(path: Path, text: string): JsonRecord | undefined {
     const node = this.nodeAt(path);
     this.embedded ??= new Map();
-    if (!this.embedded.has(node)) {
+    if (!this.embedded.has(node.offset)) {
       const value = parseJson(text);
-      this.embedded.set(node, value ? new EmbeddedRecord(text, value, this, node) : undefined);
+      this.embedded.set(
+        node.offset,
+        value ? new EmbeddedRecord(text, value, this, node) : undefined,
+      );
     }
-    return this.embedded.get(node);
+    return this.embedded.get(node.offset);
   }
 
   private positionAt(offset: number): Position {

@@ -12,7 +12,7 @@ import {
   writeSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { openaiChat } from "toolmend/loop";
 import { scratchTools } from "../../examples/agent/tools.mjs";
@@ -214,6 +214,19 @@ export async function log() {
   );
   printPeak(peaks, 400);
   rmSync(path);
+}
+
+export function largeFiles() {
+  const lines = generate("lines.jsonl", 50e6, exchangeAt);
+  const [list, fixture] = ["list.json", "large.toolcall.json"].map((name) => join(scratch, name));
+  writeFileSync(list, `[${readFileSync(lines, "utf8").trim().replaceAll("\n", ",")}]`);
+  writeFileSync(fixture, fixtureText(30_000));
+  for (const path of [lines, list, fixture]) {
+    const peaks = [];
+    toolmend(["check", path], peaks);
+    const size = Math.round(statSync(path).size / 1e6);
+    printRow(`Peak memory of check on ${basename(path)}, ${size} MB`, `${Math.round(peaks[0])} MB`);
+  }
 }
 
 /** One conversation, as its proxy would log it: each request holds all the turns before it. */

@@ -1,7 +1,7 @@
 // Measures each piece of work beside its baseline: npm run bench -- [group…]
 import { cpus } from "node:os";
 import { core, firstVerdict, freshSchema, keystroke, repair } from "./calls.mjs";
-import { imports, log, scaling, stats, statsFollowed } from "./files.mjs";
+import { imports, largeFiles, log, scaling, stats, statsFollowed } from "./files.mjs";
 import { proxy, proxyEndurance, proxyPeers, proxyStreams } from "./proxy.mjs";
 import { view } from "./view.mjs";
 
@@ -14,6 +14,7 @@ const groups = {
   stats,
   statsFollowed,
   log,
+  largeFiles,
   imports,
   view,
   scaling,

@@ -4,7 +4,7 @@ import { findingsOf } from "../../src/check/findings";
 import { Project } from "../../src/project/project";
 import { disk } from "../../src/project/workspace";
 import { CLI, scratch } from "../support/scratch";
-import { chatReply, chatRequest } from "../support/shapes";
+import { chatReply, chatRequest, RUN_BASH } from "../support/shapes";
 
 /** Each is about 10 KB, of all that could mislead a reader of lists. */
 const records = (count) =>
@@ -42,6 +42,18 @@ test("a long list is checked in less memory than it has bytes", () => {
   const folder = scratch({ "log.json": JSON.stringify(records(9000)) });
   expect(folder.node(["--max-old-space-size=80", CLI, "check", "log.json"]).stdout).toContain(
     "9000 calls",
+  );
+});
+
+test("a fixture of 100,000 cases is checked in a small heap", () => {
+  const cases = Array.from({ length: 100_000 }, (_, at) => ({
+    name: `case ${at}`,
+    tool: "run_bash",
+    arguments: at % 100 ? '{"command":"ls"}' : "{}",
+  }));
+  const folder = scratch({ "a.toolcall.json": { tools: [RUN_BASH], cases } });
+  expect(folder.node(["--max-old-space-size=70", CLI, "check"]).stdout).toContain(
+    "1000 refusals with no pin",
   );
 });
 
