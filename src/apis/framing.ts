@@ -1,5 +1,5 @@
-import { createParser } from "eventsource-parser";
 import { isObject, type JsonObject, parseJson } from "../core/json";
+import { dataOfEvents } from "../formats/serverSentEvents";
 import { stringify } from "./rawJson";
 
 /** One piece of a stream, with its text as it came, so that it can go on unchanged. */
@@ -22,21 +22,10 @@ export interface Framing {
   lastFrame?: string;
 }
 
-let lastData: string | undefined;
-const parser = createParser({
-  onEvent: ({ data }) => {
-    lastData = data;
-  },
-});
-
 export const SERVER_SENT_EVENTS: Framing = {
   contentType: "text/event-stream",
   separator: /\r?\n\r?\n|\r\r/g,
-  dataOf(raw) {
-    lastData = undefined;
-    parser.feed(`${raw}\n\n`);
-    return lastData;
-  },
+  dataOf: (raw) => dataOfEvents(raw).at(-1),
   // An event with a `type` is named by it, as Anthropic's SDK requires.
   frameOf: (json, { type }) =>
     `${typeof type === "string" ? `event: ${type}\n` : ""}data: ${json}\n\n`,

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject, nonEmpty, parseJson } from "../core/json";
 import { errorWordsIn, roleOf, type Words } from "./messages";
+import { dataOfEvents } from "./serverSentEvents";
 
 // What logs wrap around requests and responses.
 
@@ -37,13 +38,14 @@ export function defaultUnwrap(key: string, value: unknown): unknown {
 }
 
 /** A stream may begin with comments, as OpenRouter's do, or with an event's id. */
-export const STREAM_START = /^\s*(?:(?::|id:|retry:)[^\n]*\n\s*)*(?:data|event):/;
+export const STREAM_START = /^\s*(?:(?::|id:|retry:)[^\r\n]*[\r\n]\s*)*(?:data|event):/;
 
 export function decodeBody(body: string): object | undefined {
   if (STREAM_START.test(body)) {
-    return body
-      .split("\n")
-      .flatMap((line) => (line.startsWith("data:") && parseJson(line.slice(5))) || []);
+    // A logger that drops blank lines makes one event of many.
+    return dataOfEvents(body.trimStart()).flatMap(
+      (data) => parseJson(data) ?? data.split("\n").flatMap((line) => parseJson(line) ?? []),
+    );
   }
   const parsed = /^\s*[[{]/.test(body) ? parseJson(body) : undefined;
   if (typeof parsed === "object" && parsed !== null) return parsed;

@@ -36,6 +36,16 @@ test("a body is read where its quotes are written by number, and where it is a s
   expect(verdictsIn(lines({ sent: requestText, got }))).toEqual(["glm run_bash repaired"]);
 });
 
+test.each([
+  ["data on several lines", (stream) => stream.replaceAll('"choices":', '\ndata: "choices":')],
+  ["lone carriage returns", (stream) => `: hello\r${stream.replaceAll("\n", "\r")}`],
+  ["no blank lines", (stream) => stream.replaceAll("\n\n", "\n")],
+])("a logged stream with %s is read", (_name, written) => {
+  const chunk = chatChunk({ index: 0, function: { name: "run_bash", arguments: "{}" } }, "stop");
+  const response = written(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
+  expect(verdictsIn(lines({ request, response }))).toEqual(["glm run_bash schema-mismatch"]);
+});
+
 test("each row of an export has its own request", () => {
   const other = JSON.stringify({ ...request, model: "qwen" });
   const rows = [requestText, other].map((sent) => ({ sent, got: replyText }));
