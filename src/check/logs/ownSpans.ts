@@ -62,7 +62,7 @@ async function holdsOwnSpans(path: string): Promise<boolean> {
 }
 
 /** The conversations in a collector's file of OTLP JSON, whose spans come in any order and may come twice. */
-class OwnSpans {
+export class OwnSpans {
   readonly files: string[] = [];
   private foreignSpans = 0;
   readonly problems: Problem[] = [];
