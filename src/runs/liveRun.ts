@@ -2,9 +2,10 @@ import { existsSync } from "node:fs";
 import type { ToolDefinition } from "../core/types";
 import { pause } from "../io/lock";
 import { causeOf } from "../io/problem";
+import type { Entry } from "./capturedCall";
 import { detailOf, formatDetail } from "./detailLine";
 import type { Follower } from "./follow/follower";
-import { type Entry, RunWriter } from "./runWriter";
+import { RunWriter } from "./runWriter";
 import { ConversationSpans, type TracedRequest } from "./spans/conversationSpans";
 import {
   type ConversationHead,

@@ -1,18 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { basename, join, resolve } from "node:path";
 import { addTo } from "../core/collections";
-import { equalJson, isObject, type JsonObject, writeJson } from "../core/json";
-import { qualifiedName } from "../core/names";
+import { equalJson } from "../core/json";
 import { profileOf } from "../core/repairs/profiles";
-import { saysItReplaces } from "../core/repairs/stateReplacing";
 import { settingsOf } from "../core/settings";
-import type { PreparedInput, Settings, ToolCall, ToolDefinition } from "../core/types";
-import type { FoundCall } from "../formats/format";
+import type { Settings, ToolDefinition } from "../core/types";
 import type { Result } from "../formats/results";
 import { fileNameFor } from "../io/printable";
-import { nestsTooDeep } from "../json/nesting";
+import { capturedCall, type Entry, maskedLine } from "./capturedCall";
 import { boundedName, detailOf, formatDetail, kindsOf } from "./detailLine";
-import { type Action, EVENT_TYPES } from "./eventFormat";
+import { EVENT_TYPES } from "./eventFormat";
 import { EVENTS_FILE } from "./eventLog";
 import { EventWriter } from "./eventWriter";
 import { FOLLOW_UP_TYPE, type FollowUp, followUpText } from "./follow/followUp";
@@ -40,28 +37,6 @@ export interface CallNames {
   model: string;
   tool: string;
 }
-
-/** A call, its verdict, and all that it takes to reach that verdict again. */
-export interface Entry {
-  call: ToolCall & Pick<FoundCall, "asLogged" | "rejection" | "masked">;
-  model: string;
-  prepared: PreparedInput;
-  tool: ToolDefinition | undefined;
-  /** The tools on offer, for a call to none of them. */
-  toolNames: readonly string[] | undefined;
-  settings: Settings;
-  /** For an imported call: where it was found. */
-  origin?: string;
-  /** When it was made, in milliseconds. Default: now. */
-  time?: number;
-  action?: Action;
-  /** Only its verdict is known, so it cannot be judged again. */
-  isVerdictOnly?: boolean;
-  /** The arguments as the tool gets them, if they were repaired. */
-  repaired?: string;
-}
-
-const MAX_CAPTURED_BYTES = 256 * 1024;
 
 /** Writes one run folder: events at once, and the other files on `save`, all with secrets masked. Throws if the disk does. */
 export class RunWriter {
@@ -168,7 +143,7 @@ export class RunWriter {
     if (entry.tool) this.define([entry.tool]);
     this.tryToSaveToolsAndSettings();
     const detail = detailOf(call.name, model, prepared);
-    const captured = this.options.capture ? this.capture(entry, settings) : undefined;
+    const captured = this.capture(entry, settings);
     const event = {
       ts: new Date(entry.time ?? Date.now()).toISOString(),
       type: EVENT_TYPES[prepared.outcome],
@@ -195,8 +170,7 @@ export class RunWriter {
   addFollowUp(worker: WorkerCounters, followUp: FollowUp, next?: Entry): void {
     if (next?.tool) this.define([next.tool]);
     if (next) this.tryToSaveToolsAndSettings();
-    const captured =
-      next && this.options.capture && this.capture(next, withDefaults(next.settings));
+    const captured = next && this.capture(next, withDefaults(next.settings));
     const line = {
       ts: this.options.imported ? undefined : new Date().toISOString(),
       type: FOLLOW_UP_TYPE,
@@ -289,39 +263,10 @@ export class RunWriter {
     };
   }
 
-  private capture(
-    { call, model, tool, toolNames, isVerdictOnly }: Entry,
-    settings: Settings,
-  ): object | undefined {
-    if (isVerdictOnly) return undefined;
-    // An agent that refused a call may have logged none, and they are never made up.
-    const sent = call.arguments === undefined && !call.rejection ? "" : call.arguments;
-    if (sent !== undefined && !fitsInEvent(sent)) return undefined;
-    const schema = tool && this.tools.schemaOf(tool);
+  private capture(entry: Entry, settings: Settings): object | undefined {
+    if (!this.options.capture) return undefined;
     const isSaved = !this.files.settings.isBehind && equalJson(settings, this.settings);
-    return {
-      id: call.id,
-      tool: call.sentName ?? call.name,
-      namespace: call.namespace,
-      model,
-      arguments: sent,
-      truncated: call.truncated === true,
-      cutOff: call.cutOff,
-      inText: call.inText,
-      rejection: call.rejection,
-      masked: call.masked || undefined,
-      // Null says that the call was checked against no definition, whatever tools.json gains later.
-      schemaId: schema?.schemaId ?? null,
-      // So that it can be judged again even if the process is killed before tools.json is written.
-      inputSchema: tool && this.tools.isUnsaved(tool) ? schema?.inputSchema : undefined,
-      description:
-        tool && this.tools.isUnsaved(tool) && saysItReplaces(tool.description)
-          ? tool.description
-          : undefined,
-      strict: (tool && this.tools.isUnsaved(tool) && tool.strict) || undefined,
-      toolNames: call.sentName === undefined ? toolNames : [qualifiedName(call)],
-      ...(isSaved ? {} : settings),
-    };
+    return capturedCall(entry, this.tools, isSaved ? undefined : settings);
   }
 }
 
@@ -338,23 +283,7 @@ function tryEach(...works: (() => unknown)[]): void {
   if (errors.length > 0) throw errors[0];
 }
 
-/** All of the line at once, since its message may quote a part of a secret that its call holds whole. */
-function maskedLine(line: JsonObject, callKey: "call" | "next"): JsonObject {
-  const masked = withSecretsMasked(line);
-  const [call, maskedCall] = [line[callKey], masked[callKey]];
-  if (masked !== line && isObject(call) && isObject(maskedCall)) {
-    if (writeJson(call.arguments) !== writeJson(maskedCall.arguments)) maskedCall.masked = true;
-  }
-  return masked;
-}
-
 function withDefaults(settings: Settings): Settings {
   const { stateReplacing = {} } = settings;
   return { ...settingsOf(settings), profile: profileOf(settings).name, stateReplacing };
-}
-
-function fitsInEvent(sent: unknown): boolean {
-  if (typeof sent === "string") return Buffer.byteLength(sent) <= MAX_CAPTURED_BYTES;
-  const text = writeJson(sent);
-  return text !== undefined && fitsInEvent(text) && !nestsTooDeep(`[[${text}]]`);
 }

@@ -5,10 +5,10 @@ import { repairText } from "../core/repairs/asText";
 import type { Settings, ToolCall, ToolDefinition } from "../core/types";
 import { toPrepared, type Verdict } from "../core/verdict";
 import { valueText } from "../formats/content";
+import type { Entry } from "../runs/capturedCall";
 import { boundedName, UNKNOWN } from "../runs/detailLine";
 import type { Action } from "../runs/eventFormat";
 import type { Retry } from "../runs/follow/followUp";
-import type { Entry } from "../runs/runWriter";
 import type { ConversationLog, ModelTurn, PendingCall } from "../runs/steps/conversationLog";
 import type { Caller, ProxyRun } from "./runLog";
 

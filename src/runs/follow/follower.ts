@@ -1,7 +1,8 @@
 import { groupBy } from "../../core/collections";
 import type { ToolCall } from "../../core/types";
 import type { Result } from "../../formats/results";
-import type { CallNames, Entry, RunWriter } from "../runWriter";
+import type { Entry } from "../capturedCall";
+import type { CallNames, RunWriter } from "../runWriter";
 import type { WorkerCounters } from "../workerCounters";
 import type { Cost, RefusalEnding, Retry } from "./followUp";
 import { pairRetries, type RefusedSketch, type Sketch, sketchOf, toolOf } from "./retries";

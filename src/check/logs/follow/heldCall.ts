@@ -1,8 +1,9 @@
 import type { ToolCall } from "../../../core/types";
 import type { Verdict } from "../../../core/verdict";
 import { valueText } from "../../../formats/content";
+import type { Entry } from "../../../runs/capturedCall";
 import { UNKNOWN } from "../../../runs/detailLine";
-import type { Entry, RunWriter } from "../../../runs/runWriter";
+import type { RunWriter } from "../../../runs/runWriter";
 import type { WorkerCounters } from "../../../runs/workerCounters";
 import type { CheckedCall } from "../../call";
 import { previewOf } from "../../explain";
