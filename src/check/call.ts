@@ -153,13 +153,14 @@ export function checkCall(
 }
 
 function judgeFound(
-  call: ToolCall & Pick<FoundCall, "freeText" | "rejection" | "masked">,
+  call: ToolCall & Pick<FoundCall, "freeText" | "hasGap" | "rejection" | "masked">,
   lookup: ToolLookup,
   tools: ToolFinder,
   options: PrepareOptions,
 ): Omit<Judged<Definition>, "verdict"> & Pick<CheckedCall, "verdict"> {
   const unchecked = (why: string): Unchecked => ({ outcome: "unchecked", why });
   if ("unusable" in lookup) return { call, tool: undefined, verdict: unchecked(lookup.unusable) };
+  if (call.hasGap) return { call, tool: definitionIn(lookup), verdict: unchecked(GAP) };
   if (call.freeText && !call.cutOff) {
     return { call, tool: definitionIn(lookup), verdict: unchecked(FREE_TEXT) };
   }
@@ -190,6 +191,7 @@ function judgeFound(
   };
 }
 
+const GAP = "An event of its stream cannot be read, so a piece of it may be missing.";
 const FREE_TEXT = "Its tool takes free text, which no schema describes.";
 const NO_SCHEMA =
   "Its definition has no schema: it is a free-text or built-in tool, or what stands there is not JSON Schema.";

@@ -34,24 +34,35 @@ const ENCODED_KEYS = new Set([
 /** What to scan for the value of `key`, where no format says otherwise. */
 export function defaultUnwrap(key: string, value: unknown): unknown {
   if (SKIPPED_KEYS.has(key)) return undefined;
-  return typeof value === "string" && ENCODED_KEYS.has(key) ? decodeBody(value) : value;
+  if (typeof value !== "string" || !ENCODED_KEYS.has(key)) return value;
+  const body = decodeBody(value);
+  return !body && key.startsWith("response") && REPLY_WITH_CALL.test(value) ? LOST_EVENT : body;
 }
+
+const REPLY_WITH_CALL = /^\s*\{.*?"(?:tool_calls|tool_use|function_call|functionCall)"/s;
 
 /** A stream may begin with comments, as OpenRouter's do, or with an event's id. */
 export const STREAM_START = /^\s*(?:(?::|id:|retry:)[^\r\n]*[\r\n]\s*)*(?:data|event):/;
 
+/** Stands for a reply, or an event of its stream, that is damaged or cut off. */
+export const LOST_EVENT = Object.freeze({});
+
 export function decodeBody(body: string): object | undefined {
   if (STREAM_START.test(body)) {
     // A logger that drops blank lines makes one event of many.
-    return dataOfEvents(body.trimStart()).flatMap(
-      (data) => parseJson(data) ?? data.split("\n").flatMap((line) => parseJson(line) ?? []),
-    );
+    return dataOfEvents(body.trimStart()).flatMap((data) => parseJson(data) ?? eventsOnLines(data));
   }
   const parsed = /^\s*[[{]/.test(body) ? parseJson(body) : undefined;
   if (typeof parsed === "object" && parsed !== null) return parsed;
   // Ollama's stream has a chunk on each line.
-  const chunks = /^\{"model":.*"done":/.test(body) ? body.trim().split("\n").map(parseJson) : [];
-  return chunks.length > 1 ? chunks.filter(isObject) : undefined;
+  return /^\{"model":.*"done":.*\n\s*\S/.test(body) ? eventsOnLines(body) : undefined;
+}
+
+/** A word, such as `[DONE]`, is no event. */
+function eventsOnLines(text: string): unknown[] {
+  return text
+    .split("\n")
+    .flatMap((line) => parseJson(line) ?? (/[{}]/.test(line) ? LOST_EVENT : []));
 }
 
 /** A field that some exports hold as JSON, and others as the text of it. */

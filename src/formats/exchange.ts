@@ -29,6 +29,8 @@ export interface Exchange {
   texts: FoundText[];
   /** The streams that end here. */
   streamed?: Streamed[];
+  /** Where a reply that it holds as a string first cannot be read. */
+  lostEvent?: Site;
   /** Of its reply, where the log has them apart from that. */
   tokens?: number;
   /** Of the span that traced it. */

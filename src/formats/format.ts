@@ -106,6 +106,8 @@ export interface FoundCall extends ToolCall {
   builtIn?: boolean;
   /** Its tool takes free text, which no schema describes. */
   freeText?: boolean;
+  /** Its stream has an event that cannot be read, so a piece of it may be missing. */
+  hasGap?: boolean;
   /** A sentence on what its agent may have changed in the arguments before it logged them. */
   asLogged?: string;
   rejection?: AgentRefusal;

@@ -7,6 +7,7 @@ import {
   isExchange,
   isPlainRequest,
   isTranscript,
+  LOST_EVENT,
   RESPONSE_KEYS,
   requestIdOf,
 } from "./envelope";
@@ -68,6 +69,11 @@ export class Scanner {
     return this.streams.closeOldest(0).map(exchangeOf);
   }
 
+  /** A record that cannot be read was an event of a stream. */
+  loseEvent(): void {
+    this.streams.hasGap = true;
+  }
+
   private scanExchange(value: unknown, key: string, model: string | undefined): Exchange {
     const context = contextOf(emptyExchange(), model);
     this.exchanges.push(context.exchange);
@@ -76,6 +82,7 @@ export class Scanner {
     const { conversation, request, hasResponse, requestId } = context.exchange;
     if ((conversation || request) && hasResponse)
       keepJoined(this.streams.close(requestId), context);
+    if (context.exchange.lostEvent) this.streams.hasGap = false;
     context.exchange.error = errorIn(value);
     // Beside a whole conversation, a key such as `outputs` is the task's and holds no response.
     if (context.exchange.isTranscript) context.exchange.hasResponse = holdsReply(context.exchange);
@@ -85,7 +92,10 @@ export class Scanner {
 
   private visit(value: unknown, key: string, context: ScanContext): void {
     if (this.path.length > MAX_PATH) return;
-    if (Array.isArray(value)) {
+    if (value === LOST_EVENT) {
+      context.exchange.lostEvent ??= this.site();
+      this.loseEvent();
+    } else if (Array.isArray(value)) {
       this.visitList(value, key, context);
     } else if (isObject(value)) {
       this.visitObject(value, key, context);
@@ -135,7 +145,7 @@ export class Scanner {
     } else if (match?.is === "event") {
       context = enterResponse(context);
       const joiner = this.streams.joinerFor(match.join, context.exchange.requestId);
-      keepJoined(joiner.push(node, this.site), context);
+      keepJoined(this.streams.marked(joiner.push(node, this.site)), context);
       if (!match.holdsDefinitions) return;
       context = { ...context, inEvent: true, inMessage: true };
     } else if (match && match.is !== "text") {

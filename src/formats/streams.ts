@@ -1,4 +1,4 @@
-import type { Joined, StreamJoiner } from "./format";
+import { callsAmong, type Joined, type StreamJoiner } from "./format";
 
 /** What the streams of one request had left open. */
 export interface Closed {
@@ -11,6 +11,8 @@ const MAX_OPEN = 256;
 
 /** The joiners of a log, apart for each request: most APIs' events do not say whose they are. */
 export class Streams {
+  /** An event could not be read, and no stream has ended since. */
+  hasGap = false;
   private readonly open = new Map<string | undefined, Map<() => StreamJoiner, StreamJoiner>>();
 
   joinerFor(join: () => StreamJoiner, requestId: string | undefined): StreamJoiner {
@@ -25,7 +27,15 @@ export class Streams {
   close(requestId: string | undefined): Joined[] {
     const joiners = this.open.get(requestId);
     this.open.delete(requestId);
-    return joiners ? [...joiners.values()].flatMap((joiner) => joiner.end()) : [];
+    return joiners ? this.marked([...joiners.values()].flatMap((joiner) => joiner.end())) : [];
+  }
+
+  /** Notes a gap in the calls that were joined across it. */
+  marked(joined: Joined[]): Joined[] {
+    if (!this.hasGap) return joined;
+    for (const call of callsAmong(joined)) call.hasGap = true;
+    this.hasGap = !joined.some(({ match }) => match?.is === "streamed");
+    return joined;
   }
 
   closeOldest(keep = MAX_OPEN): Closed[] {

@@ -8,6 +8,8 @@ export interface ParsedRecord {
   /** After an error, as much as could be read. */
   record: JsonRecord | undefined;
   error: TextError | undefined;
+  /** It is the data of a stream's event. */
+  isEvent?: boolean;
 }
 
 export interface TextError {

@@ -77,7 +77,7 @@ export function parseLine(text: string, line: number, path = ".jsonl"): ParsedRe
     return undefined;
   const whole = parseRecord(data, line);
   const bare = whole.error && parseRecord(withoutPrefix(text), line);
-  if (!bare || bare.error) return whole;
+  if (!bare || bare.error) return { ...whole, isEvent: data !== text };
   if (bare.record) bare.record.prefix = text.slice(0, text.indexOf("{"));
   return bare;
 }

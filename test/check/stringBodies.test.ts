@@ -1,5 +1,5 @@
-import { expect, test } from "vitest";
-import { markedIn, verdictsIn } from "../support/marked";
+import { describe, expect, test } from "vitest";
+import { markedIn, problemsIn, verdictsIn } from "../support/marked";
 import { lines } from "../support/scratch";
 import { chatChunk, chatReply, chatRequest } from "../support/shapes";
 
@@ -44,6 +44,41 @@ test.each([
   const chunk = chatChunk({ index: 0, function: { name: "run_bash", arguments: "{}" } }, "stop");
   const response = written(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
   expect(verdictsIn(lines({ request, response }))).toEqual(["glm run_bash schema-mismatch"]);
+});
+
+describe("a reply that its log has damaged", () => {
+  const piece = (text, name?) => ({ index: 0, function: { name, arguments: text } });
+  const events = (id) =>
+    [
+      chatChunk(piece('{"command":"rm -r ', "run_bash"), null, id),
+      chatChunk(piece("build/"), null, id),
+      chatChunk(piece('*"}'), "tool_calls", id),
+    ].map((chunk) => JSON.stringify(chunk));
+  const stream = (all) => [...all, "[DONE]"].map((data) => `data: ${data}\n\n`).join("");
+  const damaged = stream(events("a").with(1, events("a")[1].slice(0, -9)));
+  const whole = stream(events("b"));
+
+  test.each([
+    ["in a string", lines({ request, response: damaged }, { request, response: whole })],
+    ["on lines", lines(request) + damaged + whole],
+  ])("%s is a problem, and its call is not checked", (_name, text) => {
+    expect(verdictsIn(text)).toEqual(["glm run_bash unchecked", "glm run_bash valid"]);
+    expect(problemsIn(text)).toEqual([expect.stringMatching(/^Cannot read/)]);
+  });
+
+  test.each([
+    ["a whole reply", replyText.slice(0, -9)],
+    ["Ollama's stream", '{"model":"glm","message":{},"done":false}\n{"model":"glm","message":{"to'],
+  ])("%s that is cut off is a problem", (_name, response) => {
+    expect(problemsIn(lines({ request, response }))).toEqual([
+      "Cannot read all of this reply: the log has it damaged or cut off.",
+    ]);
+  });
+
+  test("a word between its events is no damage", () => {
+    const text = lines({ request, response: stream(events("a").toSpliced(1, 0, "ping")) });
+    expect([verdictsIn(text), problemsIn(text)]).toEqual([["glm run_bash valid"], []]);
+  });
 });
 
 test("each row of an export has its own request", () => {

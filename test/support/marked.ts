@@ -9,7 +9,12 @@ export function callsIn(text, name = "log.jsonl") {
   return checkText(new Project(disk), scratch().path(name), text, "found").calls;
 }
 
-/** One line for each of them. */
+export function problemsIn(text) {
+  const { findings } = checkText(new Project(disk), scratch().path("log.jsonl"), text, "named");
+  return findings.filter(({ severity }) => severity === "error").map(({ message }) => message);
+}
+
+/** One line for each call. */
 export function verdictsIn(text) {
   return callsIn(text).map(({ model, name, verdict, history }) =>
     [model, name, verdict.reason ?? verdict.outcome, history && "history"]

@@ -24,6 +24,7 @@ import {
   type CheckedCall,
   checkCall,
   type Finding,
+  problemAt,
   type ToolLookup,
   toolboxFor,
 } from "../call";
@@ -75,6 +76,10 @@ export class LogChecker implements Log {
       this.add(exchange, into);
   }
 
+  loseEvent(): void {
+    this.scanner.loseEvent();
+  }
+
   end(into: Checked): void {
     this.add(this.session.end(), into);
     for (const exchange of this.scanner.end()) this.add(exchange, into);
@@ -117,6 +122,7 @@ export class LogChecker implements Log {
 
   private add(exchange: Exchange, into: Checked): void {
     for (const found of exchange.definitions) this.remember(found, exchange);
+    if (exchange.lostEvent) into.findings.push(lostEventProblem(exchange.lostEvent));
     this.saved.add(exchange, into);
     this.requests.pair(exchange);
     if (exchange.request)
@@ -253,6 +259,11 @@ export class LogChecker implements Log {
     this.lookups.set(key, lookup);
     return lookup;
   }
+}
+
+function lostEventProblem(site: Site): Finding {
+  const message = "Cannot read all of this reply: the log has it damaged or cut off.";
+  return problemAt(recordOf(site).rangeAt(site.path), message);
 }
 
 function callTextFinding(site: Site, { calls: [call] }: CallsInText): Finding {

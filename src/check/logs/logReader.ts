@@ -38,12 +38,13 @@ export class LogReader {
   }
 
   /** `source` is the text that the record was cut from. */
-  add({ record, error }: ParsedRecord, source: string): void {
+  add({ record, error, isEvent }: ParsedRecord, source: string): void {
     if (this.records++ < SNIFFED_RECORDS && record && PIN.test(record.text)) this.holdsPins = true;
     if (!error) {
       if (record) this.checker.read(record, this.batch);
       return;
     }
+    if (isEvent) this.checker.loseEvent();
     if (record) this.checker.read(recordsBefore(record, error.range.start), this.batch);
     if (record?.text.includes("\0") ?? source.includes("\0"))
       this.lostLine ??= "it is not UTF-8 text";
