@@ -172,7 +172,7 @@ export async function proxy(args: string[]): Promise<number> {
     log.finish(command !== undefined);
     await telemetry?.stop();
     for (const message of warnings) warn(message);
-    if (status !== undefined) warn(summaryOf(outcomes, retried, watch, log.folder, wasReached));
+    if (status !== undefined) warn(summaryOf(outcomes, retried, watch, log.kept, wasReached));
   }
 }
 
@@ -237,7 +237,7 @@ function summaryOf(
   outcomes: ReadonlyMap<string, number>,
   retried: RetryCost,
   watch: boolean,
-  folder: string | undefined,
+  { folders, isWhole }: RunLog["kept"],
   wasReached: boolean,
 ): string {
   const [valid = 0, repaired = 0, invalid = 0, unchecked = 0] = [
@@ -247,13 +247,16 @@ function summaryOf(
     "unchecked",
   ].map((outcome) => outcomes.get(outcome));
   const calls = valid + repaired + invalid + unchecked;
+  const last = folders.at(-1);
   return [
     calls === 0
       ? `No tool call came through.${wasReached ? "" : " Does the agent use that base URL?"}`
       : `${plural(calls, "call")}: ${valid} valid, ${repaired} repaired, ${invalid} refused, ${unchecked} unchecked.`,
     describeRetries(retried),
     watch && calls > 0 && "Nothing was changed.",
-    folder && `The run is in ${shownPath(folder)}`,
+    !isWhole && calls > 0 && "Some of them were in a run that has been deleted.",
+    last && folders.length === 1 && `The run is in ${shownPath(last)}`,
+    last && folders.length > 1 && `The last of ${folders.length} runs is in ${shownPath(last)}`,
   ]
     .filter(Boolean)
     .join(" ");

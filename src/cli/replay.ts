@@ -11,7 +11,7 @@ import { type Found, findRequests } from "../replay/findRequests";
 import { describePlan, type Plan } from "../replay/plan";
 import { DEFAULT_CONCURRENCY, describeFailures, type Replayed, replay } from "../replay/replay";
 import { findRuns } from "../runs/findRuns";
-import { REQUESTS_FILE } from "../traffic/runLog";
+import { REQUESTS_FILE } from "../runs/run";
 import { EXIT, UsageError } from "./command";
 import { projectFrom, sourcesFrom } from "./inputs";
 import { keyIn, PROXY_OPTIONS, settingsFrom, upstreamFrom, wholeNumber } from "./proxyOptions";

@@ -6,6 +6,7 @@ import type { Entry } from "./capturedCall";
 import { detailOf, formatDetail } from "./detailLine";
 import type { Follower } from "./follow/follower";
 import { RunWriter } from "./runWriter";
+import { maskedExchange } from "./secrets/maskExchange";
 import { ConversationSpans, type TracedRequest } from "./spans/conversationSpans";
 import {
   type ConversationHead,
@@ -117,10 +118,16 @@ export class LiveRun {
     const open = worker && this.within(conversation, (log) => log.addCall(worker, entry, turn));
     const { call, model, prepared } = entry;
     if (prepared.outcome === "valid") return open;
-    if (!open || this.writer?.events.isBehind)
+    if (!open || this.writer?.lines.events.isBehind)
       console.error(formatDetail(detailOf(call.name, model, prepared)));
     this.saveSoon();
     return open;
+  }
+
+  /** Adds a line to the run's log of requests. */
+  addExchange(exchange: object): void {
+    this.attempt(() => this.writer?.lines.requests.append([maskedExchange(exchange)]));
+    this.saveLater();
   }
 
   countUnchecked(worker: WorkerCounters | undefined, model: string, tool: string): void {

@@ -16,6 +16,7 @@ export interface RunEvent extends IndexedEvent {
 }
 
 export const RUN_FILE = "run.json";
+export const REQUESTS_FILE = "requests.jsonl";
 
 /** A run whose harness never says that it has finished counts as finished after this long at rest. */
 const QUIET_MS = 60_000;

@@ -113,12 +113,12 @@ export function parseRunFile(source: string): ParsedRunFile {
   if (typeof run.formatVersion === "number" && run.formatVersion > FORMAT_VERSION) {
     report(`has format version ${run.formatVersion}, so a newer Toolmend may show more of it`);
   }
-  const { events: lostEvents, steps: lostSteps } = isObject(run.lost)
-    ? run.lost
-    : ({} as JsonObject);
-  if (typeof lostEvents === "number" && typeof lostSteps === "number") {
-    const lost = `${plural(lostEvents, "line")} of events and ${lostSteps} of steps`;
-    report(`says that ${lost} could not be written, so this run shows less than what happened`);
+  const lost = Object.entries(isObject(run.lost) ? run.lost : {}).flatMap(([file, count]) =>
+    typeof count === "number" && count > 0 ? `${plural(count, "line")} of ${file}` : [],
+  );
+  if (lost.length > 0) {
+    const lines = lost.join(" and ");
+    report(`says that ${lines} could not be written, so this run shows less than what happened`);
   }
   const steps = listOf(run.steps).filter(isObject);
   const names = stepNames(steps);

@@ -11,12 +11,11 @@ import { capturedCall, type Entry, maskedLine } from "./capturedCall";
 import { boundedName, detailOf, formatDetail, kindsOf } from "./detailLine";
 import { EVENT_TYPES } from "./eventFormat";
 import { EVENTS_FILE } from "./eventLog";
-import { EventWriter } from "./eventWriter";
 import { FOLLOW_UP_TYPE, type FollowUp, followUpText } from "./follow/followUp";
 import { LineFile } from "./lineFile";
 import type { Resent } from "./resent";
 import { rowKey } from "./rows";
-import { RUN_FILE } from "./run";
+import { REQUESTS_FILE, RUN_FILE } from "./run";
 import { FORMAT_VERSION, type ResultCount, type StatsRow } from "./runFile";
 import { RunFolder } from "./runFolder";
 import { RunTools } from "./runTools";
@@ -43,7 +42,7 @@ export class RunWriter {
   readonly folder: RunFolder;
   private readonly head: object;
   readonly steps: StepWriter;
-  readonly events: EventWriter;
+  readonly lines: Record<"events" | "steps" | "requests", LineFile>;
   private readonly workers = new Map<string, WorkerCounters[]>();
   private readonly tools = new RunTools();
   private readonly files: Record<"run" | "tools" | "settings", SummaryFile>;
@@ -77,8 +76,12 @@ export class RunWriter {
       createdAt,
     };
     const pathOf = (name: string) => (): string => join(this.folder.make(), name);
-    this.events = new EventWriter(new LineFile(pathOf(EVENTS_FILE)));
-    this.steps = new StepWriter(new LineFile(pathOf(STEPS_FILE)), options.salt);
+    this.lines = {
+      events: new LineFile(pathOf(EVENTS_FILE)),
+      steps: new LineFile(pathOf(STEPS_FILE)),
+      requests: new LineFile(pathOf(REQUESTS_FILE)),
+    };
+    this.steps = new StepWriter(this.lines.steps, options.salt);
     const file = (name: string, content: () => object): SummaryFile =>
       new SummaryFile(pathOf(name), () => withSecretsMasked(content()));
     this.files = {
@@ -158,7 +161,7 @@ export class RunWriter {
       call: captured,
       message: captured && prepared.outcome === "invalid" ? prepared.message : undefined,
     };
-    this.events.add(JSON.stringify(maskedLine(event, "call")));
+    this.lines.events.append([JSON.stringify(maskedLine(event, "call"))]);
     for (const kind of kindsOf(detail)) {
       const row: Omit<StatsRow, "count"> = { ...names, outcome: detail.outcome, kind };
       increment(worker.stats, rowKey(row), row);
@@ -181,7 +184,7 @@ export class RunWriter {
       origin: next?.origin,
       next: captured || (next && { tool: boundedName(next.call.name) }),
     };
-    this.events.add(followUpText(maskedLine(line, "next")));
+    this.lines.events.append([followUpText(maskedLine(line, "next"))]);
   }
 
   addResult(
@@ -208,11 +211,12 @@ export class RunWriter {
   save(finished: boolean, mode: WriteMode = "now"): void {
     if (finished !== this.finished) this.files.run.change();
     this.finished = finished;
-    const { events, steps, files } = this;
-    if (events.isBehind || events.lost + steps.lost > 0) files.run.change();
+    const { lines, steps, files } = this;
+    if (this.hasWaitingLines) files.run.change();
     tryEach(
       () => this.saveToolsAndSettings(mode),
-      () => events.write(),
+      () => lines.events.catchUp(),
+      () => lines.requests.catchUp(),
       () => (mode === "now" || steps.isFull) && steps.write(),
       () => files.run.write(mode),
     );
@@ -222,7 +226,11 @@ export class RunWriter {
   get backlog(): number | undefined {
     const behind = Object.values(this.files).filter((file) => file.isBehind);
     const length = behind.reduce((sum, file) => sum + file.length, 0);
-    return behind.length > 0 || this.steps.isBehind || this.events.isBehind ? length : undefined;
+    return behind.length > 0 || this.steps.isBehind || this.hasWaitingLines ? length : undefined;
+  }
+
+  private get hasWaitingLines(): boolean {
+    return Object.values(this.lines).some((file) => file.isBehind);
   }
 
   private saveToolsAndSettings(mode: WriteMode): void {
@@ -248,17 +256,16 @@ export class RunWriter {
       id,
       workerRuns: workers.map(asWorkerRun),
     }));
-    const lost = {
-      events: this.events.lost + (this.finished ? this.events.unwritten : 0),
-      steps: this.steps.lost + (this.finished ? this.steps.unwritten : 0),
-    };
+    const lost = Object.entries(this.lines).map(
+      ([name, file]) => [name, file.countLost(this.finished)] as const,
+    );
     return {
       formatVersion: FORMAT_VERSION,
       runId: basename(this.folder.make()),
       ...this.head,
       updatedAt,
       finishedAt: this.finished ? updatedAt : undefined,
-      lost: lost.events + lost.steps > 0 ? lost : undefined,
+      lost: lost.some(([, count]) => count > 0) ? Object.fromEntries(lost) : undefined,
       steps,
     };
   }

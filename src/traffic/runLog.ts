@@ -1,14 +1,11 @@
-import { appendFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
 import { boundedName } from "../runs/detailLine";
 import type { Retry } from "../runs/follow/followUp";
 import { LiveRun } from "../runs/liveRun";
-import { maskedExchange } from "../runs/secrets/maskExchange";
 import type { TracedRequest } from "../runs/spans/conversationSpans";
 import type { ConversationLog } from "../runs/steps/conversationLog";
 import type { Thread } from "../runs/steps/thread";
 import { Threads } from "../runs/steps/threads";
-import { PRIVATE } from "../runs/summaryFile";
 import type { WorkerCounters } from "../runs/workerCounters";
 
 /** Whose call it is. `conversation` is only compared, and never written. */
@@ -35,8 +32,6 @@ interface RunLogOptions {
   onRetry?(retry: Retry): void;
 }
 
-export const REQUESTS_FILE = "requests.jsonl";
-
 /** A run ends at the first of these, so a process that lives for weeks keeps only so much. */
 const RUN_LIMITS = { ms: 24 * 60 * 60 * 1000, workers: 1000, calls: 20_000 };
 
@@ -44,6 +39,8 @@ const RUN_LIMITS = { ms: 24 * 60 * 60 * 1000, workers: 1000, calls: 20_000 };
 export class RunLog {
   private run: ProxyRun;
   private wasFull = false;
+  private readonly earlierFolders: string[] = [];
+  private wasDeleted = false;
 
   constructor(private readonly options: RunLogOptions) {
     this.run = this.nextRun();
@@ -53,10 +50,20 @@ export class RunLog {
     return this.run.folder;
   }
 
+  /** The folders of its runs that are still there, and whether those are all. */
+  get kept(): { folders: string[]; isWhole: boolean } {
+    const all = [...this.earlierFolders, ...(this.folder ? [this.folder] : [])];
+    const folders = all.filter((folder) => existsSync(folder));
+    return { folders, isWhole: !this.wasDeleted && folders.length === all.length };
+  }
+
   /** The run that the next request belongs in. */
   get current(): ProxyRun {
-    if (this.run.checkDeleted() || this.run.isOver || this.isFull !== this.wasFull) {
+    const isDeleted = this.run.checkDeleted();
+    if (isDeleted || this.run.isOver || this.isFull !== this.wasFull) {
       this.finish();
+      this.wasDeleted ||= isDeleted && this.run.calls > 0;
+      if (this.folder) this.earlierFolders.push(this.folder);
       this.run = this.nextRun();
     }
     return this.run;
@@ -128,17 +135,5 @@ export class ProxyRun extends LiveRun {
     const log = this.conversations.get(thread);
     if (traced && log?.spans) log.spans.current = traced;
     return log;
-  }
-
-  /** Adds a line to the run's log of requests. */
-  addExchange(exchange: object): void {
-    try {
-      if (this.folder)
-        appendFileSync(join(this.folder, REQUESTS_FILE), `${maskedExchange(exchange)}\n`, {
-          mode: PRIVATE,
-        });
-    } catch {
-      // The run is written to the same disk, and has said what is wrong with it.
-    }
   }
 }

@@ -11,7 +11,7 @@ import { Thread } from "../../src/runs/steps/thread";
 import { CallRecorder } from "../../src/traffic/callRecorder";
 import { RunLog } from "../../src/traffic/runLog";
 import { serve, startProxy } from "../support/proxy";
-import { CLI, scratch } from "../support/scratch";
+import { CLI, runNames, scratch } from "../support/scratch";
 import { chatRequest, RUN_BASH } from "../support/shapes";
 import { APIS } from "./apis";
 
@@ -238,12 +238,14 @@ test("a run that cannot be written fails no request", async () => {
 test("a run whose folder cannot be made at first is written whole once it can", async () => {
   const upstream = await serve((response) => response.end(APIS.chat.write(STRINGLY, 0, false)));
   const folder = scratch({ ".local": "a file in the way" });
-  const proxy = await startProxy(upstream.url, [], folder);
+  const proxy = await startProxy(upstream.url, ["--prompts"], folder);
   await (await post(proxy)).text();
   rmSync(folder.path(".local"));
   await (await post(proxy)).text();
   expect((await proxy.stop()).stderr.match(/cannot record/g)).toHaveLength(1);
   expect(folder.json("stats")).toMatchObject({ problems: [], events: { repaired: 2 } });
+  const requests = `.local/runs/${runNames(folder.path(".local/runs"))[0]}/requests.jsonl`;
+  expect(folder.json("check", requests).summary).toMatchObject({ repaired: 2 });
 });
 
 test("a long-lived proxy starts new runs", () => {

@@ -120,8 +120,17 @@ test("a run whose folder is deleted is followed by a new one", async () => {
   rmSync(proxy.folder.path(".local"), { recursive: true });
   await inputVia(proxy);
   await inputVia(proxy);
-  expect((await proxy.stop()).stderr).not.toContain("cannot record");
+  const { stderr } = await proxy.stop();
+  expect(stderr).not.toContain("cannot record");
+  expect(stderr).toMatch(/3 calls.* in a run that has been deleted. The run is in /);
   expect(proxy.folder.json("stats")).toMatchObject({ steps: { calls: 2 }, problems: [] });
+});
+
+test("a proxy's last line names no run that is gone", async () => {
+  const proxy = await startProxy((await model('{"item":"lamp"}')).url);
+  await inputVia(proxy);
+  rmSync(proxy.folder.path(".local"), { recursive: true });
+  expect((await proxy.stop()).stderr).toMatch(/in a run that has been deleted.\n$/);
 });
 
 test("an agent that sends nothing is told so while it runs, and in a terminal only by the title", async () => {

@@ -9,7 +9,7 @@ import { WRITE } from "../support/sessions";
 
 test.each([
   [true, []],
-  [false, [expect.stringMatching(/[1-9] lines of events and 0 of steps could not be written/)]],
+  [false, [expect.stringMatching(/[1-9] lines of events could not be written/)]],
 ])(
   "events that the disk did not take are written later (%s), or else the run says so",
   async (recovers, problems) => {

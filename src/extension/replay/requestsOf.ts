@@ -10,8 +10,8 @@ import { Project } from "../../project/project";
 import { disk } from "../../project/workspace";
 import { callKey, findRequests, type LoggedRequest } from "../../replay/findRequests";
 import type { Run } from "../../runs/run";
+import { REQUESTS_FILE } from "../../runs/run";
 import { withSecretsMasked } from "../../runs/secrets/mask";
-import { REQUESTS_FILE } from "../../traffic/runLog";
 import type { RunEvent } from "../runs/node";
 import { asText } from "../ui";
 

@@ -8,14 +8,12 @@ export const KEPT = { text: 32_000, arguments: 256 * 1024, failure: 8000 };
 
 /** More than the longest secret, which must be whole to be found. */
 const MASKED_MARGIN = 12_000;
-/** Steps wait for a write up to this length. While the disk fails, they are dropped past the second. */
-const [BATCH_LENGTH, MAX_WAITING_LENGTH] = [2 ** 20, 2 ** 25];
+/** Steps wait for a write up to this length. */
+const BATCH_LENGTH = 2 ** 20;
 const MASKED_KEYS = [...TEXT_KEYS, "tool", "id", "name"] as const;
 
 /** Appends to a run's file of steps, a batch at a time, with secrets masked. */
 export class StepWriter {
-  /** How many steps were dropped. */
-  lost = 0;
   private waiting: StepRecord[] = [];
   private waitingLength = 0;
   private conversations = 0;
@@ -25,10 +23,6 @@ export class StepWriter {
     private readonly file: LineFile,
     private readonly salt = randomBytes(12).toString("hex"),
   ) {}
-
-  get unwritten(): number {
-    return this.waiting.length;
-  }
 
   get isBehind(): boolean {
     return this.waiting.length > 0;
@@ -47,17 +41,18 @@ export class StepWriter {
   }
 
   add(step: StepRecord): void {
-    if (this.waitingLength > MAX_WAITING_LENGTH) return void this.lost++;
     this.waiting.push(step);
     this.waitingLength += TEXT_KEYS.reduce((sum, key) => sum + (step[key]?.length ?? 0), 200);
   }
 
   /** Throws if the disk does, and tries the same steps again the next time. */
   write(): void {
-    if (!this.isBehind) return;
-    maskSteps(this.waiting);
-    this.file.append(this.waiting.map((step) => JSON.stringify(step)));
-    [this.waiting, this.waitingLength] = [[], 0];
+    if (this.isBehind) {
+      maskSteps(this.waiting);
+      this.file.append(this.waiting.map((step) => JSON.stringify(step)));
+      [this.waiting, this.waitingLength] = [[], 0];
+    }
+    this.file.catchUp();
   }
 }
 
