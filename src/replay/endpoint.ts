@@ -29,6 +29,7 @@ interface Failure {
 /** How often a request is sent again while the endpoint takes no other. */
 const MAX_TRIES = { busy: 5, gateway: 2 };
 const MAX_WAIT_MS = 120_000;
+const BROKEN_OFF = ["ECONNRESET", "EPIPE"];
 
 const SILENT_LISTENER = { onFrame() {}, onProgress: () => undefined, pass: () => undefined };
 
@@ -78,14 +79,22 @@ export class Endpoint {
         await pace.turn(waitSignal);
         timeout = AbortSignal.timeout(seconds * 1000);
         const either = AbortSignal.any([signal, timeout]);
-        const reply = await this.upstream.send(target, headers, body, either);
-        const answer = await this.read(request, reply);
+        const { answer, asked } = await this.upstream
+          .send(target, headers, body, either)
+          .then(async (reply) => ({
+            answer: await this.read(request, reply),
+            asked: reply.headers,
+          }))
+          .catch((error: unknown) => {
+            if (either.aborted || !BROKEN_OFF.includes(codeOf(error))) throw error;
+            return { answer: connectionFailure(error, "gateway"), asked: {} };
+          });
         if (answer.is !== "failure") pace.speedUp();
         if (answer.is !== "failure" || (answer.fault !== "busy" && answer.fault !== "gateway"))
           return answer;
         // Others have got through meanwhile, so this one's turn will come.
         if (answer.fault === "busy" && pace.taken > taken) [waits, taken] = [0, pace.taken];
-        const wait = waitFor(reply.headers, waits);
+        const wait = waitFor(asked, waits);
         if (wait > MAX_WAIT_MS) {
           const cause = `${answer.cause}; it asks for a wait of ${describeSeconds(wait / 1000)}`;
           return { ...answer, cause, fault: "busy" };
@@ -95,10 +104,8 @@ export class Endpoint {
       }
     } catch (error) {
       waitSignal.throwIfAborted();
-      const cause = timeout?.aborted
-        ? `no whole reply came in ${seconds} s`
-        : `the connection failed: ${codeOf(error) || messageOf(error)}`;
-      return { is: "failure", cause };
+      if (timeout?.aborted) return { is: "failure", cause: `no whole reply came in ${seconds} s` };
+      return connectionFailure(error);
     }
   }
 
@@ -113,7 +120,9 @@ export class Endpoint {
       }
       const { received } = await receive(request, chunks, SILENT_LISTENER);
       // A router reports its provider's error with status 200.
-      const error = received?.events.find((event) => event.error);
+      const error = received?.events
+        .flatMap((event) => [event, ...listOf(event.choices).slice(0, 1)])
+        .find((holder) => valueAt(holder, ["error"]));
       if (error) return this.failure(request, reply, error);
       return received?.events.some((event) => received.text === undefined || isWholeReply(event))
         ? { is: "reply", received }
@@ -158,6 +167,11 @@ export class Endpoint {
   }
 }
 
+function connectionFailure(error: unknown, fault?: Failure["fault"]): Answer {
+  const cause = `the connection failed: ${codeOf(error) || messageOf(error)}`;
+  return { is: "failure", cause, fault };
+}
+
 export function faultOfKey(key: string): string | undefined {
   return /[^ -~]/.test(key.trim())
     ? "The API key has a line break or another character that no key has. Copy it again."
@@ -165,7 +179,7 @@ export function faultOfKey(key: string): string | undefined {
 }
 
 function faultOf(status: number | undefined, body: unknown): Failure["fault"] {
-  const [error] = [body].flat().map((one) => valueAt(one, ["error"]));
+  const [error] = [body].flat().map((part) => valueAt(part, ["error"]));
   const said = [valueAt(error, ["code"]), valueAt(error, ["type"]), errorWordsIn(body)].join(" ");
   // A router gives its provider's status in the body of a 200.
   const code = status === 200 ? Number(valueAt(error, ["code"])) : status;
@@ -176,7 +190,7 @@ function faultOf(status: number | undefined, body: unknown): Failure["fault"] {
   if (/request too large/i.test(said)) return undefined;
   if (code === 429 || code === 503 || code === 529) return "busy";
   if (status === 200 && /rate.?limit|overloaded/i.test(said)) return "busy";
-  return code === 502 || code === 504 ? "gateway" : undefined;
+  return code === 500 || code === 502 || code === 504 ? "gateway" : undefined;
 }
 
 function isWholeReply({ choices, candidates, output, content, done }: JsonObject): boolean {

@@ -366,7 +366,7 @@ describe("sending", () => {
       [200, APIS.chat.write({ text: "No." }, 0)],
       [200, APIS.chat.write({ calls: [["delete", "{}"]] }, 0)],
       [400, '{"error":{"code":"tool_use_failed","failed_generation":"read()"}}'],
-      [500, `{"error":{"message":"No luck with ${KEY}"}}`],
+      [422, `{"error":{"message":"No luck with ${KEY}"}}`],
       [200, '{"error":{"message":"Broken"}}'],
       [200, "<html>"],
       [200, "{}"],
@@ -390,7 +390,7 @@ describe("sending", () => {
       1,
       { valid: 1, repaired: 0, refused: 2, unchecked: 0, noCall: 1, failed: 6 },
     ]);
-    expect(failures).toContainEqual({ cause: "status 500: No luck with …", count: 1 });
+    expect(failures).toContainEqual({ cause: "status 422: No luck with …", count: 1 });
     expect(elsewhere.requests).toEqual([]);
     const written = readdirSync(runs[0].folder).map((name) =>
       folder.read(join(".local/runs", runNames(folder.path(".local/runs"))[0], name)),
@@ -471,7 +471,9 @@ describe("sending", () => {
   });
 
   test.each([
+    [500, ""],
     [502, ""],
+    [200, '{"choices":[{"message":{"content":""},"error":{"code":429,"message":"Slow down"}}]}'],
     [200, '{"error":{"code":429,"message":"Slow down"}}'],
     [200, 'data: {"type":"error","error":{"type":"overloaded_error"}}\n\n'],
   ])("status %i with %j gets a second try", async (status, body) => {
@@ -482,6 +484,14 @@ describe("sending", () => {
       valid: 1,
       failed: 0,
     });
+  });
+
+  test("a connection that is reset gets a second try", async () => {
+    const upstream = await serve((reply, turn) =>
+      turn === 0 ? reply.socket.resetAndDestroy() : reply.end(APIS.chat.write(GOOD, turn)),
+    );
+    const { runs } = await replay(failing(1), upstream);
+    expect(runs[0].ends).toMatchObject({ valid: 1, failed: 0 });
   });
 
   test.each([
