@@ -52,51 +52,72 @@ export function createRecorder(options: RecorderOptions = {}): Recorder {
   const { tracer, runsFolder } = options;
   if (tracer && runsFolder === undefined)
     throw new TypeError('In Toolmend\'s options, "tracer" needs "runsFolder".');
-  const run = new LiveRun(options);
+  let run = new LiveRun(options);
+  /** A run whose folder is deleted is followed by a new one. */
+  const currentRun = (): LiveRun => {
+    if (!run.isFinished && run.checkDeleted()) run = new LiveRun(options);
+    return run;
+  };
   return {
     get folder() {
       return run.folder;
     },
-    finish: () => run.finish(true),
+    finish() {
+      run.checkDeleted();
+      run.finish(true);
+    },
     worker(names) {
-      const worker = run.addWorker(names);
-      const conversation = run.addConversation({ agent: names.agentId }, tracer && { tracer });
-      const startReply = (model: string | undefined): void => {
-        if (tracer && conversation?.spans)
-          conversation.spans.current = { tracer, provider: names.provider, model };
-      };
-      const recorded = new WeakMap<ToolCall, PendingCall | undefined>();
-      let current: { given: Turn | undefined; turn: ModelTurn } | undefined;
-      let defined: readonly ToolDefinition[] | undefined;
+      let ownRun = currentRun();
+      let own = workerIn(ownRun, names, tracer);
       return {
-        record(call, prepared, { turn: given = call.reply, tools, ...settings }) {
-          const model = names.model ?? call.model ?? UNKNOWN;
-          if (!given || given !== current?.given) {
-            current = { given, turn: { ...(given ?? LONE_CALL_TURN), at: Date.now(), model } };
-            startReply(model);
-          }
-          if (tools !== defined) run.define(tools);
-          defined = tools;
-          const tool = findTool(tools, call);
-          const toolNames = tool ? undefined : tools.map(qualifiedName);
-          const repaired = prepared.outcome === "repaired" ? valueText(prepared.input) : undefined;
-          const entry = { call, model, prepared, tool, toolNames, settings, repaired };
-          recorded.set(call, run.addCall(conversation, worker, entry, current.turn));
+        record(call, prepared, checkedWith) {
+          if (currentRun() !== ownRun) [ownRun, own] = [run, workerIn(run, names, tracer)];
+          own.record(call, prepared, checkedWith);
         },
-        recordResult(call, succeeded, output) {
-          const open = recorded.get(call);
-          recorded.delete(call);
-          const result = succeeded ? "succeeded" : "failed";
-          const text = output === undefined ? undefined : valueText(output);
-          if (open) run.within(conversation, (log) => log.addResult(open, { result, text }));
-        },
-        recordAnswer: () =>
-          run.within(conversation, (log) => {
-            startReply(names.model);
-            log.addReply({});
-            log.follower.end();
-          }),
+        recordResult: (call, succeeded, output) => own.recordResult(call, succeeded, output),
+        recordAnswer: () => own.recordAnswer(),
       };
     },
+  };
+}
+
+function workerIn(run: LiveRun, names: WorkerOptions, tracer?: Tracer): Required<WorkerRecorder> {
+  const worker = run.addWorker(names);
+  const conversation = run.addConversation({ agent: names.agentId }, tracer && { tracer });
+  const startReply = (model: string | undefined): void => {
+    if (tracer && conversation?.spans)
+      conversation.spans.current = { tracer, provider: names.provider, model };
+  };
+  const recorded = new WeakMap<ToolCall, PendingCall | undefined>();
+  let current: { given: Turn | undefined; turn: ModelTurn } | undefined;
+  let defined: readonly ToolDefinition[] | undefined;
+  return {
+    record(call, prepared, { turn: given = call.reply, tools, ...settings }) {
+      const model = names.model ?? call.model ?? UNKNOWN;
+      if (!given || given !== current?.given) {
+        current = { given, turn: { ...(given ?? LONE_CALL_TURN), at: Date.now(), model } };
+        startReply(model);
+      }
+      if (tools !== defined) run.define(tools);
+      defined = tools;
+      const tool = findTool(tools, call);
+      const toolNames = tool ? undefined : tools.map(qualifiedName);
+      const repaired = prepared.outcome === "repaired" ? valueText(prepared.input) : undefined;
+      const entry = { call, model, prepared, tool, toolNames, settings, repaired };
+      recorded.set(call, run.addCall(conversation, worker, entry, current.turn));
+    },
+    recordResult(call, succeeded, output) {
+      const open = recorded.get(call);
+      recorded.delete(call);
+      const result = succeeded ? "succeeded" : "failed";
+      const text = output === undefined ? undefined : valueText(output);
+      if (open) run.within(conversation, (log) => log.addResult(open, { result, text }));
+    },
+    recordAnswer: () =>
+      run.within(conversation, (log) => {
+        startReply(names.model);
+        log.addReply({});
+        log.follower.end();
+      }),
   };
 }

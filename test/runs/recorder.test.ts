@@ -212,6 +212,18 @@ test("a process that exits without finishing still writes its counters", () => {
   ]);
 });
 
+test("a run whose folder is deleted is followed by a new one, with the same workers", () => {
+  const { json, stderr } = recording(`const worker = run.worker({ agentId: "coder" });
+    send(worker, toolAt(0));
+    fs.rmSync(run.folder, { recursive: true });
+    send(worker, toolAt(1));
+    send(worker, toolAt(2));
+    run.finish();
+    fs.accessSync(run.folder);`);
+  expect(stderr).toBe("");
+  expect(json("stats", "a")).toMatchObject({ problems: [], events: { invalid: 2 } });
+});
+
 test("neither a failed rename nor a tool with no schema ends the recording", () => {
   const { json, stderr } = recording(`const worker = run.worker({ agentId: "a" });
     send(worker, { name: "bare" }, "{");
