@@ -36,6 +36,8 @@ export function logFaultsTo(log: (report: string) => void): void {
  * logged with its stack and called Toolmend's own, so that no one looks for it in their files.
  */
 export function causeOf(error: unknown): string {
+  if (isObject(error) && error.syscall === "mkdir" && /^(EEXIST|ENOTDIR)$/.test(codeOf(error)))
+    return "a file stands where a folder is needed";
   if (isForeseen(error)) return CAUSES.get(codeOf(error)) ?? messageOf(error);
   logFault(`Toolmend failed: ${inspect(error)}`);
   return `Toolmend itself failed (${messageOf(error)}), and has logged where`;
