@@ -48,6 +48,8 @@ export interface CallPlace {
   history: boolean;
   /** An agent dealt with it in its own way, so the verdict says what Toolmend would have done. */
   isObserved: boolean;
+  /** Of the span that traced it. */
+  spanId?: string;
   /** Set in a fixture. */
   case: { name: string | undefined; pin: Pin | undefined } | undefined;
 }
@@ -143,6 +145,7 @@ export function checkCall(
     isQuoted: found.message !== undefined,
     history: place.history,
     isObserved: place.isObserved,
+    spanId: place.spanId,
     case: place.case,
     options,
     definition: tool,

@@ -32,7 +32,7 @@ function readSpan(span: JsonObject): Match | undefined {
 /** A log record has that of its span. */
 function spanIdOf(span: JsonObject): string | undefined {
   const id = nonEmpty(span.spanId ?? span.span_id ?? valueAt(span, ["context", "span_id"]));
-  return id && /[1-9a-f]/i.test(id) ? id : undefined;
+  return id && /[1-9a-f]/i.test(id) ? id.replace(/^0x/, "") : undefined;
 }
 
 /** Undefined where the span has no reply in this convention, which another may then supply. */

@@ -16,12 +16,12 @@ interface EarlierLog extends RunSource {
   calls: number;
 }
 
-/** Undefined for a call that nothing tells from an equal one in another conversation. */
-export function identityOf(call: ToolCall, time: number | undefined): number | undefined {
+/** `place` is its span's id or its time. Undefined for a call that nothing tells from an equal one in another conversation. */
+export function identityOf(call: ToolCall, place: string | number | undefined): number | undefined {
   const isRandom = hasRandomId(call);
-  if (!isRandom && time === undefined) return undefined;
+  if (!isRandom && place === undefined) return undefined;
   // Too little of the arguments to confirm a guess at them.
-  return hashJson(call.id, call.name, isRandom || time, digestOfCall(call) % 256);
+  return hashJson(call.id, call.name, isRandom || place, digestOfCall(call) % 256);
 }
 
 export function writeIdentities(folder: string, byLog: Record<string, number[]>): void {

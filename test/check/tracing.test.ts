@@ -309,6 +309,18 @@ test("a call that a span and its log record both hold counts once", () => {
     expect(folder.json(command, "all.jsonl").summary).toMatchObject({ calls: 2, repaired: 2 });
 });
 
+test("a span and its later log record count once, though they are imported apart", () => {
+  const spanId = "a1".repeat(8);
+  const record = { ...span(genAi(SENT, "tool_calls", (value) => value)), spanId };
+  const logRecords = [{ ...record, startTimeUnixNano: "1767607205000000000" }];
+  const folder = scratch({
+    "spans.jsonl": otlp(span(genAi(SENT, "tool_calls"), { spanId })),
+    "events.jsonl": lines({ resourceLogs: [{ scopeLogs: [{ logRecords }] }] }),
+  });
+  for (const file of ["spans.jsonl", "events.jsonl"]) folder.toolmend("import", file);
+  expect(folder.json("stats").steps.calls).toBe(1);
+});
+
 test("a call in the text of a span is read, though the span has no finish reason", () => {
   const content = `<tool_call>${json({ name, arguments: { command: "ls" } })}</tool_call>`;
   const output = json([{ role: "assistant", parts: [{ type: "text", content }] }]);

@@ -1,12 +1,17 @@
 import { expect, test } from "vitest";
 import { CLI, lines, scratch } from "../support/scratch";
 import { INPUT, pi, WRITE } from "../support/sessions";
+import { chatRequest } from "../support/shapes";
 
 const turn = (name) => [
   pi.reply([pi.call(`toolu_01a2b3c4d5${name}`, WRITE.name, { ...INPUT, path: name })]),
   pi.result(`toolu_01a2b3c4d5${name}`, "ok"),
 ];
 const session = (names) => [pi.head("/project"), ...[...names].flatMap(turn)];
+const countedCall = (command) => ({
+  id: "call_0",
+  function: { name: "run_bash", arguments: JSON.stringify({ command }) },
+});
 const FILES = {
   "session.jsonl": lines(...session("abcdef")),
   "fork.jsonl": lines(...session("abcxy")),
@@ -62,6 +67,29 @@ test.each([
   folder.write("session.jsonl", lines(...session("abcdef").map(rewrite)));
   expect(folder.toolmend("import", "session.jsonl").stdout).toContain("no call counts twice");
   expect(folder.json("stats").steps.calls).toBe(6);
+});
+
+test("a copy with other line ends is known, though no call has an id or a time", () => {
+  const exchange = (command) => ({
+    request: chatRequest(),
+    response: { choices: [{ message: { tool_calls: [countedCall(command)] } }] },
+  });
+  const log = lines(exchange("ls"), exchange("pwd"));
+  const folder = scratch({
+    "a.jsonl": log,
+    "copy.jsonl": `\uFEFF${log.replaceAll("\n", "\r\n")}`,
+    "other.jsonl": lines(exchange("ls"), exchange("date")),
+  });
+  const callsAfter = (name) => {
+    folder.toolmend("import", name);
+    return folder.json("stats").steps.calls;
+  };
+  expect(["a.jsonl", "copy.jsonl", "a.jsonl", "other.jsonl"].map(callsAfter)).toEqual([2, 2, 2, 4]);
+});
+
+test("a file in the runs folder's place is named as the cause", () => {
+  const { stderr } = scratch(FILES).toolmend("import", "--out", "fork.jsonl", "session.jsonl");
+  expect(stderr).toContain("in fork.jsonl: a file stands where a folder is needed.");
 });
 
 test("an import's last rename is tried again while a scanner holds its files", () => {

@@ -218,7 +218,7 @@ export class Ledger {
   private wasTraced({ spanId, calls, texts, conversation }: Exchange): boolean {
     if (spanId === undefined) return false;
     const said = [calls.map(digestOfCall), texts.map(({ answer }) => answer), conversation?.length];
-    const key = hashJson(spanId.replace(/^0x/, ""), said);
+    const key = hashJson(spanId, said);
     const isKnown = this.spans.get(key) === true;
     this.spans.set(key, true);
     return isKnown;

@@ -114,7 +114,7 @@ export class LogChecker implements Log {
     if (masked) found.masked = holdsMask(found.arguments);
     return checkCall(
       found,
-      { path: site.path, history, isObserved, case: undefined },
+      { path: site.path, history, isObserved, spanId: exchange.spanId, case: undefined },
       tools,
       settings,
     );

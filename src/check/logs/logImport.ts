@@ -2,6 +2,8 @@ import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { addTo } from "../../core/collections";
 import type { Problem } from "../../io/problem";
+import { hashJson } from "../../json/hash";
+import type { JsonRecord } from "../../json/record";
 import type { Project } from "../../project/project";
 import type { Source } from "../../project/sources";
 import { type EarlierCalls, identityOf } from "../../runs/earlierCalls";
@@ -26,6 +28,8 @@ interface ImportedLog {
   run: ImportedRun;
   /** Of its latest call that had one. */
   time?: number;
+  /** While none of its calls has an identity: the sum of their records' digests. */
+  content: bigint;
   /** By whether their calls are from history. */
   workers: Map<boolean, WorkerCounters>;
 }
@@ -59,6 +63,7 @@ export class LogImport {
   private readonly names = new LogNames();
   private readonly logs = new Map<string, ImportedLog>();
   private readonly digests: Map<string, LogDigest>;
+  private readonly recordDigests = new WeakMap<JsonRecord, bigint>();
   private spanFiles: readonly string[] = [];
   private written = 0;
 
@@ -90,6 +95,9 @@ export class LogImport {
       if (part.isSettled) await this.writeHeld(false);
     }
     await this.writeHeld(true);
+    // So a copy with other line ends is known too.
+    for (const [path, { run, name, content }] of this.logs)
+      if (content && !run.identities.has(name)) this.admit(path, hashJson(`${content}`), undefined);
     this.notes.push(...spans.notes, ...this.asLogged.list());
   }
 
@@ -131,8 +139,10 @@ export class LogImport {
   /** False if an earlier import has the call. */
   private addCall(path: string, call: CheckedCall): boolean {
     const time = timeOf(call);
-    const log = this.admit(path, call.isQuoted ? undefined : identityOf(call, time), time);
+    const identity = call.isQuoted ? undefined : identityOf(call, call.spanId ?? time);
+    const log = this.admit(path, identity, time);
     if (!log) return false;
+    if (!log.run.identities.has(log.name)) log.content += this.digestOf(call.record);
     countCall(this.summary, call);
     this.lacksSchemas ||= wantsSchema(call);
     this.asLogged.add(call);
@@ -159,6 +169,13 @@ export class LogImport {
     return log;
   }
 
+  private digestOf(record: JsonRecord): bigint {
+    const digest =
+      this.recordDigests.get(record) ?? BigInt(hashJson(record.text.replaceAll("\r", "").trim()));
+    this.recordDigests.set(record, digest);
+    return digest;
+  }
+
   private async writeHeld(all: boolean): Promise<void> {
     for (const part of this.timeline.take(all)) {
       for (const _reply of this.conversations.write(part)) {
@@ -173,6 +190,7 @@ export class LogImport {
     const log: ImportedLog = this.logs.get(path) ?? {
       run: runs.runFor(time),
       name: this.names.of(path),
+      content: 0n,
       workers: new Map(),
     };
     this.logs.set(path, log);
