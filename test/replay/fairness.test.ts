@@ -123,7 +123,7 @@ describe("what was paid for is kept", () => {
   });
 
   test.each([
-    [500, { valid: 3, failed: 5 }],
+    [501, { valid: 3, failed: 5 }],
     [401, { valid: 1, failed: 1 }],
   ])("a slow reply is awaited after quick errors of status %i", async (status, ends) => {
     const folder = failing("slow", ...numbered("broken", 5), "later", "last");

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
@@ -46,7 +46,7 @@ export async function startProxy(upstream, args = [], folder = scratch(), variab
     async stop(signal = "SIGINT") {
       child.kill(signal);
       await silent;
-      return { stderr: said, run: run && readJson(join(run, "run.json")) };
+      return { stderr: said, run: existsSync(run) ? readJson(run, "run.json") : undefined };
     },
   };
 }
