@@ -26,15 +26,15 @@ export function toolFindings(
     // Under this key, Gemini takes JSON Schema as it is.
     const isJsonSchema = /json_?schema$/i.test(String(schemaAt.at(-1)));
     const asked = ({ isOfName }: ToolRule): ProviderName[] =>
-      providers.filter((one) => one !== "gemini" || isOfName || !isJsonSchema);
+      providers.filter((provider) => provider !== "gemini" || isOfName || !isJsonSchema);
     const rules = TOOL_RULES.filter((rule) => !rule.varies && isRejectedBy(rule, asked(rule)));
     const faults = faultsOfTool({ name, strict, schema: { ...inputSchema } }, rules);
     const same = groupBy(faults, ({ path, problem }) => `${path} ${problem}`);
     return Array.from(same.values(), (found): ToolFinding => {
       const [fault] = found as [ToolFault];
       const { rule, path, keyword, problem, quickFix: title } = fault;
-      const rejecting = asked(rule).filter((one) =>
-        found.some(({ rule }) => isRejectedBy(rule, [one])),
+      const rejecting = asked(rule).filter((provider) =>
+        found.some(({ rule }) => isRejectedBy(rule, [provider])),
       );
       const place = rule.isOfName
         ? namePath(definition)

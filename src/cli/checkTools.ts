@@ -40,7 +40,7 @@ export function checkListedTools(project: Project, text: string): Promise<number
   const path = resolve("(server)");
   return report(
     project,
-    [{ path, definitions: [parseToolsFile(path, text)].flat().filter((one) => "name" in one) }],
+    [{ path, definitions: [parseToolsFile(path, text)].flat().filter((tool) => "name" in tool) }],
     "text",
   );
 }

@@ -43,8 +43,8 @@ function readGeneration(answer: string): Match {
     .filter(Boolean);
   const calls = parts.flatMap(readCalls);
   // After a broken call, the next tag may stand inside one of its strings.
-  const isSure = (one: ReadCall | undefined): one is ReadCall =>
-    one !== undefined && (parts.length === 1 || parseJson(String(one.arguments)) !== undefined);
+  const isSure = (read: ReadCall | undefined): read is ReadCall =>
+    read !== undefined && (parts.length === 1 || parseJson(String(read.arguments)) !== undefined);
   if (calls.length > 0 && calls.every(isSure)) return { is: "calls", calls };
   return {
     is: "text",

@@ -47,15 +47,15 @@ export async function expectTrueLogs(name, direct, proxied, PATH) {
     const [made, inText] = [calls.filter(({ id }) => id), calls.filter(({ id }) => !id)];
     expect(inText.map(verdictOf)).toEqual(["text-call"]);
     expect(made).toHaveLength(sent.length);
-    for (const one of sent) {
-      const found = made.find(({ id }) => id === one.id);
-      const label = `${one.step ?? one.name}: ${one.json}`;
+    for (const sentCall of sent) {
+      const found = made.find(({ id }) => id === sentCall.id);
+      const label = `${sentCall.step ?? sentCall.name}: ${sentCall.json}`;
       expect(found, label).toMatchObject({ model: "scripted", history: false });
-      expect(verdictOf(found), label).toEqual(verdictFor(one));
+      expect(verdictOf(found), label).toEqual(verdictFor(sentCall));
       if (found.outcome !== "valid") continue;
       // No mistake passes for valid without a word.
-      if (one.cut || one.step in VERDICTS) expect(found.asLogged, label).toContain(name);
-      else expect(found.input, label).toEqual(one.input ?? JSON.parse(one.json));
+      if (sentCall.cut || sentCall.step in VERDICTS) expect(found.asLogged, label).toContain(name);
+      else expect(found.input, label).toEqual(sentCall.input ?? JSON.parse(sentCall.json));
     }
   };
 
@@ -63,8 +63,8 @@ export async function expectTrueLogs(name, direct, proxied, PATH) {
   expectCalls(checked, expected);
   if (requestLog) {
     // After a tool's result, Qwen Code logs every reply as if it had ended well.
-    expectCalls(await check(requestLog), (one) =>
-      one.cut ? expect.stringMatching(/^(truncated|valid)$/) : expected(one),
+    expectCalls(await check(requestLog), (sentCall) =>
+      sentCall.cut ? expect.stringMatching(/^(truncated|valid)$/) : expected(sentCall),
     );
   }
 
@@ -77,18 +77,18 @@ export async function expectTrueLogs(name, direct, proxied, PATH) {
     .flatMap((folder) => readFileSync(join(folder, "events.jsonl"), "utf8").trim().split("\n"))
     .map((line) => JSON.parse(line))
     .filter(({ call }) => call?.id);
-  const failed = sent.filter((one) => !/^(valid|unchecked)$/.test(expected(one)));
+  const failed = sent.filter((sentCall) => !/^(valid|unchecked)$/.test(expected(sentCall)));
   expect(events.map(({ call }) => call.id)).toEqual(failed.map(({ id }) => id));
   for (const [at, { ts, call }] of events.entries()) {
-    const one = failed[at];
-    const position = sent.indexOf(one);
+    const sentCall = failed[at];
+    const position = sent.indexOf(sentCall);
     expect(Date.parse(ts)).toBeGreaterThanOrEqual(sent[position - 1]?.time ?? direct.began);
     expect(Date.parse(ts)).toBeLessThanOrEqual(sent[position + 2]?.time ?? direct.ended);
     // The arguments are the model's own, or said to be the agent's, or absent.
-    if (typeof call.arguments === "string") expect(call.arguments).toBe(one.json);
-    else if (one.step in loses) expect(call).not.toHaveProperty("arguments");
-    else if (one.cut) expect(events[at].asLogged).toContain(name);
-    else expect(call.arguments).toEqual(one.input ?? JSON.parse(one.json));
+    if (typeof call.arguments === "string") expect(call.arguments).toBe(sentCall.json);
+    else if (sentCall.step in loses) expect(call).not.toHaveProperty("arguments");
+    else if (sentCall.cut) expect(events[at].asLogged).toContain(name);
+    else expect(call.arguments).toEqual(sentCall.input ?? JSON.parse(sentCall.json));
   }
   await expectTrueEndings(imported, direct);
   expect((await importAll()).written).toEqual([]);
@@ -109,7 +109,9 @@ async function expectTrueEndings({ folder, saved }, { steps, sent }) {
   const lines = readFileSync(join(folder, "events.jsonl"), "utf8").split("\n");
   const met = events.map(({ place, group }, at) => {
     const { id } = JSON.parse(lines[place.line - 1]).call;
-    const step = steps.find(({ name }) => name === sent.find((one) => one.id === id)?.step);
+    const step = steps.find(
+      ({ name }) => name === sent.find((sentCall) => sentCall.id === id)?.step,
+    );
     return { step, outcome: group.detail.outcome, ...sequels[at] };
   });
   for (const { step, outcome, result, end } of met.filter(({ step }) => step && !step.stopped)) {
@@ -123,5 +125,7 @@ async function expectTrueEndings({ folder, saved }, { steps, sent }) {
     );
   }
   const lost = ({ step }) => !step || step.failed > 0;
-  expect(saved).toBe(met.filter((one) => one.outcome === "repaired" && lost(one)).length);
+  expect(saved).toBe(
+    met.filter((sentCall) => sentCall.outcome === "repaired" && lost(sentCall)).length,
+  );
 }

@@ -35,7 +35,9 @@ describe("`check` on saved requests", () => {
   const codesByCase = (findings) =>
     Object.fromEntries(findings.map(({ file, code }) => [file.replace(".json", ""), code]));
   const checked = (recordOf) => {
-    const files = Object.fromEntries(REQUEST_CASES.map((one) => [`${one.id}.json`, recordOf(one)]));
+    const files = Object.fromEntries(
+      REQUEST_CASES.map((rejected) => [`${rejected.id}.json`, recordOf(rejected)]),
+    );
     return scratch(files).json("check", ...Object.keys(files));
   };
 

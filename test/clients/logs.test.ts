@@ -21,7 +21,7 @@ const WHOLE = [WRITES, BARE, PARALLEL, MISNAMED, sent("valid", "write_file", not
 const CUT = sent("truncated", "write_file", '{"path":"notes.md","content":"The fi', "length");
 const SCRIPT = [...WHOLE, CUT];
 
-const callsOf = (script) => script.flatMap((one) => [...(one.before ?? []), one]);
+const callsOf = (script) => script.flatMap((item) => [...(item.before ?? []), item]);
 const owed = (script) =>
   callsOf(script).map(({ name, verdict, arguments: text }) => ({
     tool: name,
@@ -42,7 +42,7 @@ const verdicts = (calls) =>
     input: outcome === "valid" ? input : undefined,
     history,
   }));
-const sorted = (list) => list.map((one) => JSON.stringify(one)).sort();
+const sorted = (list) => list.map((item) => JSON.stringify(item)).sort();
 
 /** The same log, had the server numbered its calls. */
 const withCountedIds = (text, script) =>

@@ -41,7 +41,10 @@ async function receiver() {
     const { body, ...headers } = JSON.parse(line);
     const [{ resource, scopeMetrics }] = body.resourceMetrics;
     const [{ name, sum }] = scopeMetrics[0].metrics;
-    const series = sum.dataPoints.map((one) => ({ ...attributesOf(one), calls: one.asDouble }));
+    const series = sum.dataPoints.map((point) => ({
+      ...attributesOf(point),
+      calls: point.asDouble,
+    }));
     exports.push({ ...headers, line, name, series, resource: attributesOf(resource) });
   });
   return {

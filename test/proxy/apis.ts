@@ -9,7 +9,7 @@ import { anthropic, gemini, openaiChat, openaiResponses } from "../../src/live";
 const pieces = (text = "") => text.match(/.{1,7}/gsu) ?? [];
 const sse = (events) =>
   events
-    .map((one) => `${one.type ? `event: ${one.type}\n` : ""}data: ${JSON.stringify(one)}\n\n`)
+    .map((item) => `${item.type ? `event: ${item.type}\n` : ""}data: ${JSON.stringify(item)}\n\n`)
     .join("");
 const user = [{ role: "user", content: "go" }];
 const clientOptions = (options) => ({ apiKey: "sk-secret", maxRetries: 0, ...options });
@@ -53,11 +53,11 @@ const chat = {
       [{ index: 0, delta: {}, finish_reason }],
       [],
     ];
-    const chunks = choices.map((one) => ({
+    const chunks = choices.map((item) => ({
       ...head,
       object: "chat.completion.chunk",
-      choices: one,
-      usage: one.length > 0 ? null : usage,
+      choices: item,
+      usage: item.length > 0 ? null : usage,
     }));
     return `${sse(chunks)}data: [DONE]\n\n`;
   },
@@ -70,9 +70,9 @@ const chat = {
     const [{ message, finish_reason }] = reply.choices;
     return {
       text: message.content ?? "",
-      calls: (message.tool_calls ?? []).map(({ function: one }) => [
-        one.name,
-        JSON.parse(one.arguments),
+      calls: (message.tool_calls ?? []).map(({ function: item }) => [
+        item.name,
+        JSON.parse(item.arguments),
       ]),
       ids: (message.tool_calls ?? []).map(({ id }) => id),
       ending: { tool_calls: "calls", stop: "stop", length: "cut" }[finish_reason],
@@ -223,7 +223,7 @@ const messages = {
         ? [
             [
               { type: "text", text: stream ? "" : text },
-              pieces(text).map((one) => ({ type: "text_delta", text: one })),
+              pieces(text).map((item) => ({ type: "text_delta", text: item })),
             ],
           ]
         : []),
@@ -307,7 +307,7 @@ const ollama = {
     const said = [
       ...(signed ? [{ thinking: "s" }] : []),
       ...(stream ? pieces(text) : [text ?? ""]).map((content) => ({ content })),
-      ...(stream ? entries.map((one) => [one]) : [entries])
+      ...(stream ? entries.map((item) => [item]) : [entries])
         .filter((some) => some.length > 0)
         .map((tool_calls) => ({ tool_calls })),
     ];
@@ -317,7 +317,7 @@ const ollama = {
       ...(stream ? said : []).map((message) => chunk(message)),
       { ...last, prompt_eval_count: read, eval_count: wrote },
     ]
-      .map((one) => withArguments(one, calls) + (stream ? "\n" : ""))
+      .map((item) => withArguments(item, calls) + (stream ? "\n" : ""))
       .join("");
   },
   async ask({ baseURL, fetch }, tools, stream) {
@@ -331,7 +331,7 @@ const ollama = {
     const last = chunks.at(-1);
     return {
       text: chunks.map(({ message }) => message.content).join(""),
-      calls: calls.map(({ function: one }) => [one.name, one.arguments]),
+      calls: calls.map(({ function: item }) => [item.name, item.arguments]),
       ids: calls.map(({ id }) => id),
       ending: last.done_reason === "length" ? "cut" : calls.length > 0 ? "calls" : "stop",
       tokens: [last.prompt_eval_count, last.eval_count],

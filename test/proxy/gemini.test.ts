@@ -33,7 +33,7 @@ describe.each([false, true])("streamed: %s", (stream) => {
       const whole = {
         candidates: [{ ...chunks.at(-1).candidates[0], content: { role: "model", parts } }],
       };
-      const events = chunks.map((one) => `data: ${JSON.stringify(one)}\r\n\r\n`);
+      const events = chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\r\n\r\n`);
       response.end(stream ? events.join("") : JSON.stringify(whole));
     });
     const proxy = await startProxy(new URL(upstream.url).origin);

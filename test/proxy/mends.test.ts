@@ -20,35 +20,36 @@ const piece = fc.oneof(
 
 const words = ({ is, isEmpty }, text) => ({ role: is, content: isEmpty ? "" : text });
 const WRITERS = {
-  chat: (one, text) => {
-    if (one.is === "result") return { role: "tool", tool_call_id: one.id, content: text };
-    if (one.is !== "calls") return words(one, text);
-    const calls = one.calls.map(({ id, sent }) => ({
+  chat: (piece, text) => {
+    if (piece.is === "result") return { role: "tool", tool_call_id: piece.id, content: text };
+    if (piece.is !== "calls") return words(piece, text);
+    const calls = piece.calls.map(({ id, sent }) => ({
       id,
       type: "function",
       function: { name: "f", arguments: sent },
     }));
     return { role: "assistant", content: text, tool_calls: calls };
   },
-  responses: (one, text) => {
-    if (one.is === "result") return { type: "function_call_output", call_id: one.id, output: text };
-    if (one.is !== "calls") return words(one, text);
-    return one.calls.map(({ id, sent }) => ({
+  responses: (piece, text) => {
+    if (piece.is === "result")
+      return { type: "function_call_output", call_id: piece.id, output: text };
+    if (piece.is !== "calls") return words(piece, text);
+    return piece.calls.map(({ id, sent }) => ({
       type: "function_call",
       call_id: id,
       name: "f",
       arguments: sent,
     }));
   },
-  messages: (one, text) => {
-    if (one.is === "result")
+  messages: (piece, text) => {
+    if (piece.is === "result")
       return {
         role: "user",
-        content: [{ type: "tool_result", tool_use_id: one.id, content: text }],
+        content: [{ type: "tool_result", tool_use_id: piece.id, content: text }],
       };
-    if (one.is !== "calls")
-      return words({ ...one, is: one.is === "system" ? "user" : one.is }, text);
-    const calls = one.calls.map(({ id, sent }) => ({
+    if (piece.is !== "calls")
+      return words({ ...piece, is: piece.is === "system" ? "user" : piece.is }, text);
+    const calls = piece.calls.map(({ id, sent }) => ({
       type: "tool_use",
       id,
       name: "f",
@@ -77,11 +78,11 @@ test.each([
       fc.property(fc.array(piece, { maxLength: 12 }), (pieces) => {
         const history = [
           user("first"),
-          ...pieces.flatMap((one, at) => WRITERS[name](one, `text-${at}.`)),
+          ...pieces.flatMap((piece, at) => WRITERS[name](piece, `text-${at}.`)),
           user("last"),
         ];
         const body = mended(history);
-        for (const one of cases) expect(requestCase(one).accepts(body)).toBe(true);
+        for (const id of cases) expect(requestCase(id).accepts(body)).toBe(true);
         for (const text of JSON.stringify(history).match(/text-\d+\./g) ?? [])
           expect(JSON.stringify(body)).toContain(text);
         expect(mended(body[api.history])).toEqual(body);

@@ -27,12 +27,12 @@ const ENTRIES = {
 const own = (steps) => steps.filter(({ type }) => type === "error" || type === "mend");
 
 describe.each(Object.keys(ENTRIES))("through the %s", (entry) => {
-  test.each(REQUEST_CASES)("$id ends as it says, whole and streamed", async (one) => {
-    const { kind, api, request, error, keeps, intended } = one;
+  test.each(REQUEST_CASES)("$id ends as it says, whole and streamed", async (rejected) => {
+    const { kind, api, request, error, keeps, intended } = rejected;
     for (const stream of [false, true]) {
       // A model that is asked again answers in words.
-      const accepts = kind === "generation" ? (_sent, turn) => turn > 0 : one.accepts;
-      const upstream = await provider({ ...one, accepts });
+      const accepts = kind === "generation" ? (_sent, turn) => turn > 0 : rejected.accepts;
+      const upstream = await provider({ ...rejected, accepts });
       const { options, steps, end } = await ENTRIES[entry](upstream.url);
       const got = await ask(api, options, request, stream).catch((thrown) => thrown);
       await end();
@@ -62,14 +62,14 @@ describe.each(Object.keys(ENTRIES))("through the %s", (entry) => {
 
 const MENDED = REQUEST_CASES.filter(({ kind }) => kind === "history" || kind === "schema");
 
-test.each(MENDED)("$id is mended whatever the error's words", async (one) => {
+test.each(MENDED)("$id is mended whatever the error's words", async (rejected) => {
   const error = {
-    status: one.error.status,
+    status: rejected.error.status,
     body: { error: { message: "Could not process the JSON." } },
   };
-  const upstream = await provider({ ...one, error });
+  const upstream = await provider({ ...rejected, error });
   const { options } = await ENTRIES.fetch(upstream.url);
-  expect(await ask(one.api, options, one.request)).toEqual(DONE);
+  expect(await ask(rejected.api, options, rejected.request)).toEqual(DONE);
 });
 
 test.each(MENDED)("$id is never changed for a provider that takes it", async ({ api, request }) => {
@@ -85,16 +85,19 @@ test.each(MENDED)("$id is never changed for a provider that takes it", async ({ 
   expect(upstream.requests.map((sent) => sent.body)).toEqual([body]);
 });
 
-test.each(MENDED)("after $id, later turns cost one request and begin alike", async (one) => {
-  const upstream = await provider(one);
+test.each(MENDED)("after $id, later turns cost one request and begin alike", async (rejected) => {
+  const upstream = await provider(rejected);
   const { options, steps } = await ENTRIES.fetch(upstream.url);
-  const key = one.api === "responses" ? "input" : "messages";
-  await ask(one.api, options, one.request);
+  const key = rejected.api === "responses" ? "input" : "messages";
+  await ask(rejected.api, options, rejected.request);
   const more = [
     { role: "assistant", content: "Done." },
     { role: "user", content: "Go on." },
   ];
-  await ask(one.api, options, { ...one.request, [key]: [...one.request[key], ...more] });
+  await ask(rejected.api, options, {
+    ...rejected.request,
+    [key]: [...rejected.request[key], ...more],
+  });
 
   const [, mended, next, extra] = upstream.sent();
   expect([next, extra]).toEqual([{ ...mended, [key]: [...mended[key], ...more] }, undefined]);
@@ -102,29 +105,30 @@ test.each(MENDED)("after $id, later turns cost one request and begin alike", asy
 });
 
 test("another conversation's request goes untouched, and so does one to another model", async () => {
-  const one = requestCase("openai-array-without-items");
-  const upstream = await provider(one);
+  const rejected = requestCase("openai-array-without-items");
+  const upstream = await provider(rejected);
   const { options } = await ENTRIES.fetch(upstream.url);
   const others = [{ messages: [{ role: "user", content: "Hello." }] }, { model: "glm" }];
-  for (const other of [{}, ...others]) await ask("chat", options, { ...one.request, ...other });
+  for (const other of [{}, ...others])
+    await ask("chat", options, { ...rejected.request, ...other });
   expect([upstream.sent()[2], upstream.sent()[4]]).toEqual(
-    others.map((other) => ({ ...one.request, ...other })),
+    others.map((other) => ({ ...rejected.request, ...other })),
   );
 });
 
 test("if the mended request fails too, the agent gets the first error, and its next try profits from the second", async () => {
-  const one = requestCase("openai-parallel-call-without-result");
+  const rejected = requestCase("openai-parallel-call-without-result");
   const schema = requestCase("llamacpp-unanchored-pattern");
-  const request = { ...one.request, model: "local", tools: schema.request.tools };
+  const request = { ...rejected.request, model: "local", tools: schema.request.tools };
   const upstream = await serve((response, turn, { body }) => {
     const sent = JSON.parse(body);
-    const rejecting = [one, schema].find(({ accepts }) => !accepts(sent));
+    const rejecting = [rejected, schema].find(({ accepts }) => !accepts(sent));
     if (rejecting) return fail(response, rejecting.error);
     answer(response, APIS.chat.write({ text: "Done." }, turn));
   });
   const { options, run, steps } = await ENTRIES.fetch(upstream.url);
   await expect(ask("chat", options, request)).rejects.toMatchObject({
-    error: one.error.body.error,
+    error: rejected.error.body.error,
   });
   expect(upstream.requests.length).toBe(2);
   expect(await ask("chat", options, request)).toEqual(DONE);
@@ -147,10 +151,10 @@ test.each([
 ])(
   "status %i with %j is recorded and passed on, though the request has a fault",
   async (status, body) => {
-    const one = requestCase("openai-parallel-call-without-result");
-    const upstream = await provider({ ...one, error: { status, body } });
+    const rejected = requestCase("openai-parallel-call-without-result");
+    const upstream = await provider({ ...rejected, error: { status, body } });
     const { options, steps } = await ENTRIES.fetch(upstream.url);
-    const request = JSON.stringify({ ...one.request, temperature: 0 });
+    const request = JSON.stringify({ ...rejected.request, temperature: 0 });
     const reply = await options.fetch(`${upstream.url}/chat/completions`, {
       method: "POST",
       body: request,
@@ -163,19 +167,21 @@ test.each([
 test.each(["anthropic-id-reused-across-turns", "groq-opening-tag-lost"])(
   "under watch, %s is explained and passed on",
   async (id) => {
-    const one = requestCase(id);
-    const upstream = await provider(one);
+    const rejected = requestCase(id);
+    const upstream = await provider(rejected);
     const { options, steps } = await ENTRIES.fetch(upstream.url, { watch: true });
-    await expect(ask(one.api, options, one.request)).rejects.toMatchObject({ status: 400 });
+    await expect(ask(rejected.api, options, rejected.request)).rejects.toMatchObject({
+      status: 400,
+    });
     expect(upstream.requests.length).toBe(1);
     expect(steps().filter(({ detail, action }) => detail || action).length).toBe(1);
   },
 );
 
 test("the report has the rejection as a cause, and `show` has the place and the mend", async () => {
-  const one = requestCase("openai-parallel-call-without-result");
-  const proxy = await startProxy((await provider(one)).url);
-  await ask("chat", { baseURL: proxy.url }, one.request);
+  const rejected = requestCase("openai-parallel-call-without-result");
+  const proxy = await startProxy((await provider(rejected)).url);
+  await ask("chat", { baseURL: proxy.url }, rejected.request);
   expect((await proxy.stop()).stderr).toContain("rejected a request, and took it with 1 change.");
   const { findings } = proxy.folder.json("stats");
   expect(briefly(findings)).toEqual([
@@ -194,13 +200,13 @@ test("the report has the rejection as a cause, and `show` has the place and the 
 
 describe.each([false, true])("with stream %s", (stream) => {
   test("a shortened name is taken off the call, kept in a retry, and put into the next history", async () => {
-    const one = requestCase("openai-tool-names-too-long");
-    const { name } = one.request.tools[1].function;
-    const upstream = await provider(one, ({ tools }, turn) => ({
+    const rejected = requestCase("openai-tool-names-too-long");
+    const { name } = rejected.request.tools[1].function;
+    const upstream = await provider(rejected, ({ tools }, turn) => ({
       calls: [[tools[1].function.name, turn === 1 ? "{}" : '{"size":"big"}']],
     }));
     const { options, steps } = await ENTRIES.fetch(upstream.url);
-    const request = { ...one.request, tool_choice: { type: "function", function: { name } } };
+    const request = { ...rejected.request, tool_choice: { type: "function", function: { name } } };
     expect((await ask("chat", options, request, stream)).calls).toEqual([
       { name, input: { size: "big" } },
     ]);
@@ -223,13 +229,13 @@ describe.each([false, true])("with stream %s", (stream) => {
   });
 
   test("a wrapper is taken off the call, and put around the stored one", async () => {
-    const one = requestCase("openai-root-is-array");
+    const rejected = requestCase("openai-root-is-array");
     const sent = [undefined, '{"input":[{}]}', '{"input":"[\\"red\\"]"}', '{"input":[]}'];
-    const upstream = await provider(one, (_request, turn) => ({
+    const upstream = await provider(rejected, (_request, turn) => ({
       calls: [["set_labels", sent[turn]]],
     }));
     const { options } = await ENTRIES.fetch(upstream.url);
-    expect((await ask("chat", options, one.request, stream)).calls).toEqual([
+    expect((await ask("chat", options, rejected.request, stream)).calls).toEqual([
       { name: "set_labels", input: ["red"] },
     ]);
     const made = {
@@ -238,35 +244,35 @@ describe.each([false, true])("with stream %s", (stream) => {
       function: { name: "set_labels", arguments: '["red"]' },
     };
     const messages = [
-      ...one.request.messages,
+      ...rejected.request.messages,
       { role: "assistant", tool_calls: [made] },
       { role: "tool", tool_call_id: "c20", content: "ok" },
     ];
-    await ask("chat", options, { ...one.request, messages }, stream);
+    await ask("chat", options, { ...rejected.request, messages }, stream);
     expect(upstream.sent()[3].messages[1].tool_calls[0].function.arguments).toBe(
       '{"input":["red"]}',
     );
   });
 
   test("a call is judged against the agent's schema, and not the looser one that was sent", async () => {
-    const one = requestCase("anthropic-root-oneof");
-    const upstream = await provider(one, (_request, turn) => ({
+    const rejected = requestCase("anthropic-root-oneof");
+    const upstream = await provider(rejected, (_request, turn) => ({
       calls: [["find_shelf", turn === 1 ? '{"code":"K12","name":"lamp"}' : '{"code":"K12"}']],
     }));
     const { options } = await ENTRIES.fetch(upstream.url);
-    expect((await ask("messages", options, one.request, stream)).calls).toEqual([
+    expect((await ask("messages", options, rejected.request, stream)).calls).toEqual([
       { name: "find_shelf", input: { code: "K12" } },
     ]);
   });
 });
 
 test("a long number, signed reasoning and cache marks come through a mend as they were", async () => {
-  const one = requestCase("anthropic-empty-text-beside-call");
+  const rejected = requestCase("anthropic-empty-text-beside-call");
   const signed = { type: "thinking", thinking: "", signature: "c2ln" };
-  one.request.messages[1].content.unshift(signed);
-  one.request.messages[2].content[0].cache_control = { type: "ephemeral" };
-  const upstream = await provider(one);
-  const body = JSON.stringify(one.request).replace('"bowl"}', "12345678901234567891}");
+  rejected.request.messages[1].content.unshift(signed);
+  rejected.request.messages[2].content[0].cache_control = { type: "ephemeral" };
+  const upstream = await provider(rejected);
+  const body = JSON.stringify(rejected.request).replace('"bowl"}', "12345678901234567891}");
   await (
     await closingFetch({ runsFolder: scratch().root })(`${upstream.url}/messages`, {
       method: "POST",
@@ -281,29 +287,29 @@ test("a key beside the wrapper is never dropped, and its call never runs", async
     type: "object",
     properties: { "filter[id]": { type: "string" }, dry_run: { type: "boolean" } },
   };
-  const one = requestCase("anthropic-root-oneof");
+  const rejected = requestCase("anthropic-root-oneof");
   const accepts = ({ tools }) => tools[0].input_schema.properties.input;
-  const upstream = await provider({ ...one, accepts }, () => ({
+  const upstream = await provider({ ...rejected, accepts }, () => ({
     calls: [["remove", '{"input":{},"dry_run":true}']],
   }));
   const { options } = await ENTRIES.fetch(upstream.url);
   const { calls } = await ask("messages", options, {
-    ...one.request,
+    ...rejected.request,
     tools: [{ name: "remove", input_schema }],
   });
   expect(calls.map(({ name }) => name)).toEqual(["toolmend_not_run"]);
 });
 
 test("the model hears only the short name, and the agent only its own", async () => {
-  const one = requestCase("openai-tool-names-too-long");
-  const { name } = one.request.tools[1].function;
-  const upstream = await provider(one, ({ tools }, turn) => ({
+  const rejected = requestCase("openai-tool-names-too-long");
+  const { name } = rejected.request.tools[1].function;
+  const upstream = await provider(rejected, ({ tools }, turn) => ({
     calls: [
       [`functions.${tools[1].function.name.toUpperCase()}`, turn === 1 ? "{}" : '{"size":"big"}'],
     ],
   }));
   const { options } = await ENTRIES.fetch(upstream.url);
-  expect((await ask("chat", options, one.request)).calls).toEqual([
+  expect((await ask("chat", options, rejected.request)).calls).toEqual([
     { name, input: { size: "big" } },
   ]);
   expect(upstream.requests[2].body).not.toContain(name);
@@ -313,19 +319,19 @@ test.each([
   [{ type: "text", text: "Keep this." }],
   [["Keep this.", { type: "text", text: "Go." }]],
 ])("a mend keeps the content %j", async (content) => {
-  const one = requestCase("anthropic-empty-text-beside-call");
-  one.request.messages[0].content = content;
-  const upstream = await provider(one);
-  await ask("messages", (await ENTRIES.fetch(upstream.url)).options, one.request);
+  const rejected = requestCase("anthropic-empty-text-beside-call");
+  rejected.request.messages[0].content = content;
+  const upstream = await provider(rejected);
+  await ask("messages", (await ENTRIES.fetch(upstream.url)).options, rejected.request);
   expect(upstream.sent()[1].messages[0].content[0]).toEqual({ type: "text", text: "Keep this." });
 });
 
 test("an error about something else is not put down to what most requests have", async () => {
-  const one = requestCase("gemini-unknown-schema-keywords");
+  const rejected = requestCase("gemini-unknown-schema-keywords");
   const error = { status: 400, body: { error: { message: "User location is not supported." } } };
-  const upstream = await provider({ ...one, error });
+  const upstream = await provider({ ...rejected, error });
   const { options, steps } = await ENTRIES.fetch(upstream.url);
-  await expect(ask("chat", options, one.request)).rejects.toMatchObject({ status: 400 });
+  await expect(ask("chat", options, rejected.request)).rejects.toMatchObject({ status: 400 });
   expect([upstream.requests.length, own(steps()).map(({ detail }) => detail)]).toEqual([
     1,
     [undefined],
@@ -333,13 +339,13 @@ test("an error about something else is not put down to what most requests have",
 });
 
 test("a model's name alone brings no change that the error does not call for", async () => {
-  const one = requestCase("vllm-bare-quotes-in-stored-arguments");
-  const upstream = await provider(one);
+  const rejected = requestCase("vllm-bare-quotes-in-stored-arguments");
+  const upstream = await provider(rejected);
   await ask("chat", (await ENTRIES.fetch(upstream.url)).options, {
-    ...one.request,
+    ...rejected.request,
     model: "devstral",
   });
-  expect(upstream.sent()[1].messages.slice(2)).toEqual(one.request.messages.slice(2));
+  expect(upstream.sent()[1].messages.slice(2)).toEqual(rejected.request.messages.slice(2));
 });
 
 test.each([

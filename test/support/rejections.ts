@@ -4,14 +4,14 @@ import { APIS } from "../proxy/apis";
 import { CASES, readJsonLines } from "./cases";
 import { serve } from "./proxy";
 
-export const REQUEST_CASES = readJsonLines(CASES, "requests.jsonl").map((one) => ({
-  ...one,
-  accepts: new Function(`return ${one.accepts}`)(),
+export const REQUEST_CASES = readJsonLines(CASES, "requests.jsonl").map((rejected) => ({
+  ...rejected,
+  accepts: new Function(`return ${rejected.accepts}`)(),
 }));
 
 export function requestCase(id) {
-  const one = REQUEST_CASES.find((other) => other.id === id);
-  return { ...one, request: structuredClone(one.request) };
+  const rejected = REQUEST_CASES.find((other) => other.id === id);
+  return { ...rejected, request: structuredClone(rejected.request) };
 }
 
 export function fail(response, { status, body }) {

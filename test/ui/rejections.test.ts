@@ -5,16 +5,16 @@ import { scratch } from "../support/scratch";
 import { openWorkbench } from "./workbench";
 
 test("a rejection and its mend are seen in the run, and the tools file is fixed for good", async () => {
-  const one = requestCase("openai-array-without-items");
-  const [{ function: pack }] = one.request.tools;
+  const rejected = requestCase("openai-array-without-items");
+  const [{ function: pack }] = rejected.request.tools;
   const folder = scratch({
     "tools.json": [pack, requestCase("anthropic-root-oneof").request.tools[1]],
   });
-  const upstream = await provider(one, () => ({
+  const upstream = await provider(rejected, () => ({
     calls: [["pack_box", '{"things":["lamp","rug"]}']],
   }));
   const proxy = await startProxy(upstream.url, ["--prompts"], folder);
-  await ask("chat", { baseURL: proxy.url }, one.request);
+  await ask("chat", { baseURL: proxy.url }, rejected.request);
 
   const ui = await openWorkbench({ folder: folder.root });
   await ui.showRuns();

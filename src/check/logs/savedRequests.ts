@@ -94,10 +94,10 @@ function requestIn({ request: body = {} }: Exchange): ModelRequest | undefined {
   if (!api || !text) return undefined;
   const request = new ModelRequest(api, text);
   // Frameworks log messages of their own beside OpenAI's tools, and Ollama takes any history.
-  const isForeign = (item: unknown): boolean =>
+  const isInOtherForm = (item: unknown): boolean =>
     (api.history === "messages" && valueAt(item, ["role"]) === undefined) ||
     isObject(valueAt(item, ["tool_calls", 0, "function", "arguments"]));
-  return request.history.some(isForeign) ? undefined : request;
+  return request.history.some(isInOtherForm) ? undefined : request;
 }
 
 /** Of the request's own object. */

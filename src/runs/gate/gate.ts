@@ -1,7 +1,7 @@
 import { plural } from "../../core/json";
 import { CAUSES, type Cause } from "../findings/occurrence";
 import { chanceOfDifference, ENOUGH_CALLS, percent, significant } from "../rates";
-import type { Measure } from "./measures";
+import type { CauseRate } from "./measures";
 
 export interface Limit {
   cause: Cause;
@@ -25,7 +25,7 @@ export function parseLimit(written: string): Limit | undefined {
   return cause && most ? { cause, most } : undefined;
 }
 
-export function checkLimit({ cause, most }: Limit, measures: readonly Measure[]): GateCheck {
+export function checkLimit({ cause, most }: Limit, measures: readonly CauseRate[]): GateCheck {
   const own = measures.filter((measure) => measure.cause === cause);
   const all = own.find(({ tool }) => tool === undefined);
   if (!all) return { is: "unknown", cause, why: "The runs hold nothing that could show it." };
@@ -45,7 +45,7 @@ export function checkLimit({ cause, most }: Limit, measures: readonly Measure[])
 }
 
 /** Each cause is tested for all tools and for each, with one 5% risk for all the tests together. */
-export function compare(before: readonly Measure[], now: readonly Measure[]): GateCheck[] {
+export function compare(before: readonly CauseRate[], now: readonly CauseRate[]): GateCheck[] {
   const pairs = now.flatMap((measure) => {
     const earlier = before.find(
       ({ cause, tool }) => cause === measure.cause && tool === measure.tool,
@@ -67,7 +67,7 @@ export function compare(before: readonly Measure[], now: readonly Measure[]): Ga
 }
 
 /** A run whose calls go unchecked or unanswered has no failures to count, and is no better for that. */
-function doubtsOf(before: readonly Measure[], now: readonly Measure[]): GateCheck[] {
+function doubtsOf(before: readonly CauseRate[], now: readonly CauseRate[]): GateCheck[] {
   const lost = before.filter(
     ({ cause, tool }) => tool === undefined && !now.some((measure) => measure.cause === cause),
   );
@@ -82,6 +82,6 @@ function doubtsOf(before: readonly Measure[], now: readonly Measure[]): GateChec
   return isSmall ? [tooFew] : lost.map(({ cause }) => ({ is: "unknown", cause, why }));
 }
 
-function describe({ count, calls, of }: Measure): string {
+function describe({ count, calls, of }: CauseRate): string {
   return `${count} of ${plural(calls, of)} (${percent(count / calls)})`;
 }

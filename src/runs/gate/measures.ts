@@ -7,7 +7,7 @@ import type { Step } from "../steps/stepIndex";
 import { tally } from "../tally";
 
 /** How often a cause struck, among the times that the runs could have shown it. */
-export interface Measure extends Share {
+export interface CauseRate extends Share {
   cause: Cause;
   /** Undefined for all tools together. */
   tool: string | undefined;
@@ -19,7 +19,7 @@ const hasResult = (step: Step): boolean => isCall(step) && step.output !== undef
 const isRequest = ({ type }: Step): boolean => ["assistant", "error", "aborted"].includes(type);
 
 /** What could show each cause. Malformed calls are counted from run.json, which every harness writes. */
-const CHANCES: Record<Exclude<Cause, "malformed">, [Measure["of"], (step: Step) => boolean]> = {
+const CHANCES: Record<Exclude<Cause, "malformed">, [CauseRate["of"], (step: Step) => boolean]> = {
   "tool-failed": ["result", hasResult],
   "never-recovered": ["result", hasResult],
   loop: ["call", isCall],
@@ -30,7 +30,7 @@ const CHANCES: Record<Exclude<Cause, "malformed">, [Measure["of"], (step: Step) 
 };
 
 /** A cause that the runs could not have shown has no measure. */
-export function measuresOf(counted: CountedRuns): Measure[] {
+export function measuresOf(counted: CountedRuns): CauseRate[] {
   const findings = findingsOf(counted);
   const steps = countedConversations(counted).flatMap(({ conversation }) =>
     conversation.steps.filter(({ history }) => !history),
@@ -38,13 +38,13 @@ export function measuresOf(counted: CountedRuns): Measure[] {
   const ofSteps = Object.entries(CHANCES).flatMap(([name, [of, isChance]]) => {
     const cause = name as Cause;
     const own = findings.filter((finding) => finding.cause === cause);
-    return withEachTool(steps.filter(isChance)).map(([tool, { length: calls }]): Measure => {
+    return withEachTool(steps.filter(isChance)).map(([tool, { length: calls }]): CauseRate => {
       const struck = own.filter((finding) => tool === undefined || finding.tool === tool);
       const count = struck.reduce((sum, finding) => sum + finding.count, 0);
       return { cause, tool, of, count: Math.min(count, calls), calls };
     });
   });
-  const malformed = withEachTool(countedSlices(counted)).map(([tool, slices]): Measure => {
+  const malformed = withEachTool(countedSlices(counted)).map(([tool, slices]): CauseRate => {
     const { refused: count = 0, calls = 0 } = tally(slices).rate ?? {};
     return { cause: "malformed", tool, of: "checked call", count, calls };
   });

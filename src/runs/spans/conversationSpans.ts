@@ -6,10 +6,10 @@ import { callAttributes, requestAttributes } from "./attributes";
 import {
   isTextWanted,
   OTEL,
-  type Span,
   type SpanAttributes,
   STEPS_ATTRIBUTE,
   type Tracer,
+  type TraceSpan,
 } from "./tracer";
 import { plainName, withoutText } from "./withoutText";
 
@@ -30,12 +30,12 @@ export interface SpanFacts {
 
 interface OpenRequest {
   of: TracedRequest;
-  span: Span;
+  span: TraceSpan;
   steps: StepRecord[];
   usage: SpanAttributes;
 }
 
-interface OpenCall {
+interface OpenCallSpan {
   of: TracedRequest;
   step: StepRecord;
   detail: Detail | undefined;
@@ -49,7 +49,7 @@ export class ConversationSpans {
   private waiting: StepRecord[] = [];
   private request: OpenRequest | undefined;
   /** By their steps. A call's span lasts until its result. */
-  private readonly calls = new Map<number | undefined, OpenCall>();
+  private readonly calls = new Map<number | undefined, OpenCallSpan>();
 
   /** It is in `open` while it has a span to end. */
   constructor(
@@ -122,7 +122,7 @@ export class ConversationSpans {
     });
   }
 
-  private end(span: Span, of: TracedRequest, steps: StepRecord[], own: SpanAttributes): void {
+  private end(span: TraceSpan, of: TracedRequest, steps: StepRecord[], own: SpanAttributes): void {
     span.setAttributes({
       "gen_ai.conversation.id": this.id,
       "gen_ai.provider.name": of.provider,

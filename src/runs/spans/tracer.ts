@@ -2,10 +2,10 @@ export type SpanAttributes = Record<string, string | number | boolean | string[]
 
 /** As much of OpenTelemetry's `Tracer` as Toolmend uses. */
 export interface Tracer {
-  startSpan(name: string, options: { kind: number; startTime?: number }): Span;
+  startSpan(name: string, options: { kind: number; startTime?: number }): TraceSpan;
 }
 
-export interface Span {
+export interface TraceSpan {
   setAttributes(attributes: SpanAttributes): unknown;
   setStatus(status: { code: number }): unknown;
   end(time?: number): void;

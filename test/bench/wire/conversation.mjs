@@ -77,8 +77,8 @@ export function eventsFor(mark) {
     ...deltas.map((delta) => ({ index: 0, delta, finish_reason: null })),
     { index: 0, delta: {}, finish_reason: "tool_calls" },
   ]
-    .map((one) =>
-      JSON.stringify({ ...head(mark), object: "chat.completion.chunk", choices: [one] }),
+    .map((item) =>
+      JSON.stringify({ ...head(mark), object: "chat.completion.chunk", choices: [item] }),
     )
     .concat("[DONE]")
     .map((data) => `data: ${data}\n\n`);

@@ -55,7 +55,10 @@ export const gemini = {
     return [
       ...wordsFor(mark).map((text) => candidate({ text })),
       { ...candidate({ functionCall }), finishReason: "STOP" },
-    ].map((one) => `data: ${JSON.stringify({ candidates: [one], responseId: mark })}\r\n\r\n`);
+    ].map(
+      (candidate) =>
+        `data: ${JSON.stringify({ candidates: [candidate], responseId: mark })}\r\n\r\n`,
+    );
   },
   inputIn: (stream) =>
     eventsIn(stream).flatMap(
