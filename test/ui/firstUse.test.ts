@@ -52,7 +52,7 @@ test("the walkthrough's five steps on the sample tick, on a laptop and in Restri
   await ticked("Pin an outcome");
   await ui.screenshot("pin");
 
-  await ui.page.mouse.dblclick(...(await ui.pointAt("TODO")));
+  await ui.atText("TODO", "dblclick");
   await ui.page.keyboard.type("FIXME");
   await ui.visible(".codelens-decoration", "pin drifted").waitFor();
   await step("Break the pin").click();

@@ -35,7 +35,7 @@ test("an event with a secret becomes a fixture that says so, and drifts with the
     .toEqual([OTHER, RUN_BASH]);
   expect(folder.read(FIXTURE)).not.toMatch(/ghp_|inputSchema/);
   await ui.lens("Pin outcome").waitFor();
-  await ui.page.mouse.move(...(await ui.pointAt("timeout_ms")), { steps: 3 });
+  await ui.atText("timeout_ms", "hover");
   await ui.visible(".monaco-hover", /defined in.*tools\.json.*was masked/s).waitFor();
   await ui.screenshot("masked-fixture");
 

@@ -69,7 +69,7 @@ test("spans and bodies in strings are marked at the field, and a packed log is i
   await ui.command("View: New Editor Group to the Right");
   await ui.command("File: New Untitled Text File");
   await ui.visible(".statusbar-item", "1 call").waitFor({ state: "hidden" });
-  await ui.page.mouse.click(...(await ui.pointAt("got")), { button: "right" });
+  await ui.atText("got", "click", { button: "right" });
   await ui.page.getByRole("menuitem", { name: "Toolmend" }).hover();
   await ui.page.getByRole("menuitem", { name: "Save as Fixture" }).waitFor();
 });

@@ -154,14 +154,14 @@ test("everything works in Restricted Mode, in two roots", async () => {
   expect(existsSync(folder.path("second/test/toolmend/count.test.mjs"))).toBe(true);
 
   await ui.openFile("count.toolcall.json");
-  await ui.page.mouse.click(...(await ui.pointAt("arguments")), { button: "right" });
+  await ui.atText("arguments", "click", { button: "right" });
   await ui.page.getByRole("menuitem", { name: "Toolmend" }).hover();
   await ui.page.getByRole("menuitem", { name: "Probe a Tool" }).hover();
   await ui.screenshot("file-menu");
   await ui.page.keyboard.press("Enter");
   await ui.pick("count");
   await ui.visible(".codelens-decoration", "null-for-optional").waitFor();
-  await ui.page.mouse.click(...(await ui.pointAt('"{}"')));
+  await ui.atText('"{}"', "click");
   await ui.page.keyboard.press("End");
   await ui.page.keyboard.press("ArrowLeft");
   await ui.page.keyboard.press("ArrowLeft");

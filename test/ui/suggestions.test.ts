@@ -29,7 +29,7 @@ test("a suggestion is tried from the tree, the report and a tools file, in both 
 
   await ui.openFile("tools.json");
   await ui.lens("calls refused").waitFor();
-  await ui.page.mouse.move(...(await ui.pointAt('"path": {')), { steps: 3 });
+  await ui.atText('"path": {', "hover");
   const hover = ui.visible(".monaco-hover", "failed as sent");
   await hover.waitFor();
   expect(await hover.innerText()).toMatch(/9 calls: 5 refused, 3 repaired by\s+field-alias/);
@@ -62,7 +62,7 @@ test("a suggestion is tried from the tree, the report and a tools file, in both 
 
   await ui.visible(".tab", "tools.json").click();
   await ui.lens("Add the alias").waitFor();
-  await ui.page.mouse.move(...(await ui.pointAt('"path": {')), { steps: 3 });
+  await ui.atText('"path": {', "hover");
   await hover.waitFor();
   await ui.screenshot("tools-file-light");
   await ui.page.keyboard.press("Escape");

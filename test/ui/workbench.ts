@@ -77,10 +77,10 @@ export async function openWorkbench(
     await visible(".quick-input-list .monaco-list-row", label).click();
   };
   const row = (text) => visible(".sidebar .monaco-list-row", text);
-  /** The middle of `text` in an editor. */
-  const pointAt = async (text) => {
-    const line = await visible(".editor-group-container .view-line", text).elementHandle();
-    return line.evaluate((element, wanted) => {
+  /** Clicks or hovers the middle of `text` in an editor. It aims within the line, which a late lens moves. */
+  const atText = async (text, action, options = {}) => {
+    const line = visible(".editor-group-container .view-line", text);
+    const position = await line.evaluate((element, wanted) => {
       const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
       let offset =
         element.textContent.replaceAll("\u00a0", " ").indexOf(wanted) + (wanted.length >> 1);
@@ -91,15 +91,19 @@ export async function openWorkbench(
       range.setStart(walker.currentNode, offset);
       range.setEnd(walker.currentNode, offset + 1);
       const { x, y, width, height } = range.getBoundingClientRect();
-      return [x + width / 2, y + height / 2];
+      const box = element.getBoundingClientRect();
+      return { x: x + width / 2 - box.x, y: y + height / 2 - box.y };
     }, text);
+    // An editor shows a hover only for a mouse that moves.
+    if (action === "hover") await line.hover({ position: { ...position, x: position.x - 3 } });
+    await line[action]({ position, ...options });
   };
 
   return {
     page,
     visible,
     pick,
-    pointAt,
+    atText,
     screenshot,
     async widenSideBar() {
       const { x, width } = await visible(".part.sidebar").boundingBox();
@@ -161,15 +165,13 @@ export async function openWorkbench(
       await visible(".tab.active", name).waitFor();
     },
     async hover(text) {
-      const [x, y] = await pointAt(text);
-      await page.mouse.move(x - 3, y);
-      await page.mouse.move(x, y, { steps: 3 });
+      await atText(text, "hover");
       const hover = visible(".monaco-hover", /(Valid|Repaired|Refused|Not checked) ·/);
       await hover.waitFor();
       return hover;
     },
     async quickFix(text, title) {
-      await page.mouse.click(...(await pointAt(text)));
+      await atText(text, "click");
       // The light bulb says that the editor has this place's fixes.
       await visible(".lightBulbWidget, .codicon-gutter-lightbulb").waitFor();
       // Soon after a click, VS Code asks for fixes itself, and cancels a request that is under way.
