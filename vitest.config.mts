@@ -11,6 +11,8 @@ export default defineConfig({
         test: {
           ...limits,
           name: "unit",
+          // Node reads these at each start, which is a third of a short command's time.
+          env: { NODE_EXTRA_CA_CERTS: "" },
           include: ["test/**/*.test.ts"],
           exclude: ["test/{ui,package,data,outside,clients,agents,llama}/**"],
         },
