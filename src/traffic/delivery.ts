@@ -1,6 +1,5 @@
 import { isOnlyText } from "../apis/history";
 import type { ModelRequest } from "../apis/request";
-import { groupBy } from "../core/collections";
 import {
   cut,
   equalJson,
@@ -8,6 +7,7 @@ import {
   isObject,
   type JsonObject,
   parseJson,
+  valueAt,
   writeJson,
 } from "../core/json";
 import { judge } from "../core/judge";
@@ -31,34 +31,40 @@ export function callsToDeliver(attempts: readonly Attempt[]): JudgedCall[] {
     });
 }
 
-/** A model that sends a call again may word it anew, so each call beyond the corrections replaces one. */
+/**
+ * The model was told that these will run, so one is dropped only for its own repeat. That may be
+ * worded anew, which shows where the retry has more calls than were to be corrected.
+ */
 function notSentAgain(earlier: readonly JudgedCall[], retry: readonly JudgedCall[]): JudgedCall[] {
   const fresh = [...retry];
-  const unmatched = earlier.filter((call) => {
-    const at = call.fate === "refused" ? -1 : fresh.findIndex((again) => isSameCall(call, again));
-    if (at >= 0) fresh.splice(at, 1);
-    return at < 0;
-  });
-  const nameOf = ({ call }: JudgedCall): string => qualifiedName(call);
-  const [before, now] = [groupBy(unmatched, nameOf), groupBy(fresh, nameOf)];
-  // The correction of a garbled name has a name that no refused call had.
-  let misnamed = unmatched.filter(({ fate, tool }) => fate === "refused" && !tool).length;
-  const kept = [...before].flatMap(([name, calls]) => {
-    const held = calls.filter(({ fate }) => fate !== "refused");
-    const beyond = Math.max(0, (now.get(name)?.length ?? 0) - (calls.length - held.length));
-    const corrections = Math.min(beyond, misnamed);
-    misnamed -= corrections;
-    return held.slice(beyond - corrections);
-  });
-  return unmatched.filter((call) => kept.includes(call));
+  const takes = (isRepeat: (again: JudgedCall) => boolean): boolean => {
+    const at = fresh.findIndex(isRepeat);
+    return at >= 0 && fresh.splice(at, 1).length > 0;
+  };
+  const held = earlier.filter(({ fate }) => fate !== "refused");
+  const refused = earlier.length - held.length;
+  return held
+    .filter((call) => !takes((again) => isSameCall(call, again)))
+    .filter((call) => fresh.length <= refused || !takes((again) => hasSameSubject(call, again)));
 }
 
 function isSameCall(first: JudgedCall, second: JudgedCall): boolean {
-  const [a, b] = [first, second].map((judged) => [
-    qualifiedName(judged.call),
-    parseJson(textOf(judged)),
-  ]);
-  return equalJson(a, b);
+  return isSameTool(first, second) && equalJson(inputOf(first), inputOf(second));
+}
+
+/** A call's first argument says what it acts on, such as a path or a command. */
+function hasSameSubject(first: JudgedCall, second: JudgedCall): boolean {
+  const [[key, value] = []] = Object.entries(inputOf(first) ?? {});
+  const isSame = key === undefined || equalJson(value, valueAt(inputOf(second), [key]));
+  return isSameTool(first, second) && isSame;
+}
+
+function isSameTool(first: JudgedCall, second: JudgedCall): boolean {
+  return qualifiedName(first.call) === qualifiedName(second.call);
+}
+
+function inputOf(judged: JudgedCall): unknown {
+  return parseJson(textOf(judged));
 }
 
 /** As sent, it would run though it is refused, or be stored and get every later request rejected. */
