@@ -98,9 +98,9 @@ export function callsInText(
 
 /** A call in no known template is taken only if it would then run, with no key that its tool lacks. */
 function readCalls(text: string, { tools, wantsJson }: Offer, settings: Settings): TextCalls {
+  if (wantsJson && parseJson(text) !== undefined) return { is: "none" };
   const inTemplate = readTextCalls(text, offeredTools(tools, settings));
-  if (inTemplate.is === "calls") return inTemplate;
-  if (wantsJson) return isObject(parseJson(text)) ? { is: "none" } : inTemplate;
+  if (inTemplate.is === "calls" || wantsJson) return inTemplate;
   const lone = readLoneCall(text, tools.names());
   if (!lone) return inTemplate;
   const { name, span, call } = lone;
@@ -139,9 +139,10 @@ export function offerOf(request: JsonObject | undefined): Omit<Offer, "tools"> {
       Object.keys(choice)[0])
     : choice;
   const requiresCall = /^(?:required|any|function|tool)$/i.test(String(mode));
-  const wantsJson = FORMAT_PATHS.some((path) =>
-    /json/.test(nonEmpty(valueAt(request, path)) ?? ""),
-  );
+  // Ollama takes a schema as its `format`.
+  const wantsJson =
+    isObject(request?.format) ||
+    FORMAT_PATHS.some((path) => /json/.test(nonEmpty(valueAt(request, path)) ?? ""));
   return { choice: namesAllowed(choice, mode), requiresCall, wantsJson };
 }
 
@@ -177,6 +178,7 @@ const FORMAT_PATHS = [
   ["output_format", "type"],
   ["generationConfig", "responseMimeType"],
   ["config", "responseMimeType"],
+  ["format"],
 ];
 const NAME_PATHS = [["name"], ["toolName"], ["function", "name"], ["tool", "name"]];
 

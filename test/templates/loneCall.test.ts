@@ -69,6 +69,15 @@ test.each([
   ]);
 });
 
+test.each([{ response_format: { type: "json_schema" } }, { format: { type: "object" } }])(
+  "an answer in the very form of a call is no call, where the request has %j",
+  (wants) => {
+    const content = '{"name": "run_bash", "arguments": {"command": "ls"}}';
+    expect(read(content, chatRequest())).toMatchObject([{ inText: "recovered" }]);
+    expect(read(content, { ...chatRequest(), ...wants })).toEqual([]);
+  },
+);
+
 test.each(["json_object", "json_schema"])(
   "an answer that the request wants as %s is no call, though it names a tool",
   async (type) => {
