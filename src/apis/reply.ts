@@ -6,6 +6,7 @@ import { type Exchange, type FoundDefinition, holdsReply } from "../formats/exch
 import { failedGenerationFormat } from "../formats/failedGeneration";
 import type { Format, ReadCall } from "../formats/format";
 import { FormatSet } from "../formats/formatSet";
+import { dropRepeats } from "../formats/repeats";
 import { callsInText, newCallId, offerOf } from "../formats/replyText";
 import { Scanner } from "../formats/scanner";
 import { tokensOf, usageOf } from "../formats/usage";
@@ -45,6 +46,8 @@ export function readReply(
   const exchanges = scan(format, received);
   const model = exchanges.find((exchange) => exchange.otherModel)?.otherModel;
   const made = exchanges.flatMap(({ calls }) => calls).filter((call) => !call.alternative);
+  // A stream may send its calls again after its end.
+  dropRepeats(made, 0);
   const texts = exchanges.flatMap((exchange) => exchange.texts).filter((text) => !text.alternative);
   const [text] = texts;
   const readsText = request && made.length === 0 && profileOf(settings).readsText;

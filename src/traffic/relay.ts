@@ -133,7 +133,7 @@ class Relay {
       this.connection.get(url, AbortSignal.timeout(LOOKUP_MS)),
     );
     if (cut) recorder.recordCutPrompt(cut);
-    const { attempts, retries } = await this.retryWhileRefused(first);
+    let { attempts, retries } = await this.retryWhileRefused(first);
     // The agent has hung up, and gets nothing more.
     if (retries.length > 0 && this.connection.signal.aborted) {
       recorder.record(attempts, retries, undefined);
@@ -147,6 +147,9 @@ class Relay {
     // An agent that goes on from the server's copy can be given only the calls of one reply.
     if (last.isStored && calls.some((call) => !last?.calls.includes(call))) {
       [last, calls] = [first, callsToDeliver([first])];
+      // What the retries brought is dropped, and so is no recovery.
+      const tokens = retries.reduce((sum, retry) => sum + (retry.tokens ?? 0), 0) || undefined;
+      [attempts, retries] = [[first], [{ tokens }]];
     }
     const planned = options.watch ? undefined : planFor(first, last, calls, outlet.passed.text);
     const { api } = request;

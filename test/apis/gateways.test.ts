@@ -79,9 +79,9 @@ describe("a Chat stream", () =>
       ["refused", "refused", "refused"],
     ],
     [
-      "a call with no arguments before another",
+      "no arguments before a call of the same number, which may be theirs",
       deltas([0, "a", "list", ""], [0, "b", "list", DIR]),
-      ["list {}", ...RUNS],
+      ["refused", ...RUNS],
     ],
     [
       "a repeat with other white space",

@@ -10,6 +10,7 @@ import { APIS } from "./apis";
 
 const LS = ["run_bash", '{"command":"ls"}'];
 const PWD = ["run_bash", '{"command":"pwd"}'];
+const bash = (command, more?) => ["run_bash", JSON.stringify({ command, ...more })];
 const REFUSED = ["run_bash", "{}"];
 
 /** A proxy before a server that gives these bodies in turn, a number being an error's status. */
@@ -119,6 +120,45 @@ test("a reply that announces a call and is empty leaves no empty message in the 
   ]);
 });
 
+test.each([
+  ["corrects the other with the same tool", [PWD, ["run bash?", "{}"]], [LS], "pwd ls"],
+  ["adds a call to its correction", [PWD, REFUSED], [LS, bash("date")], "pwd ls date"],
+  ["sends it again with more", [PWD, REFUSED], [bash("pwd", { timeout_ms: 5 }), LS], "pwd ls"],
+])("a valid call arrives once, where the model %s", async (_name, first, retry, commands) => {
+  const { client } = await proxied(chat({ calls: first }, { calls: retry }));
+  const { choices } = await client.chat.completions.create(chatRequest());
+  const inputs = choices[0].message.tool_calls.map((call) => JSON.parse(call.function.arguments));
+  expect(inputs.map(({ command }) => command).join(" ")).toBe(commands);
+});
+
+describe("a Chat stream gives the official client one call", () => {
+  const tools = [chatTool({ name: "list", inputSchema: { properties: { dir: {} } } })];
+  const chunk = (delta, finish_reason) => ({
+    id: "a",
+    choices: [{ index: 0, delta, finish_reason }],
+  });
+  const piece = (head, sent, end?) =>
+    chunk({ tool_calls: [{ ...head, function: { name: "list", arguments: sent } }] }, end);
+  const [role, head] = [chunk({ role: "assistant" }), { index: 0, id: "c", type: "function" }];
+  const whole = piece(head, '{"dir":"x"}', "tool_calls");
+  const stream = (chunks) =>
+    `${chunks.map((sent) => `data: ${JSON.stringify(sent)}\n\n`).join("")}data: [DONE]\n\n`;
+
+  test.each([
+    ["that it sends again after its end", [role, whole, whole]],
+    ["whose name comes again", [role, piece({ id: "c" }, ""), piece({}, '{"dir":"x"}', "stop")]],
+    ["whose pieces have two ids", [role, piece({ ...head, id: "b" }, ""), whole]],
+    ["that names no role", [whole]],
+  ])("%s", async (_name, chunks) => {
+    const { client } = await proxied([stream(chunks), stream([role, whole])]);
+    const request = { ...chatRequest(), tools };
+    const { choices } = await client.chat.completions.stream(request).finalChatCompletion();
+    expect(choices[0].message.tool_calls).toMatchObject([
+      { function: { name: "list", arguments: '{"dir":"x"}' } },
+    ]);
+  });
+});
+
 test("a retry that is rejected is said, and recorded", async () => {
   const { proxy, client } = await proxied([...chat({ calls: [REFUSED] }), 400]);
   await client.chat.completions.create(chatRequest());
@@ -168,12 +208,12 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
         .replaceAll('"rs"', `"rs${turn}"`)
         .replaceAll('"extra":"kept"', `"store":${more.store}`),
     );
-    const { client, sent } = await proxied(bodies);
+    const { proxy, client, sent } = await proxied(bodies);
     const request = { model: "m", input: "go", tools, ...more };
     const reply = await (stream
       ? client.responses.stream(request).finalResponse()
       : client.responses.create(request));
-    return { reply, sent, ids: reply.output.map(({ id }) => id) };
+    return { proxy, reply, sent, ids: reply.output.map(({ id }) => id) };
   }
 
   test("is retried with encrypted reasoning, which goes back unaltered", async () => {
@@ -195,8 +235,11 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
   });
 
   test("where it is stored, never mixes the calls of two replies", async () => {
-    const { reply, ids } = await ask([{ calls: [PWD, REFUSED] }, { calls: [LS] }], { store: true });
+    const steps = [{ calls: [PWD, REFUSED] }, { calls: [LS] }];
+    const { proxy, reply, ids } = await ask(steps, { store: true });
     expect([reply.id, ids]).toEqual(["r0", ["f00", "f01"]]);
+    await proxy.stop();
+    expect(proxy.folder.json("stats").followUps).toMatchObject([{ recovered: 0 }]);
   });
 
   test("is not retried in a conversation that the server adds to", async () => {

@@ -144,8 +144,12 @@ function summarize({ blocks }: Reply, { events, text, isOver }: Received): Summa
     canRetry: !blocks.some((block) => isSigned(block) || Array.isArray(block.content)),
     isIrregular:
       !callBlocks.every((block) => block.id && hasTextArguments(block)) ||
-      (!last && callBlocks.length > 0),
+      (callBlocks.length > 0 && (!last || (!isWhole && !events.some(namesRole)))),
   };
+}
+
+function namesRole(event: JsonObject): boolean {
+  return Boolean(messageOf(choiceOf(event)).role);
 }
 
 /** As routers pass on Anthropic's, Gemini's and OpenAI's reasoning. */

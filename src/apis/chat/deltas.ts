@@ -102,7 +102,10 @@ function startsAnother(
   if (current.custom ? name : valueAt(part, ["custom", "name"])) return true;
   if (!name || !current.name) return false;
   const id = nonEmpty(part.id);
-  if (id ? id !== current.id : (part.index ?? undefined) === undefined) return true;
+  const isUnnumbered = (part.index ?? undefined) === undefined;
+  // A server that gives ids would give one to the next call too.
+  const mayGoOn = current.id !== undefined && name === current.name;
+  if (id ? id !== current.id : isUnnumbered && !mayGoOn) return true;
   if (name !== current.name) return !isBlank(current.arguments);
   // An empty object is often a placeholder, and a server that gives ids gives one to each call.
   if (id || (current.id !== undefined && current.arguments === "{}")) return false;
@@ -129,13 +132,12 @@ export function isNoCall(
   return (tentative && sent === "") || (count > 1 && name === "" && !custom && isEmpty);
 }
 
-/** Blank arguments do not mean none where the next entry is only a piece, which may be theirs. */
+/** Blank arguments do not mean none where the next entry may be only a piece of their call. */
 export function markStrayedArguments(calls: readonly OpenCall[]): void {
   for (const [at, call] of calls.entries()) {
     const next = calls[at + 1];
     if (!next || call.cutOff || !isBlank(call.arguments) || isBlank(next.arguments)) continue;
-    const isPiece =
-      next.name === "" || (next.name === call.name && next.index === call.index && !isWhole(next));
+    const isPiece = next.name === "" || (next.name === call.name && next.index === call.index);
     if (isPiece) endCall(call, "unknown");
   }
 }
