@@ -18,7 +18,7 @@ import type { Attempt, JudgedCall } from "./attempt";
 import { CallRecorder } from "./callRecorder";
 import { conversationOf } from "./conversationKey";
 import { needsStandIn } from "./delivery";
-import { withoutQuotes } from "./quotes";
+import { withoutKey, withoutQuotes } from "./quotes";
 import type { Caller, ProxyRun, RunLog } from "./runLog";
 import type { Connection } from "./transport";
 
@@ -47,7 +47,7 @@ export class ExchangeRecorder {
 
   constructor(
     private readonly request: ModelRequest,
-    connection: Connection,
+    private readonly connection: Connection,
     private readonly options: RecordingOptions,
   ) {
     const { session, conversation } = conversationOf(request, connection);
@@ -219,11 +219,11 @@ export class ExchangeRecorder {
     }
   }
 
-  /** A provider may repeat a part of the prompt in its error. */
+  /** A provider may repeat the key, or a part of the prompt, in its error. */
   private quoted(failure: Words): Words {
-    const { request, run } = this;
-    if (run.settings.prompts) return failure;
-    return { ...failure, text: withoutQuotes(failure.text, request) };
+    const { request, run, connection } = this;
+    const text = withoutKey(failure.text, connection);
+    return { ...failure, text: run.settings.prompts ? text : withoutQuotes(text, request) };
   }
 }
 

@@ -1,5 +1,6 @@
 import type { ModelRequest } from "../apis/request";
 import { cut, writeJson } from "../core/json";
+import type { Connection } from "./transport";
 
 const MAX_ERROR_LENGTH = 2000;
 /** So many words running, found in a message, are a quotation from it. */
@@ -9,6 +10,17 @@ const QUOTED_LENGTH = 12;
 /** Errors name calls and roles, which are no one's words. */
 const NAMING_KEY = /^(role|type|name|(\w+_)?id)$/;
 const WORD = /[^\s"'`\\]+/g;
+
+const KEY_HEADERS = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
+/** A shorter one is a placeholder, such as `ollama`, and may be a word of the error. */
+const MIN_KEY_LENGTH = 7;
+
+/** A provider's error, without the key that the request was sent with. */
+export function withoutKey(error: string, { header }: Connection): string {
+  return KEY_HEADERS.map((name) => header(name)?.split(" ").at(-1) ?? "")
+    .filter((key) => key.length >= MIN_KEY_LENGTH)
+    .reduce((rest, key) => rest.replaceAll(key, "…"), error);
+}
 
 /** A provider's error, without what it repeats of the request's messages. */
 export function withoutQuotes(error: string, { system, history }: ModelRequest): string {

@@ -100,7 +100,8 @@ export class ConversationLog {
     );
   }
 
-  addCall(worker: WorkerCounters, entry: Entry, turn: ModelTurn): PendingCall {
+  addCall(worker: WorkerCounters, given: Entry, turn: ModelTurn): PendingCall {
+    const entry = this.writer.keepsText ? given : withoutProse(given);
     const { call, model, prepared, tool, action, origin } = entry;
     this.addReply(turn);
     const isNextTry = this.follower.mayBeNextTry(call);
@@ -232,4 +233,11 @@ export class ConversationLog {
     this.spans?.add(record, forSpan);
     return this.steps++;
   }
+}
+
+/** A reply that its server rejected stands for a call, though it may be words only. */
+function withoutProse(entry: Entry): Entry {
+  const { call } = entry;
+  if (call.inText !== "rejected") return entry;
+  return { ...entry, call: { ...call, arguments: String(call.arguments).replace(/^[^{<]*/, "") } };
 }
