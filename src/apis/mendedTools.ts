@@ -6,6 +6,9 @@ import type { ModelRequest, OfferedTool } from "./request";
 /** The one field of the object that a mend puts around a schema. */
 export const WRAPPER = "input";
 
+/** What ends a name that was mended. */
+const DIGEST = /_[\da-f]+$/;
+
 /** Leads from the tools of a mended request back to those that the agent offered. */
 export class MendedTools {
   constructor(
@@ -31,10 +34,16 @@ export class MendedTools {
     return this.names.get(name) ?? name;
   }
 
-  /** A model may change a name's letter case or put a prefix before it, but its digest still tells it. */
+  /** A model may change a name's letter case, leave off its digest, or put a prefix or a token beside it. */
   ownName(called: string): string {
-    const isCalled = (sent: string): boolean => called.toLowerCase().endsWith(sent.toLowerCase());
-    return [...this.names].find(([, sent]) => isCalled(sent))?.[0] ?? called;
+    const lower = called.toLowerCase();
+    for (const [own, sent] of this.names) {
+      const at = lower.indexOf(sent.toLowerCase());
+      if (at >= 0) return own + called.slice(at + sent.length);
+    }
+    const [only, other] = [...this.names].filter(([, sent]) => sent.replace(DIGEST, "") === called);
+    const isOffered = (): boolean => this.toolsFor([]).some(({ name }) => name === called);
+    return only && !other && !isOffered() ? only[0] : called;
   }
 
   /** For a message to the model, which knows only those. */

@@ -1,6 +1,7 @@
 import type { ModelRequest } from "../apis/request";
 import type { Words } from "../formats/messages";
 import { isRejectedBy, onePerPlace, type RequestFault, type Rule } from "./fault";
+import { HISTORY_RULES } from "./historyRules";
 import { faultsOf, RULES } from "./mend";
 import { providersBy } from "./providers";
 
@@ -41,7 +42,11 @@ export function diagnose(request: ModelRequest, error: Words, host?: string): Di
   // An error names only the first fault, and a provider that is not known may mind any in a history.
   const more =
     providers.length === 0 && likely.some(isOfHistory) ? uncommon.filter(isOfHistory) : [];
-  const rules = new Set([...likely, ...more].map(({ rule }) => rule));
+  const named = found.filter((fault) => isRejected(fault) && isNamed(fault));
+  const rules = new Set([...likely, ...named, ...more].map(({ rule }) => rule));
+  // Without its empty reply, a result may stand just before the user's message.
+  const { empty, afterResult } = HISTORY_RULES;
+  if (rules.has(empty) && isRejectedBy(afterResult, providers)) rules.add(afterResult);
   // A model's name alone is no reason to change what most requests have.
   const known = [
     ...providersBy({ host, error: error.text }),

@@ -6,7 +6,7 @@ import {
 } from "../apis/storedHistory";
 import { groupBy } from "../core/collections";
 import { isBlank, isObject, type JsonObject, listOf, nonEmpty, type Path } from "../core/json";
-import { contentText } from "../formats/content";
+import { valueText } from "../formats/content";
 import type { RequestFault, Rule } from "./fault";
 import { HISTORY_RULES as RULES } from "./historyRules";
 import { freshId } from "./names";
@@ -167,8 +167,13 @@ export class HistoryMender {
     const label = result.value.is_error ? NO_CALL.replace("result", "error") : NO_CALL;
     const content = Array.isArray(output)
       ? [{ type: textType, text: label }, ...output.map((block) => asBlock(block, textType))]
-      : `${label}\n${contentText(output)}`;
-    return this.said("user", content, result);
+      : `${label}\n${valueText(output)}`;
+    // Gemini has a result's images beside its output.
+    const media = listOf(result.value.parts).filter(isObject);
+    return [
+      ...this.said("user", content, result),
+      ...media.map((value): HistoryPart => ({ ...result, role: "user", value })),
+    ];
   }
 
   private withRepliesAfterResults(parts: readonly HistoryPart[]): HistoryPart[] {

@@ -144,6 +144,22 @@ describe.each([false, true])("streamed: %s", (stream) => {
     expect(error.detail).toMatch(/^contents\[1\]\.parts\[\d\] \(grep\): This call has no/);
   });
 
+  test("a result with no call is kept whole, with its image", async () => {
+    const image = { inlineData: { mimeType: "image/png", data: "SU1H" } };
+    const orphan = { name: "grep", response: { text: "hello", rows: [1] }, parts: [image] };
+    const { say, sent } = await through(
+      rejection(
+        "Please ensure that function response turn comes immediately after a function call.",
+      ),
+      ending({ text: "Done." }),
+    );
+    await say([{ functionResponse: orphan }]);
+    expect(sent(1).contents[0].parts).toEqual([
+      { text: expect.stringContaining('{"text":"hello","rows":[1]}') },
+      image,
+    ]);
+  });
+
   test("a name is mended wherever the request has it, and the agent gets its own", async () => {
     const name = "7 greps";
     const upstreamCall = { functionCall: { name: "", args: a } };

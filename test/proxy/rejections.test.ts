@@ -4,6 +4,7 @@ import { closingFetch } from "../support/fetch";
 import { serve, startProxy } from "../support/proxy";
 import { answer, ask, fail, provider, REQUEST_CASES, requestCase } from "../support/rejections";
 import { runNames, scratch } from "../support/scratch";
+import { chatRequest, chatTool, RUN_BASH } from "../support/shapes";
 import { briefly, outlineOf, stepsOf } from "../support/steps";
 import { APIS } from "./apis";
 
@@ -298,6 +299,53 @@ test("a key beside the wrapper is never dropped, and its call never runs", async
     tools: [{ name: "remove", input_schema }],
   });
   expect(calls.map(({ name }) => name)).toEqual(["toolmend_not_run"]);
+});
+
+test.each([
+  ["with a token after it", (short) => `${short}<|channel|>commentary`],
+  ["without its digest", (short) => short.replace(/_\w{6}$/, "")],
+])("a short name %s is still the agent's tool", async (_name, garble) => {
+  const rejected = requestCase("openai-tool-names-too-long");
+  const { name } = rejected.request.tools[1].function;
+  const upstream = await provider(rejected, ({ tools }) => ({
+    calls: [[garble(tools[1].function.name), '{"size":"big"}']],
+  }));
+  const { options } = await ENTRIES.fetch(upstream.url);
+  const request = { ...rejected.request, tools: [chatTool(RUN_BASH), rejected.request.tools[1]] };
+  expect((await ask("chat", options, request)).calls).toEqual([{ name, input: { size: "big" } }]);
+});
+
+test("dropping an empty reply leaves no user's message after a result, for Mistral's models", async () => {
+  const accepts = ({ messages }) =>
+    messages.every(
+      ({ role, content }, at) =>
+        content !== "" && (role !== "user" || messages[at - 1]?.role !== "tool"),
+    );
+  const message = "Assistant message must have either content or tool_calls, but not none.";
+  const error = { status: 400, body: { error: { message } } };
+  const { options } = await ENTRIES.fetch((await provider({ api: "chat", accepts, error })).url);
+  const made = { id: "abcdefghi", type: "function", function: { name: "ls", arguments: "{}" } };
+  const request = chatRequest(
+    { role: "assistant", tool_calls: [made] },
+    { role: "tool", tool_call_id: made.id, content: "a" },
+    { role: "assistant", content: "" },
+    { role: "user", content: "Go on." },
+  );
+  expect((await ask("chat", options, { ...request, model: "mistral-large" })).text).toBe("Done.");
+});
+
+test.each([
+  ["the request's short key", 403, { message: "Key token-abc is suspended." }],
+  ["a model's prose", 400, { code: "tool_use_failed", failed_generation: "Dear token-abc, no." }],
+])("%s in an error is not recorded", async (_name, status, said) => {
+  const error = { status, body: { error: { message: "Failed.", ...said } } };
+  const proxy = await startProxy((await provider({ accepts: () => false, error })).url);
+  const asked = ask("chat", { baseURL: proxy.url, apiKey: "token-abc" }, chatRequest());
+  await expect(asked).rejects.toMatchObject({ status });
+  await proxy.stop();
+  const written = JSON.stringify([stepsOf(proxy.run), proxy.events()]);
+  expect(written).toMatch(/suspended|Failed/);
+  expect(written).not.toContain("token-abc");
 });
 
 test("the model hears only the short name, and the agent only its own", async () => {
