@@ -73,6 +73,11 @@ describe("a recorded call", () => {
     },
   );
 
+  test("has no long password, though that has no digit", () => {
+    const sent = json({ password: "correcthorsebattery", api_key: "QwErTyUiOpAsDfGhJkLzXcVbNm" });
+    expect(json(linesOf(record(scratch().root, [sent])))).not.toMatch(/correcthorse|QwErTy/);
+  });
+
   test("is unchanged and not marked if it holds no secret", () => {
     const sent = json({
       command: "kubectl get secret app-v2; git show 1c33d95a; password: getPassword()",

@@ -70,10 +70,16 @@ function secretPartOf(found: string, at: number): SecretSpan {
 const PATTERNS = patterns.map(({ source, flags }) => new RegExp(source, `${flags}d`));
 
 function byOpenRedaction(text: string): SecretSpan[] {
-  return (
-    PATTERNS.flatMap((pattern) => [...text.matchAll(pattern)])
-      .map(({ 0: found, index, indices }) => indices?.[1] ?? secretPartOf(found, index))
-      // With no digit it is far more often a word or code, as in `password: getPassword()`.
-      .filter(([start, end]) => /\d/.test(text.slice(start, end)))
-  );
+  return PATTERNS.flatMap((pattern) => [...text.matchAll(pattern)])
+    .map(({ 0: found, index, indices }) => indices?.[1] ?? secretPartOf(found, index))
+    .filter((span) => mayBeSecret(text, span));
+}
+
+/**
+ * With no digit it is far more often a word or code, as in `password: getPassword()`, unless it is
+ * long and a whole string. Quotes have become line ends here.
+ */
+function mayBeSecret(text: string, [start, end]: SecretSpan): boolean {
+  const withEdges = text.slice(start - 1, end + 1);
+  return /\d/.test(text.slice(start, end)) || /^[\n'][\w-]{16,}[\n']$/.test(withEdges);
 }
