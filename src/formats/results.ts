@@ -61,7 +61,7 @@ export function unmarked(id: unknown, text: string): ToolOutput {
 const EXIT_CODE = /^(?:.*\n){0,2}(?:Process exited with code|Exit code:) (-?\d+)/;
 
 const ERROR_OPENINGS = [
-  /^(?:[A-Z]\w*)?(?:Error|Exception): /,
+  /^(?:(?:\w+\.)*[A-Z]\w*)?(?:Error|Exception): /,
   // In other letter cases, more lines are as likely a log that was read, or a search's matches.
   /^error:.*\s*$/i,
   /^Traceback \(most recent call last\):/,
@@ -77,6 +77,9 @@ function opensAsError(text: string): boolean {
   if (!isObject(value)) return false;
   const { error, isError } = value;
   // A number under that key is a measurement.
-  const isSet = isObject(error) ? Object.keys(error).length > 0 : error === true || nonEmpty(error);
+  const isSet =
+    error && typeof error === "object"
+      ? Object.keys(error).length > 0
+      : error === true || nonEmpty(error);
   return Boolean(isSet) || isError === true;
 }

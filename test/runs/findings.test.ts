@@ -35,6 +35,9 @@ test("a benchmark's results say what failed, what it cost, and how the tasks wit
 test.each([
   ["Error: no seat", true],
   ["ValueError: bad date", true],
+  ["requests.exceptions.ConnectionError: refused", true],
+  ['{"error":["bad id"]}', true],
+  ['{"error":[]}', false],
   ["error: pathspec 'x' did not match", true],
   ['Traceback (most recent call last):\n  File "a.py"\nKeyError: 1', true],
   ['{"status":404,"error":{"message":"gone"}}', true],
