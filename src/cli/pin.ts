@@ -61,10 +61,18 @@ export async function pin(args: string[]): Promise<number> {
     there.filter(({ path }) => isFixture(path)),
   ))
     kept.push(...calls);
-  const { toolsFiles, fixtures } = pinCalls(new ProjectTools(files, project, here), origins, kept);
+  const { toolsFiles, fixtures, differing } = pinCalls(
+    new ProjectTools(files, project, here),
+    origins,
+    kept,
+  );
   const lines = [
     ...toolsFiles.map((path) => `Wrote ${shownPath(path)} from the run. Keep it current.`),
     ...fixtures.map(({ path, pins }) => `Pinned ${plural(pins, "call")} in ${shownPath(path)}`),
+    ...differing.map(
+      (name) =>
+        `A call to ${name} had another outcome in its run, and is pinned as your tools file judges it. Is that file current?`,
+    ),
   ];
   if (origins.size === 0)
     lines.push(

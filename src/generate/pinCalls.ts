@@ -21,6 +21,8 @@ export interface Pinned {
   /** The tools file and the settings that were written, for tools that the project lacked. */
   toolsFiles: string[];
   fixtures: { path: string; pins: number }[];
+  /** The tools of which the project's schema gives a call another outcome than it had in its run. */
+  differing: string[];
 }
 
 export function kindOf(call: CheckedCall): string {
@@ -58,5 +60,12 @@ export function pinCalls(
     const path = createNumbered(folder, fileNameFor(name, "calls"), ".toolcall.json", text);
     return { path, pins: updatePins(new Project(given.files.workspace), path) };
   });
-  return { toolsFiles: changes.map(({ path }) => path), fixtures };
+  const differing = wanted
+    .filter(({ logged, saved }) => logged.verdict.outcome !== saved.verdict.outcome)
+    .map(({ logged }) => logged.name);
+  return {
+    toolsFiles: changes.map(({ path }) => path),
+    fixtures,
+    differing: [...new Set(differing)],
+  };
 }

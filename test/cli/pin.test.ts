@@ -90,3 +90,10 @@ test("with nothing to pin, or a broken tools file, it says so and writes nothing
   });
   expect(readdirSync(folder.root).sort()).toEqual([".local", ".logs", "tools.json"]);
 });
+
+test("a tools file that judges a call otherwise than its run did is named", () => {
+  const folder = scratch();
+  record(folder, "a", { globs: "a" });
+  folder.write("tools.json", [{ name: "grep", parameters: { required: ["patterns"] } }]);
+  expect(folder.toolmend("pin").stdout).toContain("A call to grep had another outcome in its run");
+});
