@@ -14,6 +14,7 @@ interface Published {
   /** The times of its first and last call, if the logs have any. */
   first: number | undefined;
   last: number | undefined;
+  unreadable: number;
 }
 
 /** Where an import writes until it is whole. The run lies one folder deeper than any reader looks. */
@@ -33,7 +34,7 @@ export class DraftRun {
   }
 
   /** Moves the run in `written` among the others, under a free name, and gives its new place. */
-  publish(written: string, { runId: wanted, sources, first, last }: Published): string {
+  publish(written: string, { runId: wanted, sources, first, last, unreadable }: Published): string {
     let runId = wanted;
     for (let attempt = 2; existsSync(join(this.runsFolder, runId)); attempt++) {
       runId = `${wanted}-${attempt}`;
@@ -44,7 +45,14 @@ export class DraftRun {
     const [createdAt, finishedAt] = [first, last].map((time) =>
       time === undefined ? importedAt : new Date(time).toISOString(),
     );
-    const head = { runId, createdAt, finishedAt, importedAt, sources };
+    const head = {
+      runId,
+      createdAt,
+      finishedAt,
+      importedAt,
+      sources,
+      unreadable: unreadable || undefined,
+    };
     replaceFile(path, prettyJson({ ...run, ...head }), 0o600);
     renamePatiently(written, join(this.runsFolder, runId));
     keepOutOfGit(join(this.runsFolder, runId), this.made.length > 0);

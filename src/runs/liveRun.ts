@@ -149,6 +149,11 @@ export class LiveRun {
     return result;
   }
 
+  /** To be said before it finishes. */
+  markCutShort(): void {
+    if (this.writer) this.writer.isCutShort = true;
+  }
+
   /** Where the conversations have not `ended`, a refusal with no next call stays unknown. */
   finish(ended: boolean): void {
     this.isFinished = true;

@@ -1,8 +1,10 @@
 import type { Stats } from "node:fs";
 import { readFile, realpath, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { plural } from "../core/json";
 import { causeOf, type Problem, UserError } from "../io/problem";
 import { decode, MAX_DOCUMENT_BYTES, overLimit } from "../io/text";
+import { UNKNOWN } from "./detailLine";
 import type { IndexedEvent } from "./eventGroup";
 import { EVENTS_FILE, EventLog } from "./eventLog";
 import { GrowingLog, type ReadOptions } from "./growingLog";
@@ -132,6 +134,11 @@ export class Run {
       });
     }
     if (!this.file || !this.finished || !this.hasEvents || this.isBehind) return problems;
+    const lacking = this.steps.problems.length === 0 ? this.callsWithoutSteps() : 0;
+    if (lacking > 0) {
+      const message = `${STEPS_FILE} lacks ${plural(lacking, "call")} that ${RUN_FILE} counts.`;
+      problems.push({ file, line: 1, message });
+    }
     const { differences } = this.match();
     if (differences.length === 0) return problems;
     const listed = differences.slice(0, 5).join("; ") + (differences.length > 5 ? "; …" : "");
@@ -178,6 +185,16 @@ export class Run {
     });
     this.reading = read.catch(() => undefined);
     return read;
+  }
+
+  /** Older runs and other harnesses have neither steps nor `prompts`. */
+  private callsWithoutSteps(): number {
+    if (!this.hasSteps && !this.file?.prompts) return 0;
+    const counted = (this.file?.workers ?? [])
+      .flatMap(({ callCounts = [], unchecked }) => [...callCounts, ...unchecked])
+      // A reply that could not be read is counted under no tool, and has no step.
+      .reduce((sum, { tool, count }) => (tool === UNKNOWN ? sum : sum + count), 0);
+    return counted - this.steps.index.calls;
   }
 
   private match(): Matched {

@@ -120,6 +120,10 @@ export function parseRunFile(source: string): ParsedRunFile {
     const lines = lost.join(" and ");
     report(`says that ${lines} could not be written, so this run shows less than what happened`);
   }
+  if (typeof run.unreadable === "number")
+    report(`says that ${plural(run.unreadable, "part")} of its logs could not be read`);
+  if (run.cutShort === true)
+    report("says that recording stopped at the disk limit, so this run lacks the later calls");
   const steps = listOf(run.steps).filter(isObject);
   const names = stepNames(steps);
   const workers = steps.flatMap((step, at) => {

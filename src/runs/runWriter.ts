@@ -47,6 +47,9 @@ export class RunWriter {
   private readonly tools = new RunTools();
   private readonly files: Record<"run" | "tools" | "settings", SummaryFile>;
   private settings: Settings | undefined;
+  /** Recording stopped while its agent went on. */
+  isCutShort = false;
+  hasProviderError = false;
   private finished = false;
   private eventId = 0;
 
@@ -109,6 +112,7 @@ export class RunWriter {
   }
 
   addStep(step: StepRecord): void {
+    this.hasProviderError ||= step.type === "error";
     this.steps.add(step);
     if (this.steps.isFull && this.isImport) this.steps.write();
   }
@@ -266,6 +270,7 @@ export class RunWriter {
       updatedAt,
       finishedAt: this.finished ? updatedAt : undefined,
       lost: lost.some(([, count]) => count > 0) ? Object.fromEntries(lost) : undefined,
+      cutShort: this.isCutShort || undefined,
       steps,
     };
   }

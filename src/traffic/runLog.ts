@@ -61,6 +61,7 @@ export class RunLog {
   get current(): ProxyRun {
     const isDeleted = this.run.checkDeleted();
     if (isDeleted || this.run.isOver || this.isFull !== this.wasFull) {
+      if (this.isFull) this.run.markCutShort();
       this.finish();
       this.wasDeleted ||= isDeleted && this.run.calls > 0;
       if (this.folder) this.earlierFolders.push(this.folder);

@@ -80,7 +80,10 @@ test("near its limit the disk gets a warning, and at it calls are repaired but n
   await says(/room again/);
   await inputVia(proxy);
   await proxy.stop();
-  expect(folder.json("stats", "runs").events.repaired).toBe(1);
+  expect(folder.json("stats", "runs")).toMatchObject({
+    events: { repaired: 1 },
+    problems: [{ message: expect.stringContaining("recording stopped at the disk limit") }],
+  });
 });
 
 test.each([

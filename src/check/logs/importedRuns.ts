@@ -15,7 +15,9 @@ export class ImportedRun {
   readonly logs: RunSource[] = [];
   /** Of its calls, by their logs. */
   readonly identities = new Map<string, number[]>();
-  /** A run with no call is not kept. */
+  /** How many records and files of its logs could not be read. */
+  unreadable = 0;
+  /** A run with no call and no provider's error is not kept. */
   hasCalls = false;
   first: number | undefined;
   last: number | undefined;
@@ -61,7 +63,7 @@ export class ImportedRuns {
     const runs = [...this.byDay]
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([, run]) => run)
-      .filter(({ hasCalls }) => hasCalls);
+      .filter(({ hasCalls, writer }) => hasCalls || writer.hasProviderError);
     for (const { writer, identities } of runs) {
       writer.save(true);
       writeIdentities(writer.folder.make(), Object.fromEntries(identities));
@@ -70,11 +72,12 @@ export class ImportedRuns {
     // The last moment at which Ctrl-C is seen.
     await setImmediate();
     return runs.map((run, at) => {
-      const { writer, logs, first, last } = run;
+      const { writer, logs, first, last, unreadable } = run;
       const name = ["import", this.agent ?? this.subjectOf(run, sources), dayOf(first)];
       const runId = name.filter(Boolean).join("-");
       return (
-        kept[at] ?? this.draft.publish(writer.folder.make(), { runId, sources: logs, first, last })
+        kept[at] ??
+        this.draft.publish(writer.folder.make(), { runId, sources: logs, first, last, unreadable })
       );
     });
   }

@@ -98,6 +98,11 @@ export class LogImport {
     // So a copy with other line ends is known too.
     for (const [path, { run, name, content }] of this.logs)
       if (content && !run.identities.has(name)) this.admit(path, hashJson(`${content}`), undefined);
+    const [first] = options.areSessions ? [] : this.logs.values();
+    for (const { file } of this.problems) {
+      const log = this.logs.get(file) ?? first;
+      if (log) log.run.unreadable++;
+    }
     this.notes.push(...spans.notes, ...this.asLogged.list());
   }
 

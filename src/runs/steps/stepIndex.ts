@@ -42,6 +42,8 @@ export class StepIndex implements LineIndex {
   readonly problems: LineIndex["problems"] = [];
   /** The call that each event is of. */
   readonly byEvent = new Map<unknown, Step>();
+  /** With those of history. */
+  calls = 0;
   private readonly byId = new Map<number, Conversation>();
   private line = 1;
 
@@ -75,6 +77,7 @@ export class StepIndex implements LineIndex {
     } else if (step.type === "error") {
       step.summary = failureMessage(text ?? "");
     } else if (step.type === "call") {
+      this.calls++;
       if (!step.history) conversation.calls++;
       if (step.event !== undefined) this.byEvent.set(step.event, step);
       [step.summary, step.program] = [detail, programIn(sent)];
