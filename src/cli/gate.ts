@@ -4,7 +4,7 @@ import { causeOf, type Problem, UserError } from "../io/problem";
 import { countOnce } from "../runs/countOnce";
 import { readAllEvents } from "../runs/findRuns";
 import { checkLimit, compare, type GateCheck, LIMIT_RULE, parseLimit } from "../runs/gate/gate";
-import { measuresOf } from "../runs/gate/measures";
+import { ratesOf } from "../runs/gate/measures";
 import { EXIT, UsageError } from "./command";
 import { openRuns } from "./openRuns";
 import { jsonText, paint, print, shownPath } from "./terminal";
@@ -31,11 +31,12 @@ export async function gate(paths: readonly string[], options: GateOptions): Prom
   // The baseline often lies among the runs.
   const runs = all.runs.filter(({ path }) => !baseline.runs.some((run) => run.path === path));
   await readAllEvents([...runs, ...baseline.runs]);
-  const [now = [], before = []] = [runs, baseline.runs].map((own) => measuresOf(countOnce(own)));
+  const sides = [runs, baseline.runs].map(countOnce);
+  const [now = [], before = []] = sides.map(ratesOf);
   const problems = [
     ...all.missing,
     ...baseline.missing,
-    ...[...runs, ...baseline.runs].flatMap((run) => run.problems),
+    ...sides.flatMap((side) => side.runs).flatMap((run) => run.problems),
   ];
   const judged = [
     ...limits.map((limit) => checkLimit(limit, now)),

@@ -37,6 +37,22 @@ export function chanceOfDifference(first: Share, other: Share): number {
   return chosen / all;
 }
 
+/**
+ * How many calls tell as much as one would, if calls were independent. Failures bunch in
+ * conversations, whose spread about each side's rate shows how much (Rao and Scott's design effect).
+ */
+export function designEffect(...sides: (readonly Share[])[]): number {
+  let [seen, expected] = [0, 0];
+  for (const parts of sides.filter(({ length }) => length > 1)) {
+    const calls = parts.reduce((sum, part) => sum + part.calls, 0);
+    const rate = parts.reduce((sum, part) => sum + part.count, 0) / calls;
+    const squares = parts.reduce((sum, part) => sum + (part.count - rate * part.calls) ** 2, 0);
+    seen += (squares * parts.length) / (parts.length - 1);
+    expected += calls * rate * (1 - rate);
+  }
+  return expected > 0 ? Math.max(1, seen / expected) : 1;
+}
+
 /** Which of several tests stand, with a 5% risk that any of them does by luck (Holm's method). */
 export function significant<Test>(chances: ReadonlyMap<Test, number>): Set<Test> {
   const ranked = [...chances].sort((a, b) => a[1] - b[1]);

@@ -1,6 +1,8 @@
+import { join, relative } from "node:path";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { lines, scratch } from "../support/scratch";
+import { chatRequest } from "../support/shapes";
 
 const SCHEMA = { type: "object", properties: { id: { type: "integer" } }, required: ["id"] };
 
@@ -103,6 +105,85 @@ test("what cannot be told never passes", () => {
       { verdict: "unknown", status: 2 },
     ]);
   }
+});
+
+/** A run whose conversations are lists of results, each of one call. Undefined is none. */
+function addConversations(folder, name, conversations, sent = (at) => ({ id: at })) {
+  const turn = (content, at) => {
+    const made = { name: "pay", arguments: JSON.stringify(sent(at)) };
+    return [
+      { role: "assistant", tool_calls: [{ id: `c${at}`, type: "function", function: made }] },
+      ...(content ? [{ role: "tool", tool_call_id: `c${at}`, content }] : []),
+    ];
+  };
+  const records = conversations.map((results, at) => ({
+    traj: [{ role: "user", content: `Task ${at} of ${name}.` }, ...results.flatMap(turn)],
+  }));
+  folder.write(`${name}.jsonl`, lines(...records));
+  return folder.json("import", `${name}.jsonl`).folder;
+}
+const times = (count, item) => Array(count).fill(item);
+
+test("failures that bunch in one conversation are no change, and as many that are spread are one", () => {
+  const folder = scratch();
+  const [done, broke] = ["Done.", "Error: it broke"];
+  const good = addConversations(folder, "good", times(30, times(20, done)));
+  const verdicts = [
+    [times(20, broke), ...times(29, times(20, done))],
+    [...times(20, [broke, ...times(19, done)]), ...times(10, times(20, done))],
+  ].map((all, at) =>
+    folder.json("stats", addConversations(folder, `r${at}`, all), "--baseline", good),
+  );
+  expect(verdicts).toMatchObject([{ verdict: "fine" }, { verdict: "worse" }]);
+});
+
+test("every call of a loop counts", () => {
+  const folder = scratch();
+  addConversations(folder, "a", [times(100, "Done.")], () => ({ id: 1 }));
+  expect(folder.toolmend("stats", "--limit=loop=2%").stdout).toMatch(/^Worse: loop: 100 of 100/);
+});
+
+test("a share that equals its limit is within it", () => {
+  const folder = scratch();
+  addConversations(folder, "a", [[...times(69, "Error: it broke"), ...times(2931, "Done.")]]);
+  expect(folder.toolmend("stats", "--limit=tool-failed=2.3%").status).toBe(0);
+});
+
+test("a new tool that fails is named", () => {
+  const folder = scratch();
+  const before = addRun(folder, "a", { look: [40, 0] });
+  const now = addRun(folder, "b", { look: [40, 0], pay: [20, 20] });
+  expect(folder.toolmend("stats", now, "--baseline", before).stdout).toContain("Most are of pay");
+});
+
+test("a run that shows only a part of what happened never passes", () => {
+  const folder = scratch();
+  const whole = addConversations(folder, "whole", times(40, ["Done."]));
+  const unanswered = addConversations(folder, "few", [["Done."], ...times(40, [undefined])]);
+  const cut = addConversations(folder, "cut", times(40, ["Done."]));
+  const steps = relative(folder.root, join(cut, "steps.jsonl"));
+  folder.write(steps, `${folder.read(steps).split("\n", 50).join("\n")}\n`);
+  const log = folder.read("whole.jsonl");
+  folder.write("damaged.jsonl", `${log}${log.slice(0, 200)}\n`);
+  folder.toolmend("import", "damaged.jsonl", "--out", "damaged");
+  for (const [args, why] of [
+    [[unanswered, "--limit=tool-failed=5%"], "40 of 41 calls have no result"],
+    [[unanswered, "--baseline", whole], "40 of 41 calls have no result"],
+    [[cut, "--limit=tool-failed=5%"], "steps.jsonl lacks"],
+    [["damaged", "--limit=tool-failed=5%"], "1 part of its logs could not be read"],
+  ]) {
+    expect(folder.toolmend("stats", ...args)).toMatchObject({
+      status: 2,
+      stdout: expect.stringContaining(why),
+    });
+  }
+});
+
+test("a log of nothing but a provider's errors is a run", () => {
+  const failed = { request: chatRequest(), status: 429, response: { error: { message: "Slow." } } };
+  const folder = scratch({ "a.jsonl": lines(failed) });
+  expect(folder.toolmend("import", "a.jsonl").stdout).toContain("status 429: Slow");
+  expect(folder.toolmend("stats", "--limit=provider-error=0").status).toBe(1);
 });
 
 test("a job's summary is added to, and a tool's name stays text in it", () => {

@@ -1,7 +1,8 @@
 import { groupBy } from "../../core/collections";
 import { type CountedRuns, countedSlices } from "../countOnce";
 import { countedConversations, findingsOf } from "../findings/findings";
-import type { Cause } from "../findings/occurrence";
+import type { Cause, Occurrence } from "../findings/occurrence";
+import { occurrencesIn } from "../findings/occurrences";
 import type { Share } from "../rates";
 import type { Step } from "../steps/stepIndex";
 import { tally } from "../tally";
@@ -12,14 +13,22 @@ export interface CauseRate extends Share {
   /** Undefined for all tools together. */
   tool: string | undefined;
   of: "checked call" | "result" | "call" | "request";
+  /** The calls that could not show it, having no verdict or no result. */
+  unseen: number;
+  /** The same share in each conversation, as far as steps show it. */
+  parts: Share[];
 }
 
 const isCall = ({ type }: Step): boolean => type === "call";
+const isChecked = (step: Step): boolean => isCall(step) && step.verdict !== "unchecked";
 const hasResult = (step: Step): boolean => isCall(step) && step.output !== undefined;
+const lacksResult = (step: Step): boolean =>
+  isCall(step) && !step.output && step.verdict !== "invalid";
 const isRequest = ({ type }: Step): boolean => ["assistant", "error", "aborted"].includes(type);
 
-/** What could show each cause. Malformed calls are counted from run.json, which every harness writes. */
-const CHANCES: Record<Exclude<Cause, "malformed">, [CauseRate["of"], (step: Step) => boolean]> = {
+/** What could show each cause. */
+const CHANCES: Record<Cause, [CauseRate["of"], (step: Step) => boolean]> = {
+  malformed: ["checked call", isChecked],
   "tool-failed": ["result", hasResult],
   "never-recovered": ["result", hasResult],
   loop: ["call", isCall],
@@ -29,26 +38,61 @@ const CHANCES: Record<Exclude<Cause, "malformed">, [CauseRate["of"], (step: Step
   "provider-error": ["request", isRequest],
 };
 
-/** A cause that the runs could not have shown has no measure. */
-export function measuresOf(counted: CountedRuns): CauseRate[] {
+/** A cause that the runs could not have shown has no rate. */
+export function ratesOf(counted: CountedRuns): CauseRate[] {
   const findings = findingsOf(counted);
-  const steps = countedConversations(counted).flatMap(({ conversation }) =>
-    conversation.steps.filter(({ history }) => !history),
+  const conversations = countedConversations(counted).map(({ run, conversation }) => ({
+    steps: conversation.steps.filter(({ history }) => !history),
+    occurrences: occurrencesIn(conversation, run.finished),
+  }));
+  const withoutResult = new Map(
+    withEachTool(conversations.flatMap(({ steps }) => steps.filter(lacksResult))),
   );
-  const ofSteps = Object.entries(CHANCES).flatMap(([name, [of, isChance]]) => {
+  const rates = Object.entries(CHANCES).flatMap(([name, [of, isChance]]): CauseRate[] => {
     const cause = name as Cause;
-    const own = findings.filter((finding) => finding.cause === cause);
-    return withEachTool(steps.filter(isChance)).map(([tool, { length: calls }]): CauseRate => {
-      const struck = own.filter((finding) => tool === undefined || finding.tool === tool);
-      const count = struck.reduce((sum, finding) => sum + finding.count, 0);
-      return { cause, tool, of, count: Math.min(count, calls), calls };
+    const shares = conversations.flatMap(({ steps, occurrences }) =>
+      sharesIn(steps.filter(isChance), struckBy(cause, steps, occurrences)),
+    );
+    const partsByTool = groupBy(shares, ({ tool }) => tool);
+    // Malformed calls are counted from run.json, which every harness writes.
+    if (cause === "malformed")
+      return withEachTool(countedSlices(counted)).map(([tool, slices]) => {
+        const { rate, unchecked: unseen } = tally(slices);
+        const { refused: count = 0, calls = 0 } = rate ?? {};
+        return { cause, tool, of, count, calls, unseen, parts: partsByTool.get(tool) ?? [] };
+      });
+    return Array.from(partsByTool, ([tool, parts]) => {
+      const own = findings.filter(
+        (found) => found.cause === cause && (!tool || found.tool === tool),
+      );
+      const [calls, count] = [sum(parts, "calls"), sum(cause === "loop" ? parts : own, "count")];
+      const unseen = of === "result" ? (withoutResult.get(tool)?.length ?? 0) : 0;
+      return { cause, tool, of, count: Math.min(count, calls), calls, unseen, parts };
     });
   });
-  const malformed = withEachTool(countedSlices(counted)).map(([tool, slices]): CauseRate => {
-    const { refused: count = 0, calls = 0 } = tally(slices).rate ?? {};
-    return { cause: "malformed", tool, of: "checked call", count, calls };
-  });
-  return [...malformed, ...ofSteps].filter(({ calls }) => calls > 0);
+  return rates.filter(({ calls }) => calls > 0);
+}
+
+function struckBy(cause: Cause, steps: Step[], occurrences: Occurrence[]): Step[] {
+  if (cause === "malformed") return steps.filter(({ verdict }) => verdict === "invalid");
+  // Every call of a loop counts, or a longer loop would be a lower rate.
+  return occurrences
+    .filter((found) => found.cause === cause)
+    .flatMap((found) => (cause === "loop" ? found.steps : found.steps[0]));
+}
+
+/** Of one conversation: for all tools together, and for each. */
+function sharesIn(chances: Step[], struck: Step[]): (Share & { tool: string | undefined })[] {
+  const struckByTool = new Map(withEachTool(struck));
+  return withEachTool(chances).map(([tool, { length: calls }]) => ({
+    tool,
+    calls,
+    count: Math.min(calls, struckByTool.get(tool)?.length ?? 0),
+  }));
+}
+
+function sum<Key extends string>(items: readonly Record<Key, number>[], key: Key): number {
+  return items.reduce((total, item) => total + item[key], 0);
 }
 
 function withEachTool<Item extends { tool?: string }>(
