@@ -4,7 +4,7 @@ import { isIP } from "node:net";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { apiFor } from "../apis";
-import { ModelRequest } from "../apis/request";
+import { ModelRequest, pathOf } from "../apis/request";
 import type { Settings } from "../core/types";
 import { codeOf, messageOf } from "../io/problem";
 import { CallRecorder } from "../traffic/callRecorder";
@@ -44,7 +44,7 @@ export function proxyHandler(options: ServerOptions): RequestListener {
   const lessons = new Lessons();
   return (request, response) => {
     // A probe has no token, and learns nothing but that the proxy answers.
-    if (request.url === HEALTH_PATH)
+    if (pathOf(request.url ?? "") === HEALTH_PATH)
       return void response
         .writeHead(200, { "content-type": "application/json" })
         .end('{"status":"ok"}');

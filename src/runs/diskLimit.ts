@@ -1,5 +1,5 @@
 import { readdir, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { inBatches } from "../io/batches";
 import { MIB } from "../io/text";
 import { runsIn } from "./findRuns";
@@ -59,12 +59,12 @@ export class DiskLimit {
       );
   }
 
-  /** Only runs that have ended, since another proxy may share the folder. */
+  /** Only runs that have ended, since another proxy may share the folder, and that nobody has renamed to keep. */
   private async deleteOlderThan(time: number): Promise<void> {
     const { runsFolder, name } = this.options;
     for (const { id, finished, modified, path } of await runsIn(runsFolder)) {
-      if (id.startsWith(`${name}-`) && finished && modified < time)
-        await rm(path, { recursive: true });
+      const hasOwnName = id.startsWith(`${name}-`) && basename(path) === id;
+      if (hasOwnName && finished && modified < time) await rm(path, { recursive: true });
     }
   }
 }

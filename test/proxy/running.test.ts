@@ -31,7 +31,7 @@ test("the health check needs no token, and never reaches the endpoint", async ()
   const proxy = await startProxy(upstream.url, [], scratch(), {
     TOOLMEND_PROXY_TOKEN: "t".repeat(16),
   });
-  const reply = await fetch(new URL("/toolmend/health", proxy.url));
+  const reply = await fetch(new URL("/toolmend/health?probe=1", proxy.url));
   expect([reply.status, await reply.json(), upstream.requests]).toEqual([
     200,
     { status: "ok" },
@@ -87,15 +87,18 @@ test("near its limit the disk gets a warning, and at it calls are repaired but n
 });
 
 test.each([
-  [[], ["import-old", "proxy-live", "proxy-new", "proxy-old"]],
-  [["--keep-days=7"], ["import-old", "proxy-live", "proxy-new"]],
+  [[], ["before", "import-old", "proxy-live", "proxy-new", "proxy-old"]],
+  [["--keep-days=7"], ["before", "import-old", "proxy-live", "proxy-new"]],
 ])("with %j, these runs stay: %j", async (flags, kept) => {
-  const names = ["import-old", "proxy-live", "proxy-new", "proxy-old"];
+  const names = ["before", "import-old", "proxy-live", "proxy-new", "proxy-old"];
   const folder = scratch();
   for (const name of names) {
     const file = folder.write(
       `runs/${name}/run.json`,
-      oldRun(name, name === "proxy-live" ? undefined : "2020-01-01"),
+      oldRun(
+        name.replace("before", "proxy-renamed"),
+        name === "proxy-live" ? undefined : "2020-01-01",
+      ),
     );
     if (name !== "proxy-new") utimesSync(file, 1e9, 1e9);
   }
