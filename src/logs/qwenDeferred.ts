@@ -19,7 +19,7 @@ export function deferredTools(text: unknown, site: Site): FoundDefinition[] {
 }
 
 function declaredIn(result: string): (Match | undefined)[] {
-  return Array.from(result.matchAll(/^<function>(.*)<\/function>$/gm), ([, json = ""]) => {
+  return Array.from(result.matchAll(/^<function>([^\n]*)<\/function>$/gm), ([, json = ""]) => {
     const tool = parseJson(json);
     return isObject(tool) ? definition(tool, tool.parametersJsonSchema, []) : undefined;
   });

@@ -88,7 +88,7 @@ async function bodyOf(reply: IncomingMessage): Promise<ReadableStream | string |
     return markNumbers(await text(reply)) || null;
   async function* marked(): AsyncGenerator<Buffer> {
     for await (const { bytes, whole } of piecesOf(reply)) {
-      const data = whole && /^data:(.*)/.exec(bytes.toString())?.[1];
+      const data = whole && /^data:([^\r\n]*)/.exec(bytes.toString())?.[1];
       yield data ? Buffer.from(`data:${markNumbers(data)}\n`) : bytes;
     }
   }

@@ -223,3 +223,10 @@ test("a server's error keeps its code, and loses the key that it quotes", async 
     { error: { code: -32602, message: expect.stringMatching(/400: No …$/), data: 1 } },
   ]);
 });
+
+test("a result with a line separator in its text arrives whole", async () => {
+  const client = await connect(scratch(), (await withSession([])).url, "--key-env=KEY");
+  const input = { globs: ["a\u2028b"] };
+  const { content } = await client.callTool({ name: "grep", arguments: input });
+  expect(JSON.parse(content[0].text)).toEqual(input);
+});
