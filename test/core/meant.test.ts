@@ -18,6 +18,11 @@ describe("a list", () => {
     (words) => expect(ran(labels, { labels: words })).toBe(REFUSED),
   );
 
+  test.each(["bug and ui", "a.txt b.txt", "*.ts *.js", "a@x.de b@x.de"])(
+    "never gets %j, which may be two, as its one item",
+    (words) => expect(ran(labels, { labels: words })).toBe(REFUSED),
+  );
+
   test.each(['"bug"', "('bug' 'ui')", "<item>bug</item><item>ui</item>", "bug|ui", "bug\tui"])(
     "never gets %j, which is written in some syntax, as its one item",
     (words) => expect(ran(labels, { labels: words })).toBe(REFUSED),
@@ -234,4 +239,22 @@ describe("a number", () => {
   ])("sent as %j for an integer is %s", (n, meant) =>
     expect(ran(object({ n: INTEGER }), { n })?.n).toBe(meant),
   );
+});
+
+describe("an optional field inside a wrapper is never lost", () => {
+  const clean = object({ path: STRING, dry_run: BOOLEAN });
+  const input = { path: "x", dry_run: true };
+  test.each(["params", "kwargs", "properties"])("a lone %s is taken off", (key) =>
+    expect(ran(clean, { [key]: input })).toEqual(input),
+  );
+
+  test.each([
+    { name: "clean", arguments: input },
+    { path: "x", arguments: '{"dry_run":true}' },
+  ])("%j is refused", (sent) => expect(ran(clean, sent)).toBe(REFUSED));
+
+  test("a key of that name that hides nothing stays", () => {
+    const sent = { path: "x", params: { path: "y", other: 1 } };
+    expect(ran(clean, sent)).toEqual(sent);
+  });
 });

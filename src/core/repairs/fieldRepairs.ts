@@ -80,6 +80,8 @@ export const bareStringWrap: FieldRepair = {
 
 const NO_VALUE = /^(?:null|none|nil|undefined|n\/a|empty|-|\(\))$/i;
 const MAY_BE_MORE = /^\s*[{("'<]|[,;|，；、\t\r\n]/;
+/** Items with a word between them, or paths and addresses with only a space. */
+const MAY_BE_TWO = /\s(?:and|or|&)\s|[./@*][^\s./@*]{0,200} [^\s./@*]{0,200}[./@*]/;
 /** A list of a command's words, which a space separates. */
 const COMMAND_WORDS = /(?:command|cmd|args|argv|arguments|flags|entrypoint)$/i;
 
@@ -91,6 +93,7 @@ export const plainStringWrap: FieldRepair = {
       return undefined;
     const ambiguous =
       MAY_BE_MORE.test(value) ||
+      MAY_BE_TWO.test(value) ||
       NO_VALUE.test(value.trim()) ||
       (COMMAND_WORDS.test(field.key) && value.includes(" "));
     return ambiguous ? undefined : bareStringWrap.apply(value, field);

@@ -10,6 +10,7 @@ import { findMisnamed, foldKey, type KeyReading } from "./fieldNames";
 import { closingTag, mayHoldMarkup, strayClosers, swallowed, valueBefore } from "./leakedMarkup";
 import type { IsRounded } from "./parseExactly";
 import type { Repaired, RepairNode } from "./repaired";
+import { hidesField } from "./wholeRepairs";
 
 // A call can fit its schema and still not be what the model meant. This is the one walk that looks for that.
 
@@ -44,6 +45,9 @@ export function mayHoldDamage(value: unknown, depth = 0): boolean {
 }
 
 const ROUNDED = `is a number beyond ${Number.MAX_SAFE_INTEGER}, so it would reach the tool with other digits. Send it as a string if the field takes one. If it does not, tell the user.`;
+
+const WRAPS_FIELDS =
+  "holds fields of this tool, which would not see them there. Send them at the top level.";
 
 class Reviewer {
   readonly doubts = new Issues();
@@ -127,7 +131,10 @@ class Reviewer {
     );
     const rest = unknown.filter((key) => !aliased.has(key));
     const withAliased = taken.length > 0 ? { ...object, ...Object.fromEntries(taken) } : object;
-    return new Map([...aliased, ...findMisnamed(withAliased, rest, branches)]);
+    const wrappers = (this.path.length === 0 ? rest : [])
+      .filter((key) => hidesField(object, key, branches))
+      .map((key): [string, KeyReading] => [key, { doubt: WRAPS_FIELDS }]);
+    return new Map([...wrappers, ...aliased, ...findMisnamed(withAliased, rest, branches)]);
   }
 
   private visitChild(

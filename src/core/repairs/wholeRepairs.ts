@@ -1,4 +1,5 @@
-import { isObject, type JsonObject } from "../json";
+import { isObject, type JsonObject, own } from "../json";
+import type { Branch } from "../schema/branch";
 import type { Schema } from "../schema/schema";
 import type { RepairEntry } from "./entry";
 import { foldName } from "./fieldNames";
@@ -31,7 +32,15 @@ export const doubleEncoded: WholeRepair = {
   apply: (value) => (typeof value === "string" ? asObject(value) : undefined),
 };
 
-const WRAPPER_KEYS = new Set(["arguments", "input", "parameters", "args"]);
+const WRAPPER_KEYS = new Set([
+  "arguments",
+  "input",
+  "parameters",
+  "args",
+  "params",
+  "kwargs",
+  "properties",
+]);
 
 export const argumentsWrapper: WholeRepair = {
   kind: "arguments-wrapper",
@@ -43,6 +52,14 @@ export const argumentsWrapper: WholeRepair = {
   },
   apply: (value, schema) => asObject(unwrap(value, schema, (key) => WRAPPER_KEYS.has(key))),
 };
+
+/** Whether `key`, beside others, wraps a declared field that the tool would then run without. */
+export function hidesField(input: JsonObject, key: string, branches: readonly Branch[]): boolean {
+  const inner = WRAPPER_KEYS.has(key) ? asObject(input[key]) : undefined;
+  return Object.keys(inner ?? {}).some(
+    (name) => own(input, name) === undefined && branches.some(({ byName }) => byName.has(name)),
+  );
+}
 
 /** Also repairs a field whose value is under that field's name again. */
 export interface KeyWrapperRepair extends WholeRepair {
