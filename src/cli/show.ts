@@ -1,9 +1,9 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { cut, isObject, listOf, parseJson, plural, valueAt } from "../core/json";
+import { cut, isObject, type JsonObject, listOf, parseJson, plural, valueAt } from "../core/json";
 import type { ToolDefinition } from "../core/types";
-import { printable } from "../io/printable";
+import { fileNameFor, printable } from "../io/printable";
 import { causeOf, UserError } from "../io/problem";
 import { prettyJson } from "../json/print";
 import { countOnce } from "../runs/countOnce";
@@ -38,6 +38,9 @@ const BATCH = 200;
 export async function show(args: string[]): Promise<number> {
   const { values, positionals } = parseArgs({ args, allowPositionals: true, options: OPTIONS });
   if (positionals.length > 1) throw new UsageError("Name one run, or one folder of runs.");
+  const ways = [values.list, values.search, values.failures, values.html ?? values.atif];
+  if (ways.filter((given) => given !== undefined).length > 1)
+    throw new UsageError("Give only one of --list, --search, --failures, and --html or --atif.");
   const { runs, missing } = await openRuns([positionals[0] ?? RUNS_FOLDER]);
   missing.forEach(warnOf);
   if (missing.length > 0) return EXIT.unusable;
@@ -111,7 +114,9 @@ async function search(runs: readonly Run[], text: string): Promise<number> {
     const place = `${run.id}, conversation ${conversation.id}, ${step.tool ?? step.type}`;
     await print(`${printable(`${place}: ${excerpt}`)}\n`);
   }
-  if (count === 0) warn(`No step of ${plural(runs.length, "run")} holds that text.`);
+  const outlines = runs.filter(({ file }) => !file?.prompts).length;
+  const gap = outlines > 0 ? ` ${outlines} of them kept only the text of what failed.` : "";
+  if (count === 0) warn(`No step of ${plural(runs.length, "run")} holds that text.${gap}`);
   return EXIT.ok;
 }
 
@@ -120,18 +125,24 @@ async function exportAtif(transcript: Transcript, path: string, mayBeAll: boolea
   const { run } = transcript;
   const written = await readFile(join(run.path, "tools.json"), "utf8").catch(() => "");
   const defined = listOf(valueAt(parseJson(written), ["tools"])).filter(isObject);
-  const tools = [
-    ...new Map(defined.map((tool) => [tool.name, tool as unknown as ToolDefinition])).values(),
-  ];
-  const textOf = async (own: Transcript): Promise<string> => prettyJson(await toAtif(own, tools));
+  const textOf = async (own: Transcript): Promise<string> =>
+    prettyJson(await toAtif(own, toolsOf(own.conversation, defined)));
   if (/\.json$/i.test(path)) return save(path, await textOf(transcript));
   const conversations = mayBeAll ? run.conversations : [transcript.conversation];
   await mkdir(path, { recursive: true }).catch((error: unknown) => cannotWrite(path, error));
   for (const conversation of conversations) {
-    const file = join(path, `conversation-${conversation.id}.json`);
+    const file = join(path, `${fileNameFor(run.id, "run")}-${conversation.id}.json`);
     await write(file, await textOf(transcriptOf(run, conversation)));
   }
   warn(`Wrote ${plural(conversations.length, "conversation")} of ${run.id} into ${path}.`);
+}
+
+/** Of several definitions of one name, that which the conversation's calls were judged by. */
+function toolsOf({ steps }: Conversation, defined: readonly JsonObject[]): ToolDefinition[] {
+  const used = new Set(steps.map(({ tool, schemaId }) => `${tool} ${schemaId}`));
+  const own = defined.filter(({ name, schemaId }) => used.has(`${name} ${schemaId}`));
+  const byName = new Map([...defined, ...own].map((tool) => [tool.name, tool]));
+  return [...byName.values()] as unknown as ToolDefinition[];
 }
 
 async function save(path: string, text: string): Promise<void> {

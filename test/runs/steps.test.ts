@@ -241,6 +241,28 @@ describe("show", () => {
     expect(folder.json("stats").steps.calls).toBe(2);
   });
 
+  test("finds a letter that its log has escaped, and ignores no flag", () => {
+    const named = turn("a", {}, "Yes.");
+    named[0].tool_calls[0].function.arguments = '{"name":"M\\u00fcller"}';
+    const { folder } = imported({ "a.json": [user("Go."), ...named] });
+    expect(folder.toolmend("show", "--search", "müller").stdout).toContain("Müller");
+    expect(folder.toolmend("show", "--failures", "--html", "a.html").status).toBe(2);
+  });
+
+  test("exports each conversation with its own schema, and beside another run's", () => {
+    const taskWith = (field) => ({
+      tools: [{ type: "function", function: { name: "read", parameters: { required: [field] } } }],
+      history: [user(field), ...turn("read", { [field]: "a" }, "Yes.")],
+    });
+    const { folder } = imported({ "a.json": [taskWith("path"), taskWith("file")] });
+    folder.toolmend("show", "--atif", "atif");
+    folder.write("b.json", [taskWith("name")]);
+    folder.toolmend("import", "b.json");
+    folder.toolmend("show", "--atif", "atif");
+    const { summary } = folder.json("import", "atif", "--out", "again");
+    expect(summary).toMatchObject({ calls: 3, valid: 3 });
+  });
+
   test("exports ATIF that imports as the same run", () => {
     const broken = turn("order", {}, "Error: no");
     broken[0].tool_calls[0].function.arguments = '{"item":12345678901234567890';

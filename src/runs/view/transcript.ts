@@ -80,9 +80,11 @@ export async function readRows(
 
 /** The first of a step's texts that holds `wanted`, whatever its letter case. */
 export function textWith(record: StepRecord | undefined, wanted: string): string | undefined {
-  // Arguments are JSON, in which a quote is escaped.
+  // Arguments are JSON, in which a quote is escaped, and any letter may be.
   const forms = [wanted, JSON.stringify(wanted).slice(1, -1)].map((form) => form.toLowerCase());
   return [...TEXT_KEYS, "tool" as const]
-    .map((key) => record?.[key])
+    .map((key) =>
+      record?.[key]?.replace(/\\u[\da-f]{4}/gi, (code) => String(parseJson(`"${code}"`))),
+    )
     .find((text) => text && forms.some((form) => text.toLowerCase().includes(form)));
 }
