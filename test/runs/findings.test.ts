@@ -77,6 +77,20 @@ test.each([
   expect(programIn(JSON.stringify({ command }))).toBe(program);
 });
 
+test("a shell's next try is of the same program, with the text or without", () => {
+  const bash = (command, result) => turn("bash", { command }, result);
+  const history = [
+    user("Go."),
+    ...bash("tsc", "Error: bad type"),
+    ...bash("ls", "a.ts"),
+    ...bash("tsc -p .", "Error: bad type"),
+  ];
+  for (const flags of [[], ["--no-prompts"]]) {
+    const { findings } = imported({ "a.json": history }, ...flags);
+    expect(findings[0]).toMatchObject({ count: 2, recovered: 0 });
+  }
+});
+
 describe("a loop", () => {
   const test_ = turn("test", {}, "2 failed");
   const edit = (text) => turn("edit", { text }, "Edited.");

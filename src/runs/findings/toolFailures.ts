@@ -54,8 +54,10 @@ const MAX_SEARCHED = 50;
 
 /** Calls of one reply are not each other's retries. */
 function nextTry(calls: readonly Step[], at: number): Step | undefined {
-  const { turn = 0, program } = calls[at] ?? {};
+  const programOf = (call: Step | undefined): string | undefined =>
+    call?.programDigest ?? call?.program;
+  const [turn, program] = [calls[at]?.turn ?? 0, programOf(calls[at])];
   return calls
     .slice(at + 1, at + 1 + MAX_SEARCHED)
-    .find((call) => call.turn > turn && (!program || !call.program || call.program === program));
+    .find((call) => call.turn > turn && (!program || (programOf(call) ?? program) === program));
 }

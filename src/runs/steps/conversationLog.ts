@@ -7,6 +7,7 @@ import type { ToolOutput } from "../../formats/results";
 import { digestOfCall } from "../../json/hash";
 import type { Entry } from "../capturedCall";
 import { boundedName, type Detail, describeDetail, detailOf } from "../detailLine";
+import { programIn } from "../findings/shell";
 import { type FollowedCall, Follower, type SeenTurn } from "../follow/follower";
 import type { RunWriter } from "../runWriter";
 import type { ConversationSpans, SpanFacts } from "../spans/conversationSpans";
@@ -171,12 +172,14 @@ export class ConversationLog {
     const { keepsText, keepsFailures, steps } = this.writer;
     const sent = keepsFailures ? valueText(call.arguments) : "";
     const isWritten = keepsText || (showsFailure && keepsFailures);
+    const program = keepsText ? undefined : programIn(sent);
     const step = this.add(
       {
         ...{ type: "call", history: turn.history, tool: boundedName(call.name) },
         id: call.id && boundedName(call.id),
         namespace: call.namespace && boundedName(call.namespace),
         digest: steps.digestOf(digestOfCall(call)),
+        programDigest: program && steps.digestOf(program),
         cutOff: cutOffOf(call),
         arguments: isWritten ? clipped(sent, KEPT.arguments) : undefined,
         ...more,

@@ -62,6 +62,8 @@ export interface Outline {
   /** The `eventId` of a call that was repaired or refused. */
   event?: number;
   schemaId?: string;
+  /** Of a shell's call in a run without texts: equal for commands that end in the same program. */
+  programDigest?: string;
 
   /** Of a result: its call's step. */
   call?: number;
@@ -113,6 +115,7 @@ const NAME_KEYS = [
   "id",
   "namespace",
   "schemaId",
+  "programDigest",
 ];
 const FLAG_KEYS = ["history", "passed", "inferred", "stopped", "masked"];
 const STRING_KEYS = [...NAME_KEYS, ...TEXT_KEYS, "relation", "action"];
