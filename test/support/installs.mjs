@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 
 /** A folder in the cache, which `install` fills again whenever one of the `pins` files changes. */
 export function installed(name, pins, install) {
@@ -12,11 +12,35 @@ export function installed(name, pins, install) {
   const folder = join(homedir(), ".cache", "toolmend", `${name}-${hash.digest("hex").slice(0, 8)}`);
   const done = join(folder, "installed");
   if (existsSync(done)) return folder;
-  rmSync(folder, { recursive: true, force: true });
-  mkdirSync(folder, { recursive: true });
-  install(folder);
-  writeFileSync(done, "");
-  return folder;
+  mkdirSync(dirname(folder), { recursive: true });
+  const lock = `${folder}.lock`;
+  while (!takes(lock)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
+  try {
+    if (existsSync(done)) return folder;
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(folder);
+    install(folder);
+    writeFileSync(done, "");
+    return folder;
+  } finally {
+    rmSync(lock, { force: true });
+  }
+}
+
+/** Two test files may want one folder at the same time. A lock whose process has ended is removed. */
+function takes(lock) {
+  try {
+    writeFileSync(lock, String(process.pid), { flag: "wx" });
+    return true;
+  } catch (error) {
+    if (error.code !== "EEXIST") throw error;
+  }
+  try {
+    process.kill(Number(readFileSync(lock, "utf8")), 0);
+  } catch (error) {
+    if (error.code === "ESRCH") rmSync(lock, { force: true });
+  }
+  return false;
 }
 
 /** The Python of an environment that has just the packages of a requirements file. */
