@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { addTo } from "../../core/collections";
@@ -175,8 +176,8 @@ export class LogImport {
   }
 
   private digestOf(record: JsonRecord): bigint {
-    const digest =
-      this.recordDigests.get(record) ?? BigInt(hashJson(record.text.replaceAll("\r", "").trim()));
+    const text = (): string => record.text.replaceAll("\r", "").trim();
+    const digest = this.recordDigests.get(record) ?? BigInt(`0x${hash("sha1", text())}`);
     this.recordDigests.set(record, digest);
     return digest;
   }
