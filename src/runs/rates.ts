@@ -38,8 +38,8 @@ export function chanceOfDifference(first: Share, other: Share): number {
 }
 
 /**
- * How many calls tell as much as one would, if calls were independent. Failures bunch in
- * conversations, whose spread about each side's rate shows how much (Rao and Scott's design effect).
+ * Rao and Scott's design effect: how many of these calls it takes to tell as much as one independent
+ * call. It is over 1 where failures bunch in conversations. Each side has a share for each conversation.
  */
 export function designEffect(...sides: (readonly Share[])[]): number {
   let [seen, expected] = [0, 0];

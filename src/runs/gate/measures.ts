@@ -38,6 +38,12 @@ const CHANCES: Record<Cause, [CauseRate["of"], (step: Step) => boolean]> = {
   "provider-error": ["request", isRequest],
 };
 
+/** A conversation's own steps, and what went wrong in them. */
+interface Examined {
+  steps: Step[];
+  occurrences: Occurrence[];
+}
+
 /** A cause that the runs could not have shown has no rate. */
 export function ratesOf(counted: CountedRuns): CauseRate[] {
   const findings = findingsOf(counted);
@@ -48,20 +54,9 @@ export function ratesOf(counted: CountedRuns): CauseRate[] {
   const withoutResult = new Map(
     withEachTool(conversations.flatMap(({ steps }) => steps.filter(lacksResult))),
   );
-  const rates = Object.entries(CHANCES).flatMap(([name, [of, isChance]]): CauseRate[] => {
-    const cause = name as Cause;
-    const shares = conversations.flatMap(({ steps, occurrences }) =>
-      sharesIn(steps.filter(isChance), struckBy(cause, steps, occurrences)),
-    );
-    const partsByTool = groupBy(shares, ({ tool }) => tool);
-    // Malformed calls are counted from run.json, which every harness writes.
-    if (cause === "malformed")
-      return withEachTool(countedSlices(counted)).map(([tool, slices]) => {
-        const { rate, unchecked: unseen } = tally(slices);
-        const { refused: count = 0, calls = 0 } = rate ?? {};
-        return { cause, tool, of, count, calls, unseen, parts: partsByTool.get(tool) ?? [] };
-      });
-    return Array.from(partsByTool, ([tool, parts]) => {
+  const ratesFromSteps = (cause: Cause): CauseRate[] =>
+    Array.from(partsByTool(cause, conversations), ([tool, parts]) => {
+      const [of] = CHANCES[cause];
       const own = findings.filter(
         (found) => found.cause === cause && (!tool || found.tool === tool),
       );
@@ -69,11 +64,36 @@ export function ratesOf(counted: CountedRuns): CauseRate[] {
       const unseen = of === "result" ? (withoutResult.get(tool)?.length ?? 0) : 0;
       return { cause, tool, of, count: Math.min(count, calls), calls, unseen, parts };
     });
-  });
-  return rates.filter(({ calls }) => calls > 0);
+  return (Object.keys(CHANCES) as Cause[])
+    .flatMap((cause) =>
+      cause === "malformed" ? malformedRates(counted, conversations) : ratesFromSteps(cause),
+    )
+    .filter(({ calls }) => calls > 0);
 }
 
-function struckBy(cause: Cause, steps: Step[], occurrences: Occurrence[]): Step[] {
+/** Counted from run.json, which every harness writes. */
+function malformedRates(counted: CountedRuns, conversations: readonly Examined[]): CauseRate[] {
+  const cause = "malformed";
+  const [[of], byTool] = [CHANCES[cause], partsByTool(cause, conversations)];
+  return withEachTool(countedSlices(counted)).map(([tool, slices]) => {
+    const { rate, unchecked: unseen } = tally(slices);
+    const { refused: count = 0, calls = 0 } = rate ?? {};
+    return { cause, tool, of, count, calls, unseen, parts: byTool.get(tool) ?? [] };
+  });
+}
+
+function partsByTool(
+  cause: Cause,
+  conversations: readonly Examined[],
+): Map<string | undefined, Share[]> {
+  const [, isChance] = CHANCES[cause];
+  const shares = conversations.flatMap((conversation) =>
+    sharesIn(conversation.steps.filter(isChance), struckBy(cause, conversation)),
+  );
+  return groupBy(shares, ({ tool }) => tool);
+}
+
+function struckBy(cause: Cause, { steps, occurrences }: Examined): Step[] {
   if (cause === "malformed") return steps.filter(({ verdict }) => verdict === "invalid");
   // Every call of a loop counts, or a longer loop would be a lower rate.
   return occurrences
