@@ -1,6 +1,7 @@
-import type { IncomingMessage } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { anthropicApi } from "../apis/anthropic/api";
 import type { Api, ApiVersion, Received } from "../apis/api";
+import { choiceOf } from "../apis/chat/write";
 import { isFailedGeneration } from "../apis/reply";
 import { ModelRequest } from "../apis/request";
 import { cut, type JsonObject, listOf, parseJson, valueAt } from "../core/json";
@@ -69,9 +70,6 @@ export class Endpoint {
     { signal, waitSignal }: Record<"signal" | "waitSignal", AbortSignal>,
     seconds: number,
   ): Promise<Answer> {
-    const { api, url, text } = request;
-    const [target, body] = [{ method: "POST", url }, Buffer.from(text)];
-    const headers = { "content-type": "application/json", ...api.headers(this.#key, this.version) };
     let timeout: AbortSignal | undefined;
     try {
       const { pace } = this;
@@ -79,22 +77,13 @@ export class Endpoint {
         await pace.turn(waitSignal);
         timeout = AbortSignal.timeout(seconds * 1000);
         const either = AbortSignal.any([signal, timeout]);
-        const { answer, asked } = await this.upstream
-          .send(target, headers, body, either)
-          .then(async (reply) => ({
-            answer: await this.read(request, reply),
-            asked: reply.headers,
-          }))
-          .catch((error: unknown) => {
-            if (either.aborted || !BROKEN_OFF.includes(codeOf(error))) throw error;
-            return { answer: connectionFailure(error, "gateway"), asked: {} };
-          });
+        const { answer, headers } = await this.tryOnce(request, either);
         if (answer.is !== "failure") pace.speedUp();
         if (answer.is !== "failure" || (answer.fault !== "busy" && answer.fault !== "gateway"))
           return answer;
         // Others have got through meanwhile, so this one's turn will come.
         if (answer.fault === "busy" && pace.taken > taken) [waits, taken] = [0, pace.taken];
-        const wait = waitFor(asked, waits);
+        const wait = waitFor(headers, waits);
         if (wait > MAX_WAIT_MS) {
           const cause = `${answer.cause}; it asks for a wait of ${describeSeconds(wait / 1000)}`;
           return { ...answer, cause, fault: "busy" };
@@ -106,6 +95,23 @@ export class Endpoint {
       waitSignal.throwIfAborted();
       if (timeout?.aborted) return { is: "failure", cause: `no whole reply came in ${seconds} s` };
       return connectionFailure(error);
+    }
+  }
+
+  /** Rejects if it is aborted, or its connection fails in a way that a second try would not mend. */
+  private async tryOnce(
+    request: ModelRequest,
+    signal: AbortSignal,
+  ): Promise<{ answer: Answer; headers: IncomingHttpHeaders }> {
+    const { api, url, text } = request;
+    const sent = { "content-type": "application/json", ...api.headers(this.#key, this.version) };
+    const target = { method: "POST", url };
+    try {
+      const reply = await this.upstream.send(target, sent, Buffer.from(text), signal);
+      return { answer: await this.read(request, reply), headers: reply.headers };
+    } catch (error) {
+      if (signal.aborted || !BROKEN_OFF.includes(codeOf(error))) throw error;
+      return { answer: connectionFailure(error, "gateway"), headers: {} };
     }
   }
 
@@ -121,8 +127,8 @@ export class Endpoint {
       const { received } = await receive(request, chunks, SILENT_LISTENER);
       // A router reports its provider's error with status 200.
       const error = received?.events
-        .flatMap((event) => [event, ...listOf(event.choices).slice(0, 1)])
-        .find((holder) => valueAt(holder, ["error"]));
+        .flatMap((event) => [event, choiceOf(event)])
+        .find((holder) => holder.error);
       if (error) return this.failure(request, reply, error);
       return received?.events.some((event) => received.text === undefined || isWholeReply(event))
         ? { is: "reply", received }
