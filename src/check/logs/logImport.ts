@@ -96,14 +96,8 @@ export class LogImport {
       if (part.isSettled) await this.writeHeld(false);
     }
     await this.writeHeld(true);
-    // So a copy with other line ends is known too.
-    for (const [path, { run, name, content }] of this.logs)
-      if (content && !run.identities.has(name)) this.admit(path, hashJson(`${content}`), undefined);
-    const [first] = options.areSessions ? [] : this.logs.values();
-    for (const { file } of this.problems) {
-      const log = this.logs.get(file) ?? first;
-      if (log) log.run.unreadable++;
-    }
+    this.identifyByContent();
+    this.countUnreadable();
     this.notes.push(...spans.notes, ...this.asLogged.list());
   }
 
@@ -173,6 +167,21 @@ export class LogImport {
     if (identity !== undefined) addTo(log.run.identities, log.name, identity);
     log.run.addCall(time);
     return log;
+  }
+
+  /** A log whose calls have no identities gets one of its own, which a copy with other line ends shares. */
+  private identifyByContent(): void {
+    for (const [path, { run, name, content }] of this.logs)
+      if (content && !run.identities.has(name)) this.admit(path, hashJson(`${content}`), undefined);
+  }
+
+  /** A file that gave no run counts against the import's one run. A session would belong to a day that is not known. */
+  private countUnreadable(): void {
+    const [first] = this.options.areSessions ? [] : this.logs.values();
+    for (const { file } of this.problems) {
+      const log = this.logs.get(file) ?? first;
+      if (log) log.run.unreadable++;
+    }
   }
 
   private digestOf(record: JsonRecord): bigint {
