@@ -38,8 +38,7 @@ export default defineConfig({
           globalSetup: "test/ui/editors.mjs",
           // Each worker has an editor and a browser, which keep a core busy.
           maxWorkers: 2,
-          // VS Code's own timers can close a hover or a menu under a test. Vitest prints each retry.
-          retry: 1,
+          isolate: false,
           sequence: { groupOrder: 1 },
         },
       },

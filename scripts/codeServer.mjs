@@ -1,5 +1,13 @@
 import { execFileSync, spawn } from "node:child_process";
-import { accessSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -42,6 +50,14 @@ export function findCodeServer() {
     rmSync(PREFIX, { recursive: true, force: true });
     return undefined;
   }
+}
+
+/** The folder of the extensions that come with a code-server, as conda or its own installer lays it out. */
+export function builtInExtensionsOf(binary) {
+  const prefix = join(dirname(realpathSync(binary)), "..");
+  return ["share/code-server", "lib/code-server", ".", ".."]
+    .map((folder) => join(prefix, folder, "lib/vscode/extensions"))
+    .find(existsSync);
 }
 
 /** code-server with all its state in `home`. */

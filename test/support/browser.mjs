@@ -2,19 +2,20 @@ import { execSync } from "node:child_process";
 import { chromium } from "playwright-core";
 import { findOnPath } from "../../scripts/codeServer.mjs";
 
-const locate = () =>
-  ["chromium", "chromium-browser", "google-chrome"].map(findOnPath).find(Boolean);
+/** The headless shell is Chromium without a window's own controls, and starts faster. */
+const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
+const locate = () => NAMES.map(findOnPath).find(Boolean);
 
 /** The path of a Chromium, which is installed from Debian's packages when running as root. */
 export function findChromium() {
   if (!locate() && process.getuid?.() === 0 && findOnPath("apt-get")) {
-    execSync("apt-get update -qq && apt-get install -y -qq chromium", { stdio: "inherit" });
+    execSync(`apt-get update -qq && apt-get install -y -qq ${NAMES[0]}`, { stdio: "inherit" });
   }
   return locate();
 }
 
-/** A browser with no history. One that is given the `cache` of an earlier one loads the editor faster. */
-export function launchBrowser({ cache, viewport } = {}) {
+/** A browser with no history. */
+export function launchBrowser({ viewport } = {}) {
   const executablePath = findChromium();
   if (!executablePath) throw new Error("Install Chromium, as `chromium` on PATH.");
   return chromium.launchPersistentContext("", {
@@ -26,7 +27,6 @@ export function launchBrowser({ cache, viewport } = {}) {
       "--disable-gpu",
       "--disable-software-rasterizer",
       "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
-      ...(cache ? [`--disk-cache-dir=${cache}`] : []),
     ],
   });
 }

@@ -1,13 +1,32 @@
 import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { inject, onTestFinished, vi } from "vitest";
+import { inject, onTestFinished } from "vitest";
 import { EDITOR_SETTINGS, launchBrowser } from "../support/browser.mjs";
 import { ROOT } from "../support/cases";
 
 /** This worker's code-server. Its tests take turns, so each has the settings to itself. */
 export const editor = inject("editors")[Number(process.env.VITEST_POOL_ID) - 1];
 
-/** A window in a new browser, driven by mouse and keyboard. `opens` is its address's query. */
+/** One for all the tests of a worker, since it loads the editor twice as fast once it has compiled it. */
+const browser = await launchBrowser();
+const [page] = browser.pages();
+page.setDefaultTimeout(30_000);
+page.on("dialog", (dialog) => dialog.accept());
+
+/** Leaving a window ends its extension host and its terminals. Then what it has stored can go. */
+async function closeWindow() {
+  await page.goto(`${editor.origin}/healthz`);
+  const devTools = await browser.newCDPSession(page);
+  await devTools.send("Storage.clearDataForOrigin", {
+    origin: editor.origin,
+    storageTypes: "indexeddb,local_storage",
+  });
+  await devTools.detach();
+  for (const folder of [editor.agents, join(editor.home, "User/globalStorage/toolmend.toolmend")])
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+}
+
+/** A window with nothing stored, driven by mouse and keyboard. `opens` is its address's query. */
 export async function openWorkbench(
   opens,
   {
@@ -34,9 +53,7 @@ export async function openWorkbench(
     "terminal.integrated.enablePersistentSessions": false,
   };
   writeFileSync(join(editor.home, "User/settings.json"), JSON.stringify(settings));
-  const browser = await launchBrowser({ cache: join(editor.home, "browser-cache"), viewport });
-  const [page] = browser.pages();
-  page.setDefaultTimeout(30_000);
+  await page.setViewportSize(viewport);
   const screenshot = async (name) => {
     await page.waitForTimeout(600);
     await page.screenshot({ path: join(ROOT, "out/screenshots", `${name}.png`) });
@@ -45,16 +62,7 @@ export async function openWorkbench(
     if (task.result.state === "fail") {
       await screenshot(`failed-${task.name.replace(/\W+/g, "-").slice(0, 40)}`);
     }
-    // Leaving the page ends its extension host and its terminals, which closing the browser would not.
-    page.on("dialog", (dialog) => dialog.accept());
-    await page.goto("about:blank");
-    await browser.close();
-    for (const folder of [
-      editor.agents,
-      join(editor.home, "User/globalStorage/toolmend.toolmend"),
-    ]) {
-      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-    }
+    await closeWindow();
   });
   await page.goto(
     `${editor.origin}/?${Object.entries(opens)
@@ -104,7 +112,8 @@ export async function openWorkbench(
     visible,
     pick,
     atText,
-    screenshot,
+    /** For people to look at, so CI takes only those of failures. */
+    screenshot: (name) => (process.env.CI ? undefined : screenshot(name)),
     async widenSideBar() {
       const { x, width } = await visible(".part.sidebar").boundingBox();
       await page.mouse.move(x + width, 700);
@@ -116,32 +125,18 @@ export async function openWorkbench(
     row,
     async openRow(text, child) {
       if ((await row(text).getAttribute("aria-expanded")) !== "true") await row(text).click();
-      // VS Code drops the opening of a row whose tree is redrawn at that moment.
-      await row(child)
-        .waitFor({ timeout: 10_000 })
-        .catch(() => page.keyboard.press("ArrowRight"));
       await row(child).waitFor();
     },
     async menu(text, name) {
-      // While the tree is redrawn, VS Code closes a row's menu, or runs its command without the row.
-      await row(text).waitFor();
-      const rows = () => visible(".sidebar .monaco-list-rows").innerText();
-      for (let before; before !== (await rows()); await page.waitForTimeout(1500))
-        before = await rows();
       await row(text).click({ button: "right" });
       await page.getByRole("menuitem", { name }).hover();
       await page.keyboard.press("Enter");
     },
     async hoverRow(text, says) {
-      // Another row's hover may cover this one, and a run that grows closes it.
-      await vi.waitFor(
-        async () => {
-          await page.mouse.move(900, 500);
-          await row(text).hover();
-          await visible(".monaco-hover", says).waitFor({ timeout: 5000 });
-        },
-        { timeout: 30_000 },
-      );
+      // Another row's hover may cover this one.
+      await page.mouse.move(900, 500);
+      await row(text).hover();
+      await visible(".monaco-hover", says).waitFor();
     },
     lens: (text) => visible(".codelens-decoration a", text),
     toast: (text) => visible(".notification-toast", text),
@@ -174,8 +169,8 @@ export async function openWorkbench(
       await atText(text, "click");
       // The light bulb says that the editor has this place's fixes.
       await visible(".lightBulbWidget, .codicon-gutter-lightbulb").waitFor();
-      // Soon after a click, VS Code asks for fixes itself, and cancels a request that is under way.
-      await page.waitForTimeout(1500);
+      // 250 ms after a click, VS Code asks for fixes itself, and cancels a request that is under way.
+      await page.waitForTimeout(600);
       await page.keyboard.press("Control+.");
       await visible(".action-widget .monaco-list-row", title).waitFor();
       while (
