@@ -121,7 +121,6 @@ export function checkCall(
   const { call, tool, verdict } = judgeFound(found, lookup, tools, options);
   const isUnknown =
     verdict.outcome === "invalid" && !tool && ("toolNames" in lookup || call.inText);
-  // Spelt out, since a spread that adds keys costs more than the verdict.
   return {
     id: found.id,
     name: call.name,
@@ -171,7 +170,7 @@ function judgeFound(
     names: () => namesOffered(lookup, tools),
     find: (named) => definitionIn(named === call ? lookup : tools.lookUp(named)),
   };
-  const judged = judgeCall(call, toolbox, { ...options, keepsText: true });
+  const judged = judgeCall(call, toolbox, { keepsText: true, ...options });
   const { rejection } = call;
   // A tool that the agent lacked may be one whose name Toolmend repairs.
   const stands =

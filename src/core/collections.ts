@@ -16,6 +16,17 @@ export function addTo<Item, Key>(groups: Map<Key, Item[]>, key: Key, item: Item)
   }
 }
 
+/**
+ * `{ ...base, ...more }`, for what is made at each call or event. In Node 20, a spread that is followed by
+ * new keys gives each result a hidden class of its own, which costs more than a verdict.
+ */
+export function merged<Base extends object, More extends object>(
+  base: Base,
+  more: More,
+): Omit<Base, keyof More> & More {
+  return Object.assign({}, base, more);
+}
+
 /** A map that forgets its oldest entries, so that memory stays bounded on input of any size. */
 export class Recent<Key, Value> {
   private current = new Map<Key, Value>();

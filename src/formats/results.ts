@@ -53,8 +53,8 @@ export function unmarked(id: unknown, text: string): ToolOutput {
   const exitCode = EXIT_CODE.exec(text)?.[1];
   if (exitCode === "0") return marked(id, false, text);
   if (!exitCode && !opensAsError(text.trimStart()))
-    return { ...marked(id, false, text), result: "answered" };
-  return { ...marked(id, true, text), isInferred: true };
+    return { is: "result", id: nonEmpty(id), result: "answered", text };
+  return { is: "result", id: nonEmpty(id), result: "failed", text, isInferred: true };
 }
 
 /** As Codex heads a command's output. */

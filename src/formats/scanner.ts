@@ -1,3 +1,4 @@
+import { merged } from "../core/collections";
 import { equalJson, isObject, type JsonObject, type Key, valueAt } from "../core/json";
 import { endCalls } from "./endings";
 import {
@@ -307,12 +308,8 @@ function keep(match: Match, site: Site, context: ScanContext): void {
   if (match.is === "streamed") exchange.streamed = [...(exchange.streamed ?? []), match];
   if (match.is === "text" && message === undefined && saysSomething(match.text)) {
     const { model = match.text.model } = context;
-    exchange.texts.push({
-      ...match.text,
-      site,
-      model,
-      alternative: context.alternative || match.text.alternative,
-    });
+    const alternative = context.alternative || match.text.alternative;
+    exchange.texts.push(merged(match.text, { site, model, alternative }));
   }
   if (match.is === "calls") {
     for (const call of match.calls) keep({ is: "call", call }, site, context);
@@ -320,11 +317,7 @@ function keep(match: Match, site: Site, context: ScanContext): void {
   if (match.is !== "call") return;
   if (message === undefined && !match.call.plain) exchange.hasResponse = true;
   const { call } = match;
-  exchange.calls.push({
-    ...call,
-    model: context.model ?? call.model,
-    site,
-    message,
-    alternative: context.alternative || call.alternative,
-  });
+  const { model = call.model } = context;
+  const alternative = context.alternative || call.alternative;
+  exchange.calls.push(merged(call, { model, site, message, alternative }));
 }

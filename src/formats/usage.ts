@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, valueAt } from "../core/json";
+import { isEmptyObject, isObject, type JsonObject, valueAt } from "../core/json";
 
 const TOTALS = ["total_tokens", "totalTokens", "totalTokenCount", "total"];
 /** Where there is no total. Anthropic counts cached input apart, and the others within the input. */
@@ -32,15 +32,18 @@ const OUTPUTS = ["completion_tokens", "output_tokens", "candidatesTokenCount", "
 
 /** Of a whole reply, or of the list of its stream's events, in which later counts replace earlier ones. */
 export function usageOf(reply: object): JsonObject | undefined {
-  const reports = [reply].flat().flatMap((part) => USAGE_PATHS.map((path) => valueAt(part, path)));
+  const parts: unknown[] = Array.isArray(reply) ? reply : [reply];
+  const counts: JsonObject = {};
+  const add = (report: unknown): void => {
+    if (isObject(report))
+      for (const key in report) if (report[key] != null) counts[key] = report[key];
+  };
+  for (const part of parts) for (const path of USAGE_PATHS) add(valueAt(part, path));
   // Ollama's own API has its counts in the last chunk itself.
-  const last: unknown = Array.isArray(reply) ? reply.at(-1) : reply;
-  const { prompt_eval_count, eval_count } = isObject(last) ? last : {};
-  const counts = [...reports, { prompt_eval_count, eval_count }]
-    .filter(isObject)
-    .flatMap(Object.entries);
-  const known = counts.filter(([, count]) => count !== null && count !== undefined);
-  return known.length > 0 ? Object.fromEntries(known) : undefined;
+  const last = parts.at(-1);
+  if (isObject(last))
+    add({ prompt_eval_count: last.prompt_eval_count, eval_count: last.eval_count });
+  return isEmptyObject(counts) ? undefined : counts;
 }
 
 const USAGE_PATHS = [

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { Recent } from "../core/collections";
 import { isBlank, isObject, parseJson } from "../core/json";
 import type { ToolCall } from "../core/types";
 
@@ -13,16 +14,18 @@ export function hashJson(...values: unknown[]): number {
   return Number.parseInt(hash("sha1", sortedJson(values, 0)).slice(0, 13), 16);
 }
 
-const callDigests = new WeakMap<ToolCall, number>();
+/** The text of the arguments whose digests are kept, since each request quotes them all again. */
+const KEPT_LENGTH = 1e6;
+const digestsOfTexts = new Recent<string, { name: string; digest: number }>(KEPT_LENGTH);
 
 /** Knows a call by its tool and its parsed arguments. */
-export function digestOfCall(call: ToolCall): number {
-  const known = callDigests.get(call);
-  if (known !== undefined) return known;
-  const { name, arguments: sent = "" } = call;
-  const parsed = isBlank(sent) ? {} : typeof sent === "string" ? parseJson(sent) : undefined;
+export function digestOfCall({ name, arguments: sent = "" }: ToolCall): number {
+  if (typeof sent !== "string") return hashJson(name, sent);
+  const known = digestsOfTexts.get(sent);
+  if (known?.name === name) return known.digest;
+  const parsed = isBlank(sent) ? {} : parseJson(sent);
   const digest = hashJson(name, parsed === undefined ? sent : parsed);
-  callDigests.set(call, digest);
+  digestsOfTexts.set(sent, { name, digest }, sent.length + 50);
   return digest;
 }
 

@@ -137,20 +137,19 @@ export class RunWriter {
   /** Counts a call and, unless it was valid, appends its event. `save` writes the counters. */
   add(worker: WorkerCounters, entry: Entry): CallNames & { eventId: number | undefined } {
     const { call, model, prepared } = entry;
-    const settings = withDefaults(entry.settings);
     if (!this.settings) this.files.settings.change();
-    this.settings ??= settings;
+    this.settings ??= withDefaults(entry.settings);
     this.files.run.change();
     const names = { model: boundedName(model), tool: boundedName(call.name) };
     // Only the broken calls of an undefined tool get here, and they alone are no denominator.
     const knowsTools = call.rejection ? entry.toolNames?.length : entry.toolNames;
     if (entry.tool || knowsTools) increment(worker.calls, JSON.stringify(names), names);
-    if (prepared.outcome === "valid") return { ...names, eventId: undefined };
+    if (prepared.outcome === "valid") return { eventId: undefined, ...names };
 
     if (entry.tool) this.define([entry.tool]);
     this.tryToSaveToolsAndSettings();
     const detail = detailOf(call.name, model, prepared);
-    const captured = this.capture(entry, settings);
+    const captured = this.capture(entry);
     const event = {
       ts: new Date(entry.time ?? Date.now()).toISOString(),
       type: EVENT_TYPES[prepared.outcome],
@@ -170,14 +169,14 @@ export class RunWriter {
       const row: Omit<StatsRow, "count"> = { ...names, outcome: detail.outcome, kind };
       increment(worker.stats, rowKey(row), row);
     }
-    return { ...names, eventId: event.eventId };
+    return { eventId: event.eventId, ...names };
   }
 
   /** `next` is the model's next call where that was valid, and so has no event of its own. */
   addFollowUp(worker: WorkerCounters, followUp: FollowUp, next?: Entry): void {
     if (next?.tool) this.define([next.tool]);
     if (next) this.tryToSaveToolsAndSettings();
-    const captured = next && this.capture(next, withDefaults(next.settings));
+    const captured = next && this.capture(next);
     const line = {
       ts: this.options.imported ? undefined : new Date().toISOString(),
       type: FOLLOW_UP_TYPE,
@@ -275,8 +274,9 @@ export class RunWriter {
     };
   }
 
-  private capture(entry: Entry, settings: Settings): object | undefined {
+  private capture(entry: Entry): object | undefined {
     if (!this.options.capture) return undefined;
+    const settings = withDefaults(entry.settings);
     const isSaved = !this.files.settings.isBehind && equalJson(settings, this.settings);
     return capturedCall(entry, this.tools, isSaved ? undefined : settings);
   }

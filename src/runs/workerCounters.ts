@@ -34,7 +34,9 @@ export function increment<Row extends object>(
   key: string,
   row: Row,
 ): void {
-  rows.set(key, { ...row, count: (rows.get(key)?.count ?? 0) + 1 });
+  const known = rows.get(key);
+  if (known) known.count++;
+  else rows.set(key, { ...row, count: 1 });
 }
 
 /** As run.json has them. */

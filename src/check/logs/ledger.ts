@@ -185,7 +185,7 @@ export class Ledger {
   }
 
   private waitingUnder(keys: readonly number[]): WaitingCall[] {
-    return keys.flatMap((key) => this.waiting.get(key) ?? []);
+    return ([] as WaitingCall[]).concat(...keys.map((key) => this.waiting.get(key) ?? []));
   }
 
   private hold(

@@ -1,3 +1,4 @@
+import { merged } from "../../core/collections";
 import type { JsonObject } from "../../core/json";
 import { isBlank, isObject, isTextList, nonEmpty, valueAt } from "../../core/json";
 import { qualifiedName } from "../../core/names";
@@ -126,7 +127,7 @@ export class LogChecker implements Log {
     this.saved.add(exchange, into);
     this.requests.pair(exchange);
     if (exchange.request)
-      this.offer = { ...offerOf(exchange.request), any: exchange.definitions.length > 0 };
+      this.offer = { any: exchange.definitions.length > 0, ...offerOf(exchange.request) };
     for (const text of exchange.texts) this.readText(text, exchange, into);
     exchange.calls = exchange.calls.filter(
       (found) => !found.plain || "definition" in this.lookUp(found, exchange),
@@ -149,7 +150,7 @@ export class LogChecker implements Log {
     const isForbidden = choice === "none";
     // A tracing tool may keep a reply's calls apart from its text.
     const hasCalls = text.hasCalls || exchange.calls.some(({ message }) => message === undefined);
-    const offer = { ...this.offer, tools, choice: isForbidden ? undefined : choice };
+    const offer = merged(this.offer ?? {}, { tools, choice: isForbidden ? undefined : choice });
     const found = callsInText({ ...text, hasCalls }, offer, settings);
     if (!found) return;
     if (

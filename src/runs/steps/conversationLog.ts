@@ -118,7 +118,8 @@ export class ConversationLog {
       turn,
       !isValid || isNextTry,
       {
-        ...{ verdict: prepared.outcome, action, origin, event: followed.eventId },
+        verdict: prepared.outcome,
+        ...{ action, origin, event: followed.eventId },
         schemaId: tool && this.writer.schemaIdOf(tool),
         detail: detail && describeDetail(detail),
         ...texts,
@@ -148,7 +149,8 @@ export class ConversationLog {
     this.open = this.open.filter((other) => other !== call);
     const hasFailed = result === "failed" && !history;
     this.add({
-      ...{ type: "result", time, origin, history, call: call?.step, result },
+      type: "result",
+      ...{ time, origin, history, call: call?.step, result },
       inferred: isInferred || undefined,
       stopped: isStopped || undefined,
       arguments: hasFailed ? call?.arguments : undefined,
@@ -175,7 +177,9 @@ export class ConversationLog {
     const program = keepsText ? undefined : programIn(sent);
     const step = this.add(
       {
-        ...{ type: "call", history: turn.history, tool: boundedName(call.name) },
+        type: "call",
+        history: turn.history,
+        tool: boundedName(call.name),
         id: call.id && boundedName(call.id),
         namespace: call.namespace && boundedName(call.namespace),
         digest: steps.digestOf(digestOfCall(call)),
@@ -226,12 +230,9 @@ export class ConversationLog {
     };
   }
 
-  private add(
-    { type, ...step }: Partial<StepRecord> & Pick<StepRecord, "type">,
-    forSpan?: SpanFacts,
-  ): number {
+  private add(step: Partial<StepRecord> & Pick<StepRecord, "type">, forSpan?: SpanFacts): number {
     const time = step.time ?? (this.writer.isImport || step.history ? undefined : Date.now());
-    const record = { conversation: this.id, step: this.steps, type, ...step, time };
+    const record = { conversation: this.id, step: this.steps, ...step, time };
     this.writer.addStep(record);
     this.spans?.add(record, forSpan);
     return this.steps++;

@@ -74,7 +74,7 @@ export class History {
     return items
       .slice(start, end)
       .flatMap((item, at) =>
-        messagesIn(item).map((message) => ({ ...message, ...placeOf?.(start + at) })),
+        messagesIn(item).map((message) => Object.assign(message, placeOf?.(start + at))),
       )
       .filter(({ is }) => nth > 0 || is !== "system");
   }

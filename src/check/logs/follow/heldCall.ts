@@ -58,7 +58,8 @@ export function toHeld(
           repaired: verdict.outcome === "repaired" ? repairedText(found) : undefined,
         };
   const held = {
-    ...destination,
+    writer: destination.writer,
+    worker: destination.worker,
     call,
     model,
     checked,

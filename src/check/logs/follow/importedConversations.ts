@@ -1,3 +1,4 @@
+import { merged } from "../../../core/collections";
 import type { Message } from "../../../formats/messages";
 import type { RunWriter } from "../../../runs/runWriter";
 import {
@@ -66,7 +67,8 @@ export class ImportedConversations {
     const { task, from } = thread;
     const parent = from && this.logs.get(from.thread);
     const log = new ConversationLog(writer, {
-      ...{ agent, name: task?.name, passed: task?.passed, reward: task?.reward },
+      agent,
+      ...{ name: task?.name, passed: task?.passed, reward: task?.reward },
       parent: parent?.writer === writer ? parent.log.id : undefined,
       relation: from?.relation ?? (isFork ? "branch" : undefined),
     });
@@ -82,13 +84,12 @@ function writeReply(
   calls: HeldCall[],
 ): [HeldCall, PendingCall][] {
   const [first] = calls;
-  const turn = {
-    ...reply,
+  const turn = merged(reply, {
     model: first?.model ?? reply.model,
     origin: reply.origin ?? first?.origin,
     tokens: reply.tokens ?? first?.tokens,
     at: calls.at(-1)?.at ?? reply.time,
-  };
+  });
   // A thread keeps its replies for as long as a request may quote them.
   [reply.answer, reply.reasoning] = [undefined, undefined];
   log.addReply(turn);

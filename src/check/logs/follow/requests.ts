@@ -94,7 +94,10 @@ export class LoggedRequests {
     // An agent takes the tools away to get a summary or a title, which ends no conversation.
     const mayEnd = request.mayCall || !request.asked.point.thread.hasTools;
     const reply: PlacedTurn = {
-      ...{ is: "reply", answer: text?.answer, reasoning: text?.reasoning, ending },
+      is: "reply",
+      answer: text?.answer,
+      reasoning: text?.reasoning,
+      ending,
       ...this.placed(site),
       model: exchange.requestModel ?? text?.model,
       tokens: tokens ?? tokensNear(placeOf(site)),

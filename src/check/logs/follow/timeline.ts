@@ -92,7 +92,7 @@ export class Timeline<Held extends { call: ToolCall }> {
       if (kept.counted === 0) this.open.delete(thread);
     }
     this.length = 0;
-    return parts.map((part) => ({ ...part, callsOf: (reply) => calls.get(reply) ?? [] }));
+    return parts.map((part) => ({ callsOf: (reply) => calls.get(reply) ?? [], ...part }));
   }
 
   private startFile(file: string): Timeline<Held>["reading"] {
