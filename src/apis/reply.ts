@@ -43,8 +43,9 @@ export function readReply(
   request?: object,
   settings: Settings = {},
 ): Reply {
-  const exchanges = scan(format, received);
-  const model = exchanges.find((exchange) => exchange.otherModel)?.otherModel;
+  const all = scan(format, received);
+  const model = all.find((exchange) => exchange.otherModel)?.otherModel;
+  const exchanges = all.filter((exchange) => holdsReply(exchange) || exchange.streamed);
   const made = exchanges.flatMap(({ calls }) => calls).filter((call) => !call.alternative);
   // A stream may send its calls again after its end.
   dropRepeats(made, 0);

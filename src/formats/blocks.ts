@@ -15,7 +15,7 @@ export function blockReply(
     const last = blocks.findLastIndex((block) => !isEmptyText(block));
     if (calls.at(-1)?.site.path.at(-1) === last) endCalls(calls, ending);
   };
-  const text = { ...textOfBlocks(blocks, blocksAt, ending), announcesCall };
+  const text = { announcesCall, ...textOfBlocks(blocks, blocksAt, ending) };
   return { is: "reply", end, text };
 }
 

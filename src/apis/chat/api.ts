@@ -33,7 +33,7 @@ const dialect: Dialect<ChatTurn, ChatAnswer> = {
     // It may also be a chunk of Ollama's own API, or a bare message.
     const { message: inner = reply } = "choices" in reply ? choiceOf(reply) : reply;
     const { tool_calls: calls, ...message } = isObject(inner) ? inner : {};
-    return [{ ...message, role: "assistant", done: reply.done }, ...listOf(calls)];
+    return [Object.assign(message, { role: "assistant", done: reply.done }), ...listOf(calls)];
   },
   turn: chatTurn,
   answers: (results, notices) => [

@@ -68,7 +68,20 @@ function parsePath(written: string): Path | undefined {
   );
 }
 
+const SNAKE_CASE = {
+  boolValue: "bool_value",
+  finishMessage: "finish_message",
+  finishReason: "finish_reason",
+  jsonPath: "json_path",
+  modelVersion: "model_version",
+  numberValue: "number_value",
+  partialArgs: "partial_args",
+  responseId: "response_id",
+  stringValue: "string_value",
+  willContinue: "will_continue",
+};
+
 /** The REST API writes `finishReason`, and the Python SDK's dumps `finish_reason`. */
-export function either(node: JsonObject, key: string): unknown {
-  return node[key] ?? node[key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)];
+export function either(node: JsonObject, key: keyof typeof SNAKE_CASE): unknown {
+  return node[key] ?? node[SNAKE_CASE[key]];
 }

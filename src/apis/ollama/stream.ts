@@ -27,7 +27,7 @@ export function joinOllamaStream(): StreamJoiner {
     const text = said
       ? { answer: said.text.answer + answer, reasoning: said.text.reasoning + reasoning }
       : { answer, answerAt: ["content"], reasoning, reasoningAt: ["thinking"] };
-    said = { text: { ...text, model }, site: said?.site ?? site };
+    said = { text: { model, ...text }, site: said?.site ?? site };
   }
 
   return {

@@ -15,13 +15,19 @@ export const fieldAlias: RepairEntry = {
 };
 
 /** The real name of each alias that holds for this tool. */
-export function aliasesFor(toolName: string, { fields = {} }: Aliases = {}): Map<string, string> {
+export function aliasesFor(
+  toolName: string,
+  { fields }: Aliases = {},
+): ReadonlyMap<string, string> {
+  if (!fields) return NONE;
   return new Map(
     ["*", toolName].flatMap((name) =>
       Object.hasOwn(fields, name) ? Object.entries(fields[name] ?? {}) : [],
     ),
   );
 }
+
+const NONE = new Map<string, string>();
 
 /** Reads each unknown key that is an alias of a field that is declared and absent. */
 export function findAliased(

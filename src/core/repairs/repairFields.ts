@@ -142,7 +142,10 @@ class FieldRepairer {
           ? []
           : repairsByType(this.profile, value, field);
       for (const outside of outsides) {
-        const inside = this.repairInside(schema, branch, outside.value, depth);
+        // Validation is far quicker, and what was in a string mostly fits once it is parsed.
+        const isDone =
+          outside.repairs.length > 0 && fitsBranch(branch, outside.value, depth, this.walk);
+        const inside = isDone ? undefined : this.repairInside(schema, branch, outside.value, depth);
         const repaired = inside
           ? { value: inside.value, repairs: [...outside.repairs, ...inside.repairs] }
           : outside;
