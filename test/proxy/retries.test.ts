@@ -157,6 +157,18 @@ describe("a Chat stream gives the official client one call", () => {
       { function: { name: "list", arguments: '{"dir":"x"}' } },
     ]);
   });
+
+  test("and a log of the exchange has one too, where it is sent again after the end", () => {
+    const exchange = {
+      request: { ...chatRequest(), tools },
+      response: stream([role, whole, whole]),
+    };
+    const { calls } = scratch({ "log.jsonl": lines(exchange, exchange) }).json(
+      "check",
+      "log.jsonl",
+    );
+    expect(calls.map(({ line }) => line)).toEqual([1, 2]);
+  });
 });
 
 test("a retry that is rejected is said, and recorded", async () => {
