@@ -38,8 +38,8 @@ export interface Api extends Dialect<unknown, unknown> {
   exactArguments?(received: Received, reply: Reply): string[];
   /** Of a block that is a call to a function. */
   idOf(block: JsonObject): { id: unknown } | undefined;
-  /** A block with this call in it, and whatever else `block` had. */
-  blockFor(call: ToolCall, text: string, block: JsonObject): JsonObject;
+  /** A block with this call in it, and whatever else `block` had. It `nowLeads` if a call before it is gone. */
+  blockFor(call: ToolCall, text: string, block: JsonObject, nowLeads?: boolean): JsonObject;
   rewriteWhole(reply: JsonObject, plan: Rewrite): JsonObject;
   /** What follows the first `passed` of a stream's events, which the agent already has. */
   rewriteTail(events: readonly JsonObject[], passed: number, plan: Rewrite): JsonObject[];
@@ -108,11 +108,11 @@ export interface Rewrite {
   /** How much of the reply's text stays. */
   keep: number;
   moreText: string;
-  /** Of the retry whose calls end this stream. */
+  /** Of the other attempts whose calls or words it has. */
   moreReasoning: readonly JsonObject[];
   stop: JsonObject | undefined;
   /** It has calls that the model did not end on, and its ending must say so. */
   endsInCalls: boolean;
-  /** Of that retry too. Never a sum: an agent takes it for the size of its history. */
+  /** Of the last attempt. Never a sum: an agent takes it for the size of its history. */
   usage: JsonObject | undefined;
 }

@@ -14,6 +14,10 @@ export interface JudgedCall extends Judged<OfferedTool> {
   sent: ToolCall;
   /** The call in the API's own form. Empty for one that was in the text. */
   block: JsonObject;
+  /** Among the calls of its reply. */
+  position: number;
+  /** The refused call of a stored reply whose id it takes. */
+  inPlaceOf?: JudgedCall;
   /** Its arguments stand inside a wrapper that the agent does not know. */
   isWrapped?: boolean;
   /** As the agent got it, if its reply was written anew. */
@@ -63,7 +67,7 @@ export class Attempt {
     this.tools = calls.length > 0 ? request.toolsFor(calls) : [];
     const blocks = this.summary.callBlocks.filter(api.idOf);
     const texts = api.exactArguments?.(received, this.reply);
-    this.calls = calls.map((read) => {
+    this.calls = calls.map((read, position) => {
       const at = blocks.findIndex((block) => nonEmpty(api.idOf(block)?.id) === read.id);
       const [block = {}] = at < 0 ? [] : blocks.splice(at, 1);
       const [text] = at < 0 ? [] : (texts?.splice(at, 1) ?? []);
@@ -75,9 +79,10 @@ export class Attempt {
       const fate = this.summary.canRewrite ? fateOf(judged, this.tools) : "unchecked";
       // The provider has refused it too.
       return {
-        ...judged,
         sent,
+        ...judged,
         block,
+        position,
         isWrapped: mended?.wraps(judged.call.name),
         fate: generation && fate === "not-offered" ? "refused" : fate,
       };

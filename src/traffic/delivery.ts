@@ -18,8 +18,39 @@ import { repairedText } from "./callRecorder";
 
 // Which calls the agent gets after one attempt or several, and in what form.
 
+export interface Delivery {
+  /** Those that count. */
+  attempts: readonly Attempt[];
+  /** The one whose words and ending the agent gets. */
+  last: Attempt;
+  calls: readonly JudgedCall[];
+}
+
+/** What the agent gets of these attempts, of which the `last` has brought a reply. */
+export function deliveryOf(all: readonly Attempt[], last: Attempt): Delivery {
+  const attempts = all.slice(0, all.indexOf(last) + 1);
+  const [first = last] = attempts;
+  const calls = callsToDeliver(attempts);
+  if (!last.isStored || calls.every((call) => last.calls.includes(call)))
+    return { attempts, last, calls };
+  // An agent that goes on from the server's copy can answer only the ids of one reply.
+  const replaced = first.calls.filter((call) => !calls.includes(call));
+  const corrected = calls.filter((call) => !first.calls.includes(call));
+  const isOneForOne =
+    replaced.length === corrected.length &&
+    replaced.every(
+      (call, at) =>
+        call.fate === "refused" &&
+        call.sent.id &&
+        (!call.tool || isSameTool(call, corrected[at] ?? call)),
+    );
+  if (!isOneForOne) return { attempts: [first], last: first, calls: callsToDeliver([first]) };
+  for (const [at, call] of corrected.entries()) call.inPlaceOf = replaced[at];
+  return { attempts, last: first, calls };
+}
+
 /** The last attempt's calls, and each valid one before it that the model did not send again. */
-export function callsToDeliver(attempts: readonly Attempt[]): JudgedCall[] {
+function callsToDeliver(attempts: readonly Attempt[]): JudgedCall[] {
   return attempts
     .map(({ calls }) => calls.filter(({ sent }) => !isOnlyText(sent)))
     .reduce((earlier, retry) => {
@@ -84,15 +115,19 @@ export function blocksFor(
   calls: readonly JudgedCall[],
 ): JsonObject[] {
   const ids = new Set<string>();
-  return calls.map((judged) => {
-    const { call, block } = judged;
-    const id = call.id === undefined || ids.has(call.id) ? newCallId() : call.id;
+  return calls.map((judged, at) => {
+    const { call, position } = judged;
+    const {
+      block,
+      call: { id: own },
+    } = judged.inPlaceOf ?? judged;
+    const id = own === undefined || ids.has(own) ? newCallId() : own;
     ids.add(id);
     const { name, text } = needsStandIn(judged)
       ? standInFor(judged)
       : { name: call.name, text: mended?.unwrap(call.name, textOf(judged)) ?? textOf(judged) };
     judged.delivered = { id, name, arguments: text };
-    return api.blockFor({ ...call, id, name }, text, block);
+    return api.blockFor({ ...call, id, name }, text, block, at === 0 && position > 0);
   });
 }
 

@@ -17,7 +17,7 @@ import type { Asked } from "../runs/steps/threads";
 import type { Attempt, JudgedCall } from "./attempt";
 import { CallRecorder } from "./callRecorder";
 import { conversationOf } from "./conversationKey";
-import { needsStandIn } from "./delivery";
+import { type Delivery, needsStandIn } from "./delivery";
 import { withoutKey, withoutQuotes } from "./quotes";
 import type { Caller, ProxyRun, RunLog } from "./runLog";
 import type { Connection } from "./transport";
@@ -110,13 +110,15 @@ export class ExchangeRecorder {
     this.run.within(this.conversation(), (log) => log.addNote(step));
   }
 
-  /** Each of `retries` followed the attempt at its index. Unless it has hung up, the agent got the `calls` in the `last`. */
+  /** Each of `retries` followed the attempt at its index. An agent that has hung up has no delivery. */
   record(
     attempts: readonly Attempt[],
     retries: readonly SentRetry[],
-    delivered: { calls: readonly JudgedCall[]; last: Attempt } | undefined,
+    delivered: Delivery | undefined,
   ): void {
-    const passed = delivered ? [...delivered.calls, ...delivered.last.calls] : [];
+    const passed = delivered
+      ? [...delivered.calls, ...(delivered.attempts.at(-1)?.calls ?? [])]
+      : [];
     const lost = attempts[retries.length]?.generation ? (attempts.at(-1)?.calls ?? []) : [];
     const actionOn = (call: JudgedCall): Action => {
       if (this.options.watch) return "watched";

@@ -1,18 +1,17 @@
 import type { Rewrite } from "../apis/api";
-import type { Attempt, JudgedCall } from "./attempt";
-import { blocksFor, needsStandIn } from "./delivery";
+import type { Attempt } from "./attempt";
+import { blocksFor, type Delivery, needsStandIn } from "./delivery";
 
 /**
  * The one reply that the agent gets for all the attempts, as changes to one of them. A stream goes on
  * from the first, of whose text the agent has `passedText` characters. Undefined if nothing changes.
  */
 export function planFor(
-  first: Attempt,
-  last: Attempt,
-  calls: readonly JudgedCall[],
+  { attempts, last, calls }: Delivery,
   passedText: number,
 ): { base: Attempt; plan: Rewrite } | undefined {
-  if (last === first && !needsRewriting(first)) return undefined;
+  const [first = last] = attempts;
+  if (attempts.length === 1 && !needsRewriting(first)) return undefined;
   const { summary } = last;
   const isStream = first.received.text === undefined;
   const base = isStream ? first : last;
@@ -22,7 +21,11 @@ export function planFor(
     callBlocks: blocksFor(first.request, delivered),
     keep: Infinity,
     moreText: "",
-    moreReasoning: [],
+    moreReasoning: attempts
+      .filter((attempt) => attempt === last || calls.some((call) => attempt.calls.includes(call)))
+      .flatMap((attempt) =>
+        attempt === base || last === first ? [] : (attempt.summary.reasoning ?? []),
+      ),
     stop: summary.stop,
     endsInCalls:
       summary.ending === "finished" &&
@@ -36,7 +39,10 @@ export function planFor(
     calls.length === 0 &&
     first.reply.answer.trim() !== ""
   ) {
-    return { base: first, plan: { ...plan, stop: first.summary.stop, usage: undefined } };
+    return {
+      base: first,
+      plan: { ...plan, moreReasoning: [], stop: first.summary.stop, usage: undefined },
+    };
   }
 
   const words = last.isOnlyText ? last.reply.answer : last.words;
@@ -44,7 +50,6 @@ export function planFor(
   if (base.reply.answer !== kept) plan.keep = Math.max(passedText, kept.length);
   if (base === last) return { base, plan };
   plan.moreText = newText(kept, words, last.calls.length > 0 && !last.isOnlyText);
-  plan.moreReasoning = summary.reasoning ?? [];
   if (last.isStored) plan.stop = { ...plan.stop, id: summary.id };
   return { base, plan };
 }

@@ -9,7 +9,7 @@ import { offeredTools } from "../formats/replyText";
 import { tokensOf } from "../formats/usage";
 import { causeOf } from "../io/problem";
 import type { Attempt } from "./attempt";
-import { callsToDeliver } from "./delivery";
+import { deliveryOf } from "./delivery";
 import { ExchangeRecorder, type RecordingOptions, type SentRetry } from "./exchangeRecorder";
 import { attemptOf, attemptOfRejection } from "./failedGeneration";
 import type { Lessons } from "./mender";
@@ -139,19 +139,17 @@ class Relay {
       recorder.record(attempts, retries, undefined);
       return "";
     }
-    let last = attempts.findLast(
+    const last = attempts.findLast(
       ({ generation, refusal }) => !generation || !(refusal || options.watch),
     );
     if (!last) return void recorder.record(attempts, retries, undefined);
-    let calls = callsToDeliver(attempts.slice(0, attempts.indexOf(last) + 1));
-    // An agent that goes on from the server's copy can be given only the calls of one reply.
-    if (last.isStored && calls.some((call) => !last?.calls.includes(call))) {
-      [last, calls] = [first, callsToDeliver([first])];
+    const delivery = deliveryOf(attempts, last);
+    if (!delivery.attempts.includes(last)) {
       // What the retries brought is dropped, and so is no recovery.
       const tokens = retries.reduce((sum, retry) => sum + (retry.tokens ?? 0), 0) || undefined;
       [attempts, retries] = [[first], [{ tokens }]];
     }
-    const planned = options.watch ? undefined : planFor(first, last, calls, outlet.passed.text);
+    const planned = options.watch ? undefined : planFor(delivery, outlet.passed.text);
     const { api } = request;
     const rewritten =
       planned &&
@@ -161,7 +159,7 @@ class Relay {
             .map((event) => frameFor(api.framing, event))
             .join("")
         : stringify(api.rewriteWhole(planned.base.asReceived as JsonObject, planned.plan)));
-    recorder.record(attempts, retries, { calls, last });
+    recorder.record(attempts, retries, delivery);
     return rewritten;
   }
 

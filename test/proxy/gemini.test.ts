@@ -92,6 +92,15 @@ describe.each([false, true])("streamed: %s", (stream) => {
     ]);
   });
 
+  test("a valid call that outlasts the signed one before it is marked as unsigned", async () => {
+    const { say } = await through(
+      ending(call({}, "one"), call({ globs: ["b"] })),
+      ending({ text: "The other will do." }),
+    );
+    const calls = (await say("go")).filter(({ functionCall }) => functionCall);
+    expect(calls).toEqual([call({ globs: ["b"] }, NO_SIGNATURE)]);
+  });
+
   test("a call that Gemini could not parse is asked for again", async () => {
     const finishMessage = "Malformed function call: print(default_api.grep(globs=['a'";
     const { say, sent } = await through(

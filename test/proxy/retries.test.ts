@@ -246,8 +246,30 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
     expect([reply.id, ids, sent(1).previous_response_id]).toEqual(["r1", ["f10"], "before"]);
   });
 
-  test("where it is stored, never mixes the calls of two replies", async () => {
-    const steps = [{ calls: [PWD, REFUSED] }, { calls: [LS] }];
+  test("keeps the reasoning of a valid call that the model did not send again", async () => {
+    const steps = [[PWD, REFUSED], [LS]].map((calls) => ({ signed: true, calls }));
+    const { ids } = await ask(steps, { store: false });
+    expect([ids.slice(0, 2).sort(), ids.slice(2)]).toEqual([
+      ["rs0", "rs1"],
+      ["f00", "f10"],
+    ]);
+  });
+
+  test("where it is stored, a correction that comes alone takes its refused call's id", async () => {
+    const steps = [[PWD, REFUSED], [LS]].map((calls) => ({ signed: true, calls }));
+    const { proxy, reply, ids } = await ask(steps, { store: true });
+    expect([reply.id, ids]).toEqual(["r0", ["rs0", "f00", "f01"]]);
+    expect(reply.output.slice(1).map((call) => [call.call_id, call.arguments])).toEqual([
+      ["c00", PWD[1]],
+      ["c01", LS[1]],
+    ]);
+    await proxy.stop();
+    expect(proxy.events()).toMatchObject([{ action: "asked-again" }]);
+    expect(proxy.folder.json("stats").followUps).toMatchObject([{ recovered: 1 }]);
+  });
+
+  test("where it is stored, never adds the ids of another reply", async () => {
+    const steps = [{ calls: [PWD, REFUSED] }, { calls: [LS, bash("date")] }];
     const { proxy, reply, ids } = await ask(steps, { store: true });
     expect([reply.id, ids]).toEqual(["r0", ["f00", "f01"]]);
     await proxy.stop();

@@ -111,8 +111,10 @@ export const geminiApi: Api = {
       }),
     ),
   idOf,
-  blockFor: ({ id, name }, text, part) => ({
-    ...(isCall(part) ? part : NO_SIGNATURE),
+  blockFor: ({ id, name }, text, part, nowLeads) => ({
+    // Gemini signs only the first call of a reply, and rejects a history whose first is unsigned.
+    ...((nowLeads || !isCall(part)) && NO_SIGNATURE),
+    ...part,
     // Vertex has rejected an id in a history where it gave none.
     functionCall: { id: idOf(part)?.id ? id : undefined, name, args: new RawJson(text) },
   }),

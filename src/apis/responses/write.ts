@@ -57,7 +57,7 @@ export function numbered(events: readonly JsonObject[]): readonly JsonObject[] {
 export function rewriteWhole(
   response: JsonObject,
   plan: Rewrite,
-  more: JsonObject[] = [],
+  more = plan.moreReasoning,
 ): JsonObject {
   const cut = cutter(plan.keep);
   const items = listOf(response.output)
