@@ -71,7 +71,10 @@ export class ReplayRun {
   private count(ends: EndCounts, end: End): void {
     ends[end]++;
     this.writer.markBehind();
-    this.writing(() => this.writer.save(false));
+    this.writing(() => {
+      this.writer.steps.write();
+      this.writer.save(false, "throttled");
+    });
   }
 
   private writing<Result>(work: () => Result): Result {
