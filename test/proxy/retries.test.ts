@@ -171,6 +171,16 @@ describe("a Chat stream gives the official client one call", () => {
   });
 });
 
+test("a log's copy of a call is cut off if the stream after it was", () => {
+  const exchange = {
+    request: { input: "go", tools: openaiResponses.definitions([RUN_BASH]) },
+    output: [{ type: "function_call", call_id: "c00", name: LS[0], arguments: LS[1] }],
+    response: APIS.responses.write({ calls: [LS], cutOff: true }, 0, true),
+  };
+  const { calls } = scratch({ "log.jsonl": lines(exchange) }).json("check", "log.jsonl");
+  expect(calls).toMatchObject([{ outcome: "invalid", reason: "truncated" }]);
+});
+
 test("a retry that is rejected is said, and recorded", async () => {
   const { proxy, client } = await proxied([...chat({ calls: [REFUSED] }), 400]);
   await client.chat.completions.create(chatRequest());
