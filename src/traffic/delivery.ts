@@ -21,8 +21,10 @@ import { repairedText } from "./callRecorder";
 export interface Delivery {
   /** Those that count. */
   attempts: readonly Attempt[];
-  /** The one whose words and ending the agent gets. */
+  /** The last of those, whose ending the agent gets. */
   last: Attempt;
+  /** The one whose words and id it gets: the first, where the server keeps that, and else the last. */
+  shown: Attempt;
   calls: readonly JudgedCall[];
 }
 
@@ -32,7 +34,7 @@ export function deliveryOf(all: readonly Attempt[], last: Attempt): Delivery {
   const [first = last] = attempts;
   const calls = callsToDeliver(attempts);
   if (!last.isStored || calls.every((call) => last.calls.includes(call)))
-    return { attempts, last, calls };
+    return { attempts, last, shown: last, calls };
   // An agent that goes on from the server's copy can answer only the ids of one reply.
   const replaced = first.calls.filter((call) => !calls.includes(call));
   const corrected = calls.filter((call) => !first.calls.includes(call));
@@ -44,9 +46,10 @@ export function deliveryOf(all: readonly Attempt[], last: Attempt): Delivery {
         call.sent.id &&
         (!call.tool || isSameTool(call, corrected[at] ?? call)),
     );
-  if (!isOneForOne) return { attempts: [first], last: first, calls: callsToDeliver([first]) };
+  if (!isOneForOne)
+    return { attempts: [first], last: first, shown: first, calls: callsToDeliver([first]) };
   for (const [at, call] of corrected.entries()) call.inPlaceOf = replaced[at];
-  return { attempts, last: first, calls };
+  return { attempts, last, shown: first, calls };
 }
 
 /** The last attempt's calls, and each valid one before it that the model did not send again. */

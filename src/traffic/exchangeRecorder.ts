@@ -116,9 +116,7 @@ export class ExchangeRecorder {
     retries: readonly SentRetry[],
     delivered: Delivery | undefined,
   ): void {
-    const passed = delivered
-      ? [...delivered.calls, ...(delivered.attempts.at(-1)?.calls ?? [])]
-      : [];
+    const passed = delivered ? [...delivered.calls, ...delivered.last.calls] : [];
     const lost = attempts[retries.length]?.generation ? (attempts.at(-1)?.calls ?? []) : [];
     const actionOn = (call: JudgedCall): Action => {
       if (this.options.watch) return "watched";
@@ -132,19 +130,19 @@ export class ExchangeRecorder {
     const conversation = this.conversation();
     for (const [at, attempt] of attempts.entries()) {
       // An error counts as recovered from if a reply follows it.
-      const isRescued = attempt.generation && attempt === delivered?.last;
+      const isRescued = attempt.generation && attempt === delivered?.shown;
       if (isRescued && attempt.failure) this.recordError(attempt.failure);
       this.recordAttempt(conversation, attempt, actionOn, retries[at], at > 0);
       for (const failure of [!isRescued && attempt.failure, retries[at]?.failure])
         if (failure) this.recordError(failure);
     }
     if (!delivered) return void this.run.threads.fail(this.asked);
-    const { reply, summary } = delivered.last;
+    const { shown, last } = delivered;
     const calls = delivered.calls.map((judged) => judged.delivered ?? judged.sent);
-    const ending = summary.stop ? summary.ending : "unfinished";
+    const ending = last.summary.stop ? last.summary.ending : "unfinished";
     const isFinished = ending === "finished";
-    const turn = { is: "reply", answer: reply.answer, ending, isFinished } as const;
-    this.run.threads.answer(this.asked, turn, calls, nonEmpty(summary.id));
+    const turn = { is: "reply", answer: shown.reply.answer, ending, isFinished } as const;
+    this.run.threads.answer(this.asked, turn, calls, nonEmpty(shown.summary.id));
     // The attempts stand for it.
     this.asked.point.thread.entries = [];
   }

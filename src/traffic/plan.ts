@@ -7,14 +7,14 @@ import { blocksFor, type Delivery, needsStandIn } from "./delivery";
  * from the first, of whose text the agent has `passedText` characters. Undefined if nothing changes.
  */
 export function planFor(
-  { attempts, last, calls }: Delivery,
+  { attempts, last, shown, calls }: Delivery,
   passedText: number,
 ): { base: Attempt; plan: Rewrite } | undefined {
   const [first = last] = attempts;
   if (attempts.length === 1 && !needsRewriting(first)) return undefined;
   const { summary } = last;
   const isStream = first.received.text === undefined;
-  const base = isStream ? first : last;
+  const base = isStream ? first : shown;
   // A reply that broke off stays a failure, with no stand-in that the agent would go on from.
   const delivered = summary.stop ? calls : calls.filter((call) => !needsStandIn(call));
   const plan: Rewrite = {
@@ -22,15 +22,15 @@ export function planFor(
     keep: Infinity,
     moreText: "",
     moreReasoning: attempts
-      .filter((attempt) => attempt === last || calls.some((call) => attempt.calls.includes(call)))
+      .filter((attempt) => attempt === shown || calls.some((call) => attempt.calls.includes(call)))
       .flatMap((attempt) =>
-        attempt === base || last === first ? [] : (attempt.summary.reasoning ?? []),
+        attempt === base || shown === first ? [] : (attempt.summary.reasoning ?? []),
       ),
     stop: summary.stop,
     endsInCalls:
       summary.ending === "finished" &&
-      calls.some((call) => call.sent.inText || last.generation || !last.calls.includes(call)),
-    usage: last === first ? undefined : last.reply.usage,
+      calls.some((call) => call.sent.inText || shown.generation || !shown.calls.includes(call)),
+    usage: shown === first ? undefined : shown.reply.usage,
   };
   // What looked like a call may have been an example, and is then a part of the answer.
   if (
@@ -45,12 +45,12 @@ export function planFor(
     };
   }
 
-  const words = last.isOnlyText ? last.reply.answer : last.words;
-  const kept = base === last ? words : first.words;
+  const words = shown.isOnlyText ? shown.reply.answer : shown.words;
+  const kept = base === shown ? words : first.words;
   if (base.reply.answer !== kept) plan.keep = Math.max(passedText, kept.length);
-  if (base === last) return { base, plan };
-  plan.moreText = newText(kept, words, last.calls.length > 0 && !last.isOnlyText);
-  if (last.isStored) plan.stop = { ...plan.stop, id: summary.id };
+  if (base === shown) return { base, plan };
+  plan.moreText = newText(kept, words, shown.calls.length > 0 && !shown.isOnlyText);
+  if (shown.isStored) plan.stop = { ...plan.stop, id: shown.summary.id };
   return { base, plan };
 }
 

@@ -144,7 +144,7 @@ class Relay {
     );
     if (!last) return void recorder.record(attempts, retries, undefined);
     const delivery = deliveryOf(attempts, last);
-    if (!delivery.attempts.includes(last)) {
+    if (delivery.last !== last) {
       // What the retries brought is dropped, and so is no recovery.
       const tokens = retries.reduce((sum, retry) => sum + (retry.tokens ?? 0), 0) || undefined;
       [attempts, retries] = [[first], [{ tokens }]];

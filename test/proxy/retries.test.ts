@@ -278,6 +278,13 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
     expect(proxy.folder.json("stats").followUps).toMatchObject([{ recovered: 1 }]);
   });
 
+  test("where it is stored, a reply that was cut off ends as its correction did", async () => {
+    const steps = [{ calls: [PWD, ["run_bash", '{"comm']], cutOff: true }, { calls: [LS] }];
+    const { reply, ids } = await ask(steps, { store: true });
+    expect([ids, reply.output[1].arguments]).toEqual([["f00", "f01"], LS[1]]);
+    expect(reply).toMatchObject({ id: "r0", status: "completed", incomplete_details: null });
+  });
+
   test("where it is stored, never adds the ids of another reply", async () => {
     const steps = [{ calls: [PWD, REFUSED] }, { calls: [LS, bash("date")] }];
     const { proxy, reply, ids } = await ask(steps, { store: true });
