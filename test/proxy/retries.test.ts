@@ -223,14 +223,14 @@ test("a recovery counts though the system prompt holds the time of day", async (
 
 describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
   const tools = [{ type: "function", ...chatTool(RUN_BASH).function }];
-  async function ask(steps, more) {
+  async function ask(steps, more, edit = (body) => body) {
     const bodies = steps.map((step, turn) =>
       APIS.responses
         .write(step, turn, stream)
         .replaceAll('"rs"', `"rs${turn}"`)
         .replaceAll('"extra":"kept"', `"store":${more.store}`),
     );
-    const { proxy, client, sent } = await proxied(bodies);
+    const { proxy, client, sent } = await proxied(bodies.map(edit));
     const request = { model: "m", input: "go", tools, ...more };
     const reply = await (stream
       ? client.responses.stream(request).finalResponse()
@@ -283,6 +283,15 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
     const { reply, ids } = await ask(steps, { store: true });
     expect([ids, reply.output[1].arguments]).toEqual([["f00", "f01"], LS[1]]);
     expect(reply).toMatchObject({ id: "r0", status: "completed", incomplete_details: null });
+  });
+
+  test("where it is stored, a correction keeps its own namespace", async () => {
+    const steps = [{ calls: [PWD, ["shell ls?", "{}"]] }, { calls: [LS] }];
+    const grouped = [...tools, { type: "namespace", name: "shell", tools }];
+    const { reply } = await ask(steps, { store: true, tools: grouped }, (body) =>
+      body.replaceAll('"call_id":"c10"', '"call_id":"c10","namespace":"shell"'),
+    );
+    expect(reply.output[1]).toMatchObject({ call_id: "c01", namespace: "shell", name: LS[0] });
   });
 
   test("where it is stored, never adds the ids of another reply", async () => {

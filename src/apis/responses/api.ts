@@ -100,13 +100,15 @@ export const responsesApi: Api = {
   closingEvents,
   summarize,
   idOf,
-  blockFor: ({ id, name }, text, block) => ({
+  blockFor: ({ id, name, namespace }, text, block) => ({
     id: `fc_${id}`,
     ...block,
     type: "function_call",
     status: "completed",
     call_id: id,
     name,
+    // The block may be that of the refused call whose id it takes.
+    namespace,
     arguments: text,
   }),
   rewriteWhole,
