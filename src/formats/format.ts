@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, nonEmpty, type Path } from "../core/json";
+import { isObject, type JsonObject, nonEmpty, type Path, valueAt } from "../core/json";
 import { readInputSchema } from "../core/schema/source";
 import type { ToolCall } from "../core/types";
 import type { Ending } from "./endings";
@@ -224,6 +224,18 @@ export function call(
   return typeof name === "string"
     ? { is: "call", call: { id: nonEmpty(id), name, ...rest } }
     : undefined;
+}
+
+/** The call whose name and arguments stand at these places of its object. */
+export function callAt(
+  id: unknown,
+  node: unknown,
+  nameAt: Path,
+  argumentsAt: Path,
+  more?: Omit<ReadCall, "id" | "name">,
+): Match | undefined {
+  const sent = valueAt(node, argumentsAt);
+  return call(id, valueAt(node, nameAt), { arguments: sent, argumentsAt, nameAt, ...more });
 }
 
 /** For an API that sends parsed input, where a string is one more layer of encoding. */

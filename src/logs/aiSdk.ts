@@ -1,7 +1,7 @@
 import type { JsonObject } from "../core/json";
 import { isObject } from "../core/json";
 import type { Format, Match } from "../formats/format";
-import { call, OPAQUE } from "../formats/format";
+import { callAt, OPAQUE } from "../formats/format";
 
 export const aiSdkLog: Format = {
   detect: /"tool-call"/,
@@ -19,9 +19,5 @@ export function readAiSdkCall(part: JsonObject): Match | undefined {
   if (part.providerExecuted === true) return OPAQUE;
   // Before version 5, `input` was `args`.
   const key = "args" in part ? "args" : "input";
-  return call(part.toolCallId, part.toolName, {
-    arguments: part[key],
-    argumentsAt: [key],
-    nameAt: ["toolName"],
-  });
+  return callAt(part.toolCallId, part, ["toolName"], [key]);
 }

@@ -3,7 +3,7 @@ import { contentText } from "../formats/content";
 import { endingOf } from "../formats/endings";
 import type { Exchange } from "../formats/exchange";
 import type { Format, LoggedTurn, Match, Part, Site } from "../formats/format";
-import { below, call, OPAQUE } from "../formats/format";
+import { below, callAt, OPAQUE } from "../formats/format";
 import type { Message, Words } from "../formats/messages";
 import { marked, unmarked } from "../formats/results";
 import { taskIn } from "../formats/task";
@@ -47,8 +47,7 @@ const RAW = ["extra", "raw_arguments"];
 
 function readCall(item: JsonObject): Match | undefined {
   const argumentsAt = typeof valueAt(item, RAW) === "string" ? RAW : ["arguments"];
-  const rest = { arguments: valueAt(item, argumentsAt), argumentsAt, nameAt: ["function_name"] };
-  return call(item.tool_call_id, item.function_name, rest);
+  return callAt(item.tool_call_id, item, ["function_name"], argumentsAt);
 }
 
 function readTrajectory(

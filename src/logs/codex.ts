@@ -2,7 +2,7 @@ import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../core/js
 import { textOfBlocks } from "../formats/blocks";
 import { endCall, endingOf } from "../formats/endings";
 import type { Format, Match } from "../formats/format";
-import { call, OPAQUE } from "../formats/format";
+import { callAt, OPAQUE } from "../formats/format";
 import { messagesIn, wordsIn } from "../formats/messages";
 import type { ToolOutput } from "../formats/results";
 import { tokensOf } from "../formats/usage";
@@ -65,12 +65,10 @@ function withRefusals(output: ToolOutput): ToolOutput {
   return REFUSAL.test(output.text) ? { ...output, result: "failed", isInferred: true } : output;
 }
 
-function readFreeText({ call_id, name, namespace, input, status }: JsonObject): Match | undefined {
-  const match = call(call_id, name, {
+function readFreeText(item: JsonObject): Match | undefined {
+  const { call_id: id, namespace, status } = item;
+  const match = callAt(id, item, ["name"], ["input"], {
     namespace: nonEmpty(namespace),
-    arguments: input,
-    argumentsAt: ["input"],
-    nameAt: ["name"],
     freeText: true,
   });
   if (status === "incomplete" && match?.is === "call") endCall(match.call, endingOf(status));

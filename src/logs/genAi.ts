@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, nonEmpty } from "../core/json";
 import { endCalls, endingOf } from "../formats/endings";
 import type { Format, Match } from "../formats/format";
-import { call, OPAQUE } from "../formats/format";
+import { callAt, OPAQUE } from "../formats/format";
 
 export const PARSED_BY_TRACER =
   "The tracing library logs the parsed arguments, which a framework may have changed.";
@@ -16,13 +16,9 @@ export const genAiLog: Format = {
   ],
 };
 
-function readCall({ id, name, arguments: sent }: JsonObject): Match | undefined {
-  return call(id, name, {
-    arguments: sent,
-    argumentsAt: ["arguments"],
-    nameAt: ["name"],
-    asLogged: typeof sent === "string" ? undefined : PARSED_BY_TRACER,
-  });
+function readCall(part: JsonObject): Match | undefined {
+  const asLogged = typeof part.arguments === "string" ? undefined : PARSED_BY_TRACER;
+  return callAt(part.id, part, ["name"], ["arguments"], { asLogged });
 }
 
 function readReply({ parts, finish_reason }: JsonObject): Match | undefined {

@@ -2,7 +2,7 @@ import { isCutOff } from "../core/cutOff";
 import { isObject, type JsonObject, nonEmpty } from "../core/json";
 import { decoded, holdsRequest } from "../formats/envelope";
 import type { Format } from "../formats/format";
-import { call, definition, type Match, OPAQUE, schemaless } from "../formats/format";
+import { callAt, definition, type Match, OPAQUE, schemaless } from "../formats/format";
 
 /** Where pydantic-ai's `ToolDefinition` has its schema. */
 const PYDANTIC_AI = "parameters_json_schema";
@@ -41,10 +41,7 @@ function readPlainCall(node: JsonObject, parentKey: string): Match | undefined {
   // This is only the old copy of a call in `tool_calls`.
   if (parentKey === "function_call") return OPAQUE;
   const key = typeof node.tool === "string" ? "tool" : "name";
-  return call(node.id, node[key], {
-    arguments: node.arguments,
-    argumentsAt: ["arguments"],
-    nameAt: [key],
+  return callAt(node.id, node, [key], ["arguments"], {
     namespace: nonEmpty(node.namespace),
     truncated: node.truncated === true,
     cutOff: isCutOff(node.cutOff) ? node.cutOff : undefined,

@@ -2,7 +2,7 @@ import { isObject, type JsonObject, listOf, nonEmpty, type Path, valueAt } from 
 import { textOfBlocks } from "../formats/blocks";
 import { type Ending, endingOf } from "../formats/endings";
 import type { Format, Match, Part, ReplyText } from "../formats/format";
-import { call, OPAQUE } from "../formats/format";
+import { call, callAt, OPAQUE } from "../formats/format";
 
 const AS_LOGGED = "LangChain parses arguments leniently, and kept no raw copy of these.";
 
@@ -72,16 +72,11 @@ function copyOf(
   inner: Path,
   key: string,
 ): { id: unknown; name: unknown; at: Path; match: Match | undefined } {
-  const [nameAt, argumentsAt] = [
-    [...inner, "name"],
-    [...inner, key],
-  ];
-  const [name, sent] = [valueAt(item, nameAt), valueAt(item, argumentsAt)];
-  const match =
-    typeof sent === "string"
-      ? call(item.id, name, { arguments: sent, argumentsAt, nameAt })
-      : undefined;
-  return { id: item.id, name, at, match };
+  const nameAt = [...inner, "name"];
+  const argumentsAt = [...inner, key];
+  const isText = typeof valueAt(item, argumentsAt) === "string";
+  const match = isText ? callAt(item.id, item, nameAt, argumentsAt) : undefined;
+  return { id: item.id, name: valueAt(item, nameAt), at, match };
 }
 
 /** Among `invalid_tool_calls`, `args` is the text that did not parse, and there may be no name. */

@@ -2,7 +2,7 @@ import { isObject, type JsonObject, listOf, nonEmpty } from "../core/json";
 import { blockReply } from "../formats/blocks";
 import { endingOf, endingOfError } from "../formats/endings";
 import type { Format, Match } from "../formats/format";
-import { call, OPAQUE } from "../formats/format";
+import { call, callAt, OPAQUE } from "../formats/format";
 import { messagesIn } from "../formats/messages";
 import { tokensOf } from "../formats/usage";
 import { matchIn, type SessionReader, unlessStopped } from "./session";
@@ -48,13 +48,11 @@ export const piSession: SessionReader = (record, found, session) => {
 };
 
 /** For arguments that do not parse, pi logs `{}` and an error that quotes them. */
-function readCall({ id, name, arguments: parsed, argumentsError }: JsonObject): Match | undefined {
+function readCall(block: JsonObject): Match | undefined {
+  const { id, name, argumentsError } = block;
   const nameAt = ["name"];
   const error = nonEmpty(argumentsError);
-  if (error === undefined) {
-    const argumentsAt = ["arguments"];
-    return call(id, name, { arguments: parsed, argumentsAt, nameAt, asLogged: AS_LOGGED });
-  }
+  if (error === undefined) return callAt(id, block, nameAt, ["arguments"], { asLogged: AS_LOGGED });
   const at = error.indexOf(QUOTE);
   if (at >= 0) return call(id, name, { arguments: error.slice(at + QUOTE.length), nameAt });
   return call(id, name, { nameAt, rejection: { reason: "invalid-json", error } });

@@ -2,7 +2,7 @@ import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core
 import { textOfBlocks } from "../../formats/blocks";
 import { endCalls } from "../../formats/endings";
 import type { Format } from "../../formats/format";
-import { call, definition, type Match, OPAQUE, schemaless } from "../../formats/format";
+import { callAt, definition, type Match, OPAQUE, schemaless } from "../../formats/format";
 import { CALL_MARKUP } from "../../formats/templates/textCalls";
 import { joinOllamaStream } from "../ollama/stream";
 import { endingOfChoice, joinChatStream, REASONING_KEYS, wordsOf } from "./stream";
@@ -13,10 +13,7 @@ export const chatFormat: Format = {
     { on: ["function"], read: readFunction },
     {
       on: ["function_call"],
-      read: ({ function_call: legacy, tool_calls }) =>
-        isObject(legacy) && "arguments" in legacy && legacy.name && listOf(tool_calls).length === 0
-          ? functionCall(undefined, legacy, "function_call")
-          : undefined,
+      read: readLegacyCall,
     },
     {
       on: ["type=custom"],
@@ -111,7 +108,9 @@ function readFunction(node: JsonObject, key: string): Match | undefined {
     "arguments" in inner ||
     key === "tool_calls" ||
     (node.type === "function" && "id" in node && key !== "tools" && !("parameters" in inner));
-  const match = isCall ? functionCall(node.id, inner, "function") : undefined;
+  const match = isCall
+    ? callAt(node.id, node, ["function", "name"], ["function", "arguments"])
+    : undefined;
   // Workflow files have such steps too, so it counts only once its tool is defined.
   const isBare =
     !("id" in node || "type" in node) &&
@@ -123,10 +122,9 @@ function readFunction(node: JsonObject, key: string): Match | undefined {
   return isDefinition ? definition(inner, inner.parameters, ["function", "parameters"]) : undefined;
 }
 
-function functionCall(id: unknown, inner: JsonObject, key: string): Match | undefined {
-  return call(id, inner.name, {
-    arguments: inner.arguments,
-    argumentsAt: [key, "arguments"],
-    nameAt: [key, "name"],
-  });
+function readLegacyCall(message: JsonObject): Match | undefined {
+  const { function_call: legacy, tool_calls } = message;
+  return isObject(legacy) && "arguments" in legacy && legacy.name && listOf(tool_calls).length === 0
+    ? callAt(undefined, message, ["function_call", "name"], ["function_call", "arguments"])
+    : undefined;
 }

@@ -2,7 +2,7 @@ import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../../core
 import type { Ending } from "../../formats/endings";
 import { endCalls, endingOf } from "../../formats/endings";
 import type { Joined, ReplyText, Site, StreamJoiner } from "../../formats/format";
-import { below, call, callsAmong } from "../../formats/format";
+import { below, callAt, callsAmong } from "../../formats/format";
 import { wordsOf } from "../chat/stream";
 
 /** Each chunk has a message with whole calls or a piece of the text, and the last says how it ended. */
@@ -37,12 +37,8 @@ export function joinOllamaStream(): StreamJoiner {
       const model = nonEmpty(chunk.model);
       addWords(message, model, below(site(), "message"));
       for (const [at, entry] of listOf(message.tool_calls).entries()) {
-        const match = call(valueAt(entry, ["id"]), valueAt(entry, ["function", "name"]), {
-          arguments: valueAt(entry, ["function", "arguments"]),
-          argumentsAt: ["function", "arguments"],
-          nameAt: ["function", "name"],
-          model,
-        });
+        const id = valueAt(entry, ["id"]);
+        const match = callAt(id, entry, ["function", "name"], ["function", "arguments"], { model });
         if (match) calls.push({ match, site: below(site(), "message", "tool_calls", at) });
       }
       return chunk.done ? finish(endingOf(chunk.done_reason)) : [];
