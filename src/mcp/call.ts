@@ -1,8 +1,7 @@
-import type { Node } from "jsonc-parser";
 import { type JsonObject, valueAt } from "../core/json";
+import { spanOf } from "../core/jsonText";
 import { repairText } from "../core/repairs/asText";
 import type { AppliedRepair } from "../core/verdict";
-import { childOf, JsonRecord } from "../json/record";
 
 /** A `tools/call` request as it was written, so that what is not repaired stays byte for byte. */
 export class McpCall {
@@ -10,15 +9,15 @@ export class McpCall {
   readonly arguments: string;
   /** The text of the id. */
   readonly id: string;
-  private readonly argumentsAt: TextSpan | undefined;
+  private readonly argumentsAt: [start: number, end: number];
 
   constructor(
     private readonly line: string,
     private readonly request: JsonObject,
   ) {
     this.argumentsAt = spanOf(line, ["params", "arguments"]);
-    this.arguments = line.slice(...(this.argumentsAt ?? [0, 0]));
-    this.id = line.slice(...(spanOf(line, ["id"]) ?? [0, 0]));
+    this.arguments = line.slice(...this.argumentsAt);
+    this.id = line.slice(...spanOf(line, ["id"]));
   }
 
   /** A call that asks for a task expects one in answer, which only the server can start. */
@@ -27,7 +26,7 @@ export class McpCall {
   }
 
   repaired(repairs: readonly AppliedRepair[]): string {
-    if (!this.argumentsAt) return this.line;
+    if (this.arguments === "") return this.line;
     const [start, end] = this.argumentsAt;
     // JSON that came out of a string may hold line ends and half characters, and a line may not.
     const text = repairText(this.arguments, repairs)
@@ -37,10 +36,8 @@ export class McpCall {
   }
 
   refusal(message: string): string {
-    // A request names its protocol version from the revision on which a result names its type.
-    const version = valueAt(this.request, ["params", "_meta", `${META}protocolVersion`]);
     const result = {
-      ...(version !== undefined && { resultType: "complete" }),
+      ...(isNewest(this.request) && { resultType: "complete" }),
       content: [{ type: "text", text: message }],
       isError: true,
     };
@@ -50,10 +47,7 @@ export class McpCall {
 
 export const META = "io.modelcontextprotocol/";
 
-type TextSpan = [start: number, end: number];
-
-function spanOf(line: string, keys: readonly string[]): TextSpan | undefined {
-  let node: Node | undefined = new JsonRecord(line, undefined, 0).nodeAt([]);
-  for (const key of keys) node = node && childOf(node, key);
-  return node && [node.offset, node.offset + node.length];
+/** A request names its protocol version from the revision on which a result names its type. */
+export function isNewest(request: JsonObject): boolean {
+  return valueAt(request, ["params", "_meta", `${META}protocolVersion`]) !== undefined;
 }

@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject, parseJson, valueAt } from "../core/json";
-import { META } from "./call";
+import { isNewest } from "./call";
 import {
   type HttpTarget,
   httpFailure,
@@ -130,10 +130,6 @@ export class HttpServer implements Server {
     }
     if (this.from.writable) this.from.write(`${unmarkNumbers(JSON.stringify(message))}\n`);
   }
-}
-
-function isNewest(request: JsonObject): boolean {
-  return valueAt(request, ["params", "_meta", `${META}protocolVersion`]) !== undefined;
 }
 
 /** A schema may ask for an argument in a header too, which a client over standard input never sends. */
