@@ -38,22 +38,27 @@ export function jsonCall(cursor: TextCursor, start: number, name: TextSlice, jso
 export function skipJson(cursor: TextCursor): Span | undefined {
   if (!cursor.sees(OPENS)) return undefined;
   const start = cursor.next();
+  return skipBrackets(cursor, STRUCTURE) ? [start, cursor.at] : undefined;
+}
+
+/** Moves past the bracket or quote that pairs with the next. `marks` finds those that count. */
+export function skipBrackets(cursor: TextCursor, marks: RegExp): boolean {
   let depth = 0;
   do {
-    const mark = cursor.find(STRUCTURE)?.[0];
-    if (mark === undefined) return undefined;
+    const mark = cursor.find(marks)?.[0];
+    if (mark === undefined) return false;
     if (mark === "<") {
       // Outside a string, this is the template's next tag.
       cursor.at--;
-      return undefined;
+      return false;
     }
     if (mark === '"' || mark === "'") {
-      if (!skipString(cursor, mark)) return undefined;
+      if (!skipString(cursor, mark)) return false;
     } else {
-      depth += mark === "{" || mark === "[" ? 1 : -1;
+      depth += "([{".includes(mark) ? 1 : -1;
     }
   } while (depth > 0);
-  return [start, cursor.at];
+  return true;
 }
 
 /** From just after the opening quote to just after the closing one. */

@@ -1,5 +1,5 @@
 import { TextCursor } from "./cursor";
-import { skipString } from "./jsonArguments";
+import { skipBrackets } from "./jsonArguments";
 import { isOffered, type OfferedTools } from "./template";
 import { expectedInput } from "./typedValue";
 
@@ -56,6 +56,8 @@ function elementEnding(text: string, tools: OfferedTools): OtherCall | undefined
   return isCall ? { name, start } : undefined;
 }
 
+const BRACKETS = /[()[\]{}"']/g;
+
 /** `name(a=1)` or `name {…}` at a line's start, or after a label such as `[Calling tool:`. */
 const FUNCTION =
   /(?:^[ \t]{0,8}(?:\[?(?:[a-z_]{1,12} )?(?:tool|call|func|action)[\w ]{0,16}:? ?|\[|print\(|await )?|\bcall:|\bfunctions\.|[:.] )(?:\w{1,20}[.:])??([\w-]{1,128})(?::\d{1,4})?(?:\.call)?(?:\]|:| with \w{1,12}:?)?\s?(?=\(\s{0,16}(?:\w{1,64} ?[=:]|[{"')])|\{)/gim;
@@ -64,7 +66,7 @@ function functionEnding(text: string, tools: OfferedTools): OtherCall | undefine
   const cursor = new TextCursor(text, 0);
   for (let match = cursor.find(FUNCTION); match; match = cursor.find(FUNCTION)) {
     const name = match[1] ?? "";
-    if (!isOffered(name, tools) || !skipBrackets(cursor)) continue;
+    if (!isOffered(name, tools) || !skipBrackets(cursor, BRACKETS)) continue;
     cursor.take(/[)\];]{1,4}/y);
     if (cursor.atEnd()) return { name, start: match.index };
   }
@@ -79,7 +81,7 @@ function objectEnding(text: string, tools: OfferedTools): OtherCall | undefined 
   const cursor = new TextCursor(text, 0);
   const begins = /(?=[{[]\s{0,16}["'{])/g;
   for (let match = cursor.find(begins); match; match = cursor.find(begins)) {
-    if (skipBrackets(cursor)) cursor.take(/[}\];]{1,4}/y);
+    if (skipBrackets(cursor, BRACKETS)) cursor.take(/[}\];]{1,4}/y);
     if (!cursor.atEnd()) continue;
     const json = text.slice(match.index);
     const isDefinition = /"(?:properties|inputSchema|input_schema)" ?:/.test(json);
@@ -118,20 +120,6 @@ function offeredName(text: string, pattern: RegExp, tools: OfferedTools): OtherC
     if (match[1] && isOffered(match[1], tools)) return { name: match[1], start: match.index };
   }
   return undefined;
-}
-
-function skipBrackets(cursor: TextCursor): boolean {
-  let depth = 0;
-  do {
-    const mark = cursor.find(/[()[\]{}"']/g)?.[0];
-    if (mark === undefined) return false;
-    if (mark === '"' || mark === "'") {
-      skipString(cursor, mark);
-    } else {
-      depth += "([{".includes(mark) ? 1 : -1;
-    }
-  } while (depth > 0);
-  return true;
 }
 
 function paragraphStart(text: string): number {
