@@ -89,10 +89,14 @@ export class Attempt {
     });
   }
 
+  get isStream(): boolean {
+    return this.received.text === undefined;
+  }
+
   /** The whole reply, or the list of its stream's events. */
   get asReceived(): object {
-    const { events, text } = this.received;
-    return text === undefined ? events : (events[0] ?? {});
+    const { events } = this.received;
+    return this.isStream ? events : (events[0] ?? {});
   }
 
   /** The host that a router says has served it. */

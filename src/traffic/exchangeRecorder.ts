@@ -214,7 +214,7 @@ export class ExchangeRecorder {
       run.addExchange({
         isRetry: isRetry || undefined,
         request: { model: request.model, ...withoutKeys(attempt.request.body) },
-        response: body ?? (attempt.received.text === undefined ? response : response[0]),
+        response: body ?? (attempt.isStream ? response : response[0]),
       });
     }
   }

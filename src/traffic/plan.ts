@@ -13,8 +13,7 @@ export function planFor(
   const [first = last] = attempts;
   if (attempts.length === 1 && !needsRewriting(first)) return undefined;
   const { summary } = last;
-  const isStream = first.received.text === undefined;
-  const base = isStream ? first : shown;
+  const base = first.isStream ? first : shown;
   // A reply that broke off stays a failure, with no stand-in that the agent would go on from.
   const delivered = summary.stop ? calls : calls.filter((call) => !needsStandIn(call));
   const plan: Rewrite = {

@@ -114,7 +114,7 @@ class Relay {
   async rescue(first: Attempt, rejection: Rejection): Promise<void> {
     const text = await this.replacementFor(first).catch((error) => this.passUnchecked(error));
     if (text === undefined) return rejection.passOn(this.connection);
-    const isStream = first.received.text === undefined;
+    const { isStream } = first;
     const { contentType, lastFrame = "" } = this.request.api.framing;
     rejection.reply.begin(isStream ? contentType : "application/json");
     await this.outlet.write(isStream ? text + lastFrame : text);
@@ -153,7 +153,7 @@ class Relay {
     const { api } = request;
     const rewritten =
       planned &&
-      (received.text === undefined
+      (first.isStream
         ? api
             .rewriteTail(received.events, outlet.passed.events, planned.plan)
             .map((event) => frameFor(api.framing, event))
@@ -176,7 +176,7 @@ class Relay {
     ) {
       // If the agent has hung up, the retry is cancelled.
       await this.outlet.release()?.catch(() => {});
-      const { retry, next } = await this.askAgain(last.retry(), first.received.text === undefined);
+      const { retry, next } = await this.askAgain(last.retry(), first.isStream);
       retries.push(retry);
       if (!next) break;
       attempts.push(next);
@@ -212,9 +212,8 @@ class Relay {
     }
     if (!attempt) return { retry: {} };
     const { stop, canRewrite, canRetry } = attempt.summary;
-    const hasSameForm = (attempt.received.text === undefined) === isStream;
     // A stream that has begun cannot take on a second signature.
-    const fits = hasSameForm && stop && canRewrite && (!isStream || canRetry);
+    const fits = attempt.isStream === isStream && stop && canRewrite && (!isStream || canRetry);
     const tokens = tokensOf(attempt.reply.usage);
     return fits
       ? { retry: { tokens }, next: attempt }
