@@ -63,7 +63,7 @@ export interface ApiVersion {
 export interface Received {
   events: JsonObject[];
   text: string | undefined;
-  /** The JSON of a stream's events that may hold a call. */
+  /** The JSON of the body, or of those of a stream's events that may hold a call. */
   callTexts?: string[];
   /** The stream came to its last frame, and did not just stop. */
   isOver?: boolean;

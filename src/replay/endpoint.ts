@@ -32,8 +32,6 @@ const MAX_TRIES = { busy: 5, gateway: 2 };
 const MAX_WAIT_MS = 120_000;
 const BROKEN_OFF = ["ECONNRESET", "EPIPE"];
 
-const SILENT_LISTENER = { onFrame() {}, onProgress: () => undefined, pass: () => undefined };
-
 /** A model's base URL with the key for it, which goes nowhere else. */
 export class Endpoint {
   private readonly upstream: Upstream;
@@ -124,7 +122,7 @@ export class Endpoint {
         const isPlain = reply.headers["content-type"]?.startsWith("text/plain");
         return this.failure(request, reply, parseJson(text) ?? (isPlain && text));
       }
-      const { received } = await receive(request, chunks, SILENT_LISTENER);
+      const { received } = await receive(request, chunks);
       // A router reports its provider's error with status 200.
       const error = received?.events
         .flatMap((event) => [event, choiceOf(event)])

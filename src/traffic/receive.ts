@@ -6,11 +6,11 @@ import { type Body, MAX_BODY_BYTES } from "./transport";
 
 /** Whoever gets a reply's bytes as they are read. Each byte is in one frame, or in `pass`, or in what is `kept`. */
 export interface Listener {
-  onFrame(frame: Frame, flow: Flow): void;
+  onFrame?(frame: Frame, flow: Flow): void;
   /** After each piece of a stream. */
-  onProgress(): Promise<void> | undefined;
+  onProgress?(): Promise<void> | undefined;
   /** White space, which some servers send while a whole reply is on its way. */
-  pass(bytes: Uint8Array): Promise<void> | undefined;
+  pass?(bytes: Uint8Array): Promise<void> | undefined;
 }
 
 export interface Reception {
@@ -27,7 +27,7 @@ const [MAX_EVENTS, EVENT_BYTES] = [500_000, 400];
 export async function receive(
   request: ModelRequest,
   body: Body,
-  listener: Listener,
+  listener: Listener = {},
 ): Promise<Reception> {
   const { api } = request;
   const isLines = api.framing === JSON_LINES && request.isStream;
@@ -39,7 +39,7 @@ export async function receive(
     // Gemini streams one long list to a client that does not ask for events.
     if (first === "[".charCodeAt(0)) return { received: undefined, kept: Buffer.from(bytes) };
     if (first !== undefined) return receiveStream(api, bytes, body, listener);
-    await listener.pass(bytes);
+    await listener.pass?.(bytes);
   }
   return { received: undefined, kept: Buffer.alloc(0) };
 }
@@ -48,7 +48,8 @@ async function receiveWhole(first: Uint8Array, body: Body): Promise<Reception> {
   const { bytes, isWhole } = await readUpToLimit(body, first);
   const text = isWhole ? bytes.toString() : "";
   const reply = parseJson(text);
-  return { received: isObject(reply) ? { events: [reply], text } : undefined, kept: bytes };
+  const received = isObject(reply) ? { events: [reply], text, callTexts: [text] } : undefined;
+  return { received, kept: bytes };
 }
 
 export async function readUpToLimit(
@@ -88,7 +89,7 @@ async function receiveStream(
     if (frame.is === "event" && flow !== "now" && typeof flow === "string")
       callTexts.push(frame.json);
     isOver ||= flow === "last";
-    listener.onFrame(frame, flow);
+    listener.onFrame?.(frame, flow);
   };
 
   for (
@@ -110,7 +111,7 @@ async function receiveStream(
         isReadable && isOver ? { events, text: undefined, callTexts, isOver } : undefined;
       return { received, kept: Buffer.from(frames.rest().raw) };
     }
-    await listener.onProgress();
+    await listener.onProgress?.();
   }
   take(frames.rest());
   return {

@@ -227,7 +227,6 @@ class Relay {
   ): Promise<Attempt | undefined> {
     const { outlet, connection, options, hasBegun } = this;
     const reading = await receive(request, body, {
-      onFrame: () => {},
       onProgress: () => outlet.showProgress(),
       pass: (bytes) => (isStream || !hasBegun ? undefined : connection.write(bytes)),
     }).catch(() => undefined);

@@ -102,8 +102,8 @@ export const geminiApi: Api = {
   }),
   closingEvents: ([first], empty) => [first ? { ...empty, responseId: first.responseId } : empty],
   summarize,
-  exactArguments: ({ text, callTexts = [] }) =>
-    (text === undefined ? callTexts : [text]).flatMap((json) =>
+  exactArguments: ({ callTexts = [] }) =>
+    callTexts.flatMap((json) =>
       partsOf(JSON.parse(json)).flatMap((part, at) => {
         const place = ["candidates", 0, "content", "parts", at, "functionCall", "args"];
         const comesInPieces = valueAt(part, ["functionCall", "willContinue"]);

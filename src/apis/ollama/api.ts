@@ -47,8 +47,8 @@ export const ollamaApi: Api = {
   }),
   closingEvents: (_events, empty) => [empty],
   summarize,
-  exactArguments: ({ text, callTexts = [] }) =>
-    (text === undefined ? callTexts : [text]).flatMap((json) =>
+  exactArguments: ({ callTexts = [] }) =>
+    callTexts.flatMap((json) =>
       callsOf(JSON.parse(json)).map((_call, at) =>
         textAt(json, ["message", "tool_calls", at, "function", "arguments"]),
       ),
