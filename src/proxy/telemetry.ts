@@ -1,17 +1,9 @@
 import type { Tracer } from "../runs/spans/tracer";
 import { plainName } from "../runs/spans/withoutText";
+import type { Counted } from "../traffic/runLog";
 import type { Protocol } from "./otlp";
 
 type Warn = (message: string) => void;
-
-/** One call, without its arguments. */
-export interface Counted {
-  model: string;
-  provider: string;
-  tool: string;
-  outcome: string;
-  action: string;
-}
 
 const MAX_LABEL = 128;
 

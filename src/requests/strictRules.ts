@@ -6,7 +6,7 @@ import { isOfType, looser, type ToolRule, toolRule } from "./toolRule";
 // What a tool with "strict": true may not have. From "Supported schemas" in OpenAI's guide to structured
 // outputs, and from the schema rules in Anthropic's.
 
-export const OPENAI_FORMATS = [
+const OPENAI_FORMATS = [
   ...["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"],
 ];
 export const ANTHROPIC_FORMATS = [...OPENAI_FORMATS, "uri"];

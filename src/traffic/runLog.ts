@@ -16,6 +16,9 @@ export interface Caller {
   model?: string;
 }
 
+/** One call, without its arguments. */
+export type Counted = Record<"model" | "provider" | "tool" | "outcome" | "action", string>;
+
 interface RunLogOptions {
   /** Without it, each detail line goes to standard error. */
   runsFolder: string | undefined;
@@ -28,7 +31,7 @@ interface RunLogOptions {
   salt?: string;
   /** While it says so, nothing is recorded. */
   isDiskFull?(): boolean;
-  onCall?(call: Record<"model" | "provider" | "tool" | "outcome" | "action", string>): void;
+  onCall?(call: Counted): void;
   onRetry?(retry: Retry): void;
 }
 

@@ -6,7 +6,6 @@ import { endOfText, type Fence, type Passage, type Stretch } from "./textEnd";
 import { LOOKBEHIND, placeAfter, START, tokenAt, unfinishedAt } from "./tokens";
 
 export { CALL_MARKUP } from "./markup";
-export type { OfferedTools, Span, TextCall } from "./template";
 
 export type TextCalls =
   /** No call, or one in the middle of prose, in inline code, or in a fence beside prose. */
