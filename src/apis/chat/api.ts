@@ -20,6 +20,7 @@ import {
   idOf,
   isMessage,
   messageOf,
+  namesRole,
   rewriteTail,
   rewriteWhole,
 } from "./write";
@@ -146,10 +147,6 @@ function summarize({ blocks }: Reply, { events, text, isOver }: Received): Summa
       !callBlocks.every((block) => block.id && hasTextArguments(block)) ||
       (callBlocks.length > 0 && (!last || (!isWhole && !events.some(namesRole)))),
   };
-}
-
-function namesRole(event: JsonObject): boolean {
-  return Boolean(messageOf(choiceOf(event)).role);
 }
 
 /** As routers pass on Anthropic's, Gemini's and OpenAI's reasoning. */

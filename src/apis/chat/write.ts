@@ -63,6 +63,10 @@ export function messageOf({ message, delta }: JsonObject): JsonObject {
   return isObject(message) ? message : isObject(delta) ? delta : {};
 }
 
+export function namesRole(event: JsonObject): boolean {
+  return Boolean(messageOf(choiceOf(event)).role);
+}
+
 export function rewriteWhole(reply: JsonObject, plan: Rewrite): JsonObject {
   const choice = choiceOf(reply);
   const { tool_calls: _sent, ...message } = messageOf(choice);
@@ -98,9 +102,7 @@ export function rewriteTail(
     ...plan.callBlocks.map((block, index) => ({ tool_calls: [{ index, ...block }] })),
   ].map(chunkOf);
   // OpenAI's client throws on a reply that never names its role.
-  if (!events.some((event) => messageOf(choiceOf(event)).role)) {
-    added.unshift(chunkOf({ role: "assistant" }));
-  }
+  if (!events.some(namesRole)) added.unshift(chunkOf({ role: "assistant" }));
   const lastUsage = events.findLast(({ usage }) => usage);
   const tail: JsonObject[] = [];
   for (const [at, event] of events.entries()) {

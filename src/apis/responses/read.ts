@@ -15,7 +15,7 @@ import {
   type StreamJoiner,
 } from "../../formats/format";
 
-const ENDINGS = ["response.completed", "response.incomplete", "response.failed"];
+export const ENDINGS = ["response.completed", "response.incomplete", "response.failed"];
 const EVENTS = [
   "response.created",
   "response.output_item.added",

@@ -5,13 +5,9 @@ import type { Rewrite } from "../api";
 import { textFor, withCalls, withProse } from "../history";
 import type { Reply } from "../reply";
 import { cutter, fillPlaces } from "../rewrite";
+import { ENDINGS } from "./read";
 
-export const LAST = new Set<unknown>([
-  "response.completed",
-  "response.incomplete",
-  "response.failed",
-  "error",
-]);
+export const LAST = new Set<unknown>([...ENDINGS, "error"]);
 export const TEXT_DELTA = "response.output_text.delta";
 const PIECE_OF_CALL = /^response\.(function_call_arguments|custom_tool_call_input)\./;
 
