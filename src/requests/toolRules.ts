@@ -21,6 +21,12 @@ const UNIONS = ["allOf", "anyOf", "oneOf"];
 const GRAMMAR_ESCAPES = /\\[\\"nrtxu[\]]/g;
 const MAX_GRAMMAR_REPEATS = 2000;
 
+const NO_OBJECT = {
+  problem: 'The schema must have "type": "object" at its root.',
+  change: "Added that.",
+  quickFix: 'Add "type": "object"',
+};
+
 /** In the order in which they are mended, since one mend can bring about the next rule's fault. */
 export const TOOL_RULES: readonly ToolRule[] = [
   // The `name` of FunctionDefinition in OpenAI's SDK, and mistral-common's protocol/instruct/validator.py.
@@ -46,15 +52,14 @@ export const TOOL_RULES: readonly ToolRule[] = [
         isEmptyObject(node)
       )
         return false;
-      const problem = 'The schema must have "type": "object" at its root.';
       // A type at the root would hold wherever the root is referred to.
       if (references.leadsToRoot || !takesOnlyObjects(references.written(node), references.written))
-        return wrapping(tool, problem);
+        return wrapping(tool, NO_OBJECT.problem);
       const fix = (): void => {
         if (node.$ref) references.inline(node);
         node.type = "object";
       };
-      return { problem, change: "Added that.", fix, quickFix: 'Add "type": "object"' };
+      return { ...NO_OBJECT, fix };
     },
   ),
   toolRule(
@@ -62,12 +67,7 @@ export const TOOL_RULES: readonly ToolRule[] = [
     ["anthropic"],
     (node, { isRoot }) =>
       isRoot &&
-      isEmptyObject(node) && {
-        problem: 'The schema must have "type": "object" at its root.',
-        change: "Added that.",
-        fix: () => Object.assign(node, { type: "object" }),
-        quickFix: 'Add "type": "object"',
-      },
+      isEmptyObject(node) && { ...NO_OBJECT, fix: () => Object.assign(node, { type: "object" }) },
   ),
   // OpenAI: "object schema missing properties".
   toolRule(
