@@ -10,11 +10,10 @@ const SESSION_HEADERS = [
   "x-session-id",
 ];
 
+export type ConversationKey = { session: string | undefined; conversation: string };
+
 /** A conversation is known by the agent's `session` header, or else by what the user said first. */
-export function conversationOf(
-  request: ModelRequest,
-  connection: Connection,
-): { session: string | undefined; conversation: string } {
+export function conversationOf(request: ModelRequest, connection: Connection): ConversationKey {
   const session = SESSION_HEADERS.map(connection.header).find(Boolean);
   const conversation = createHash("sha256")
     .update(session ?? request.opening)

@@ -16,7 +16,7 @@ import type { Thread } from "../runs/steps/thread";
 import type { Asked } from "../runs/steps/threads";
 import type { Attempt, JudgedCall } from "./attempt";
 import { CallRecorder } from "./callRecorder";
-import { conversationOf } from "./conversationKey";
+import type { ConversationKey } from "./conversationKey";
 import { type Delivery, needsStandIn } from "./delivery";
 import { withoutKey, withoutQuotes } from "./quotes";
 import type { Caller, ProxyRun, RunLog } from "./runLog";
@@ -49,8 +49,8 @@ export class ExchangeRecorder {
     private readonly request: ModelRequest,
     private readonly connection: Connection,
     private readonly options: RecordingOptions,
+    { session, conversation }: ConversationKey,
   ) {
-    const { session, conversation } = conversationOf(request, connection);
     this.caller = { conversation, provider: connection.host, model: request.model };
     this.run = options.log.current;
     const tracer = options.tracerFor?.(connection.header);

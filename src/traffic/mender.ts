@@ -4,8 +4,6 @@ import type { Words } from "../formats/messages";
 import { diagnose } from "../requests/diagnose";
 import { listFaults, type RequestFault, type Rule } from "../requests/fault";
 import { mend } from "../requests/mend";
-import { conversationOf } from "./conversationKey";
-import type { Connection } from "./transport";
 
 /** What is known of one conversation with one model. */
 interface Lesson {
@@ -21,9 +19,6 @@ const MAX_CONVERSATIONS = 1000;
 
 /** The mends that have worked, for as long as a proxy runs. */
 export class Lessons extends Recent<string, Lesson> {
-  /** Until then, no request is looked at before it is sent. */
-  hasProven = false;
-
   constructor() {
     super(MAX_CONVERSATIONS);
   }
@@ -36,18 +31,16 @@ export interface Mended {
 
 /** Mends one request of an agent: after a rejection, or up front as its conversation has needed before. */
 export class Mender {
-  private readonly host: string;
   private readonly key: string;
   private readonly lesson: Lesson;
 
   constructor(
     private readonly request: ModelRequest,
-    connection: Connection,
+    private readonly host: string,
+    conversation: string,
     private readonly lessons: Lessons,
   ) {
-    this.host = connection.host;
-    const { conversation } = conversationOf(request, connection);
-    this.key = JSON.stringify([this.host, request.api.path.source, request.model, conversation]);
+    this.key = JSON.stringify([host, request.api.path.source, request.model, conversation]);
     const fresh = { proven: new Set<Rule>(), suspected: new Set<Rule>(), told: new Set<string>() };
     this.lesson = lessons.get(this.key) ?? fresh;
   }
@@ -75,7 +68,6 @@ export class Mender {
   worked({ faults }: Mended): string {
     const { proven, told } = this.lesson;
     for (const { rule } of faults) proven.add(rule);
-    this.lessons.hasProven = true;
     this.lessons.set(this.key, this.lesson);
     const isNews = ({ path, change }: RequestFault): boolean =>
       told.size < told.add(`${path} ${change}`).size;

@@ -9,10 +9,11 @@ import { offeredTools } from "../formats/replyText";
 import { tokensOf } from "../formats/usage";
 import { causeOf } from "../io/problem";
 import type { Attempt } from "./attempt";
+import { conversationOf } from "./conversationKey";
 import { deliveryOf } from "./delivery";
 import { ExchangeRecorder, type RecordingOptions, type SentRetry } from "./exchangeRecorder";
 import { attemptOf, attemptOfRejection } from "./failedGeneration";
-import type { Lessons } from "./mender";
+import { type Lessons, Mender } from "./mender";
 import { Outlet } from "./outlet";
 import { planFor } from "./plan";
 import { receive } from "./receive";
@@ -39,8 +40,10 @@ export async function relay(
 ): Promise<void> {
   // A request with no tools is only a step of its conversation.
   const options = own.mayOfferTools ? given : { ...given, watch: true };
-  const sending = new Sending(own, connection, given, lessons);
-  const recorder = new ExchangeRecorder(own, connection, options);
+  const key = conversationOf(own, connection);
+  const mender = new Mender(own, connection.host, key.conversation, lessons);
+  const sending = new Sending(own, connection, given, mender);
+  const recorder = new ExchangeRecorder(own, connection, options, key);
   try {
     const { request, reply, generation } = await sending.outcome(recorder);
     if (reply instanceof Rejection) {

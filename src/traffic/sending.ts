@@ -5,7 +5,7 @@ import { listFaults } from "../requests/fault";
 import type { Attempt } from "./attempt";
 import type { ExchangeRecorder } from "./exchangeRecorder";
 import { attemptOfRejection } from "./failedGeneration";
-import { type Lessons, type Mended, Mender } from "./mender";
+import type { Mended, Mender } from "./mender";
 import { failureOfBreak, Rejection } from "./rejection";
 import type { RelayOptions } from "./relay";
 import type { Connection, UpstreamReply } from "./transport";
@@ -22,15 +22,14 @@ export interface Outcome {
 export class Sending {
   private readonly upFront: Mended | undefined;
   private readonly first: Promise<Outcome>;
-  private ownMender: Mender | undefined;
 
   constructor(
     private readonly request: ModelRequest,
     private readonly connection: Connection,
     private readonly options: RelayOptions,
-    private readonly lessons: Lessons,
+    private readonly mender: Mender,
   ) {
-    this.upFront = lessons.hasProven ? this.mender.upFront() : undefined;
+    this.upFront = mender.upFront();
     this.first = this.send(this.upFront?.request);
     this.first.catch(() => {});
   }
@@ -73,11 +72,6 @@ export class Sending {
     const changes = plural(mended.faults.length, "change");
     this.options.warn(`${this.connection.host} rejected a request, and took it with ${changes}.`);
     return outcome;
-  }
-
-  private get mender(): Mender {
-    this.ownMender ??= new Mender(this.request, this.connection, this.lessons);
-    return this.ownMender;
   }
 
   private async send(mended: ModelRequest | undefined): Promise<Outcome> {
