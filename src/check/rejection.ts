@@ -1,6 +1,6 @@
 import { quote } from "../core/messages/wording";
 import { type Named, qualifiedName } from "../core/names";
-import type { Refusal } from "../core/verdict";
+import { type Refusal, wholeRefusal } from "../core/verdict";
 import type { AgentRefusal } from "../formats/format";
 import type { ToolFinder } from "./call";
 
@@ -10,7 +10,7 @@ export function refusalOf(call: Named, { reason, error }: AgentRefusal): Refusal
     reason === "unknown-tool"
       ? `There is no tool named ${quote(qualifiedName(call))}.`
       : `The agent refused the arguments, and did not log them: ${error}`;
-  return { outcome: "invalid", reason, issues: [{ field: "", path: [], problem }], message: error };
+  return wholeRefusal(reason, problem, error);
 }
 
 /** The agent said that it lacks this call's tool, whatever a tools file says. */

@@ -23,7 +23,7 @@ export interface AppliedRepair extends Repair {
   after: unknown;
 }
 
-export interface LocatedIssue extends Issue {
+interface LocatedIssue extends Issue {
   path: Path;
   /** For text that is not JSON: the offset at which it stops being JSON. */
   position?: number;
@@ -47,6 +47,17 @@ export function toPrepared(verdict: Verdict): PreparedInput {
         message: verdict.message,
       };
   }
+}
+
+/** A refusal that blames no one field. */
+export function wholeRefusal(
+  reason: RefusalReason,
+  problem: string,
+  message: string,
+  position?: number,
+): Refusal {
+  const issues = [{ field: "", path: [], problem, position }];
+  return { outcome: "invalid", reason, issues, message };
 }
 
 export function repairAt(

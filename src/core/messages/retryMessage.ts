@@ -7,7 +7,7 @@ import type { Scope } from "../repairs/stateReplacing";
 import type { Issues } from "../schema/issues";
 import type { Schema } from "../schema/schema";
 import type { Aliases, CutOff, InText, RefusalReason } from "../types";
-import { fieldName, type Refusal } from "../verdict";
+import { fieldName, type Refusal, wholeRefusal } from "../verdict";
 import { jsonError } from "./jsonError";
 import { describeIssue } from "./problems";
 import { describeReceived, quote, signatureOf } from "./wording";
@@ -62,58 +62,61 @@ export function invalidJson(subject: RefusedTool, text: string): Refusal {
   const cause = `are not valid JSON: ${description}`;
   const isBadEscape = subject.profile.name === "default" && inEscape && position < text.length;
   const body = beganLine(text) + (isBadEscape ? BAD_ESCAPE : "");
-  return refuseWhole(subject, "invalid-json", cause, body, SEND_COMPLETE, position);
+  return refuseArguments(subject, "invalid-json", cause, body, SEND_COMPLETE, position);
 }
 
 const BAD_ESCAPE =
   'A backslash there starts no JSON escape. Write each backslash that you mean twice, as in "C:\\\\new\\\\a.txt", and put none before an apostrophe.\n';
 
-export function truncated(
-  subject: RefusedTool,
-  sent: unknown,
-  cutOff: CutOff = "token-limit",
-): Refusal {
+export function truncated(subject: RefusedTool, sent: unknown, cutOff: CutOff): Refusal {
   const text = typeof sent === "string" ? sent : textSoFar(sent);
   const { cause, advice } = CUT_OFF_WORDS[cutOff];
   const reason = cutOff === "interrupted" ? "aborted" : "truncated";
-  return refuseWhole(subject, reason, cause, isBlank(text) ? "" : beganLine(text), advice);
+  return refuseArguments(subject, reason, cause, isBlank(text) ? "" : beganLine(text), advice);
 }
 
 export function notAnObject(subject: RefusedTool, value: unknown): Refusal {
   const cause = `are not a JSON object: received ${describeReceived(value)}`;
-  return refuseWhole(subject, "not-an-object", cause, "", SEND_COMPLETE);
+  return refuseArguments(subject, "not-an-object", cause, "", SEND_COMPLETE);
 }
 
 export function tooLong(subject: RefusedTool): Refusal {
   const cause = `are larger than the limit of ${MAX_ARGUMENT_BYTES / 2 ** 20} MiB`;
-  return refuseWhole(subject, "too-large", cause, "", SEND_SHORTER);
+  return refuseArguments(subject, "too-large", cause, "", SEND_SHORTER);
 }
 
 export function tooDeep(subject: RefusedTool): Refusal {
   const cause = `are nested deeper than the limit of ${MAX_DEPTH} levels`;
-  return refuseWhole(subject, "too-large", cause, "", "Send arguments with less nesting and");
+  return refuseArguments(subject, "too-large", cause, "", "Send arguments with less nesting and");
 }
 
 export function tooSlow(subject: RefusedTool): Refusal {
   const cause = "took too long to check against the patterns of its input schema";
-  return refuseWhole(subject, "too-large", cause, "", "Send values that match those patterns and");
+  return refuseArguments(
+    subject,
+    "too-large",
+    cause,
+    "",
+    "Send values that match those patterns and",
+  );
 }
 
 export function tooManyRepairs(subject: RefusedTool): Refusal {
   const cause = `have more faults than the limit of ${MAX_REPAIRS} repairs`;
-  return refuseWhole(subject, "too-large", cause, "", "Send each value in its declared type and");
+  return refuseArguments(
+    subject,
+    "too-large",
+    cause,
+    "",
+    "Send each value in its declared type and",
+  );
 }
 
 /** The model can do nothing about this one, so it is worded for whoever reads the transcript. */
 export function misconfigured(name: string, cause: string): Refusal {
   const problem = `The call cannot be checked: ${cause}.`;
   const message = `Error: tool ${quote(name)} was not run because it is set up wrongly: ${cause}.\nDo not call it again. Tell the user.`;
-  return {
-    outcome: "invalid",
-    reason: "misconfigured",
-    issues: [{ field: "", path: [], problem }],
-    message,
-  };
+  return wholeRefusal("misconfigured", problem, message);
 }
 
 const MISSING_CAUSES = {
@@ -142,32 +145,20 @@ export function isInText(value: unknown): value is InText {
 export function callInText(why: Exclude<InText, "recovered">, known: readonly string[]): Refusal {
   if (why === "announced" || why === "required" || why === "rejected") {
     const cause = MISSING_CAUSES[why];
-    const issues = [{ field: "", path: [], problem: `The reply ${cause}.` }];
     const advice =
       why === "rejected"
         ? "Send the call again, alone, with its complete arguments. If you meant no call, answer in words."
         : "Send the call as a tool call, and not as text.";
     const message = `Error: no tool was run. Your last reply ${cause}.\n${availableLine(known)}\n${advice}`;
-    return { outcome: "invalid", reason: "missing-call", issues, message };
+    return wholeRefusal("missing-call", `The reply ${cause}.`, message);
   }
-  const problem = `The reply ends in a tool call that was written as text, and ${IN_TEXT_CAUSES[why]}.`;
-  const message = [
-    `Error: no tool was run. Your last reply ends in a tool call that was written as text, and ${IN_TEXT_CAUSES[why]}.`,
-    ...(why === "not-offered"
-      ? [
-          availableLine(known),
-          "If you meant to call a tool, call one of these by its exact name, and send the call alone.",
-        ]
-      : [
-          "If you meant to call a tool, send the call alone, as a tool call, with no other text and no code fence.",
-        ]),
-  ].join("\n");
-  return {
-    outcome: "invalid",
-    reason: "call-in-text",
-    issues: [{ field: "", path: [], problem }],
-    message,
-  };
+  const cause = `ends in a tool call that was written as text, and ${IN_TEXT_CAUSES[why]}`;
+  const advice =
+    why === "not-offered"
+      ? `${availableLine(known)}\nIf you meant to call a tool, call one of these by its exact name, and send the call alone.`
+      : "If you meant to call a tool, send the call alone, as a tool call, with no other text and no code fence.";
+  const message = `Error: no tool was run. Your last reply ${cause}.\n${advice}`;
+  return wholeRefusal("call-in-text", `The reply ${cause}.`, message);
 }
 
 function availableLine(known: readonly string[]): string {
@@ -187,11 +178,10 @@ export function unknownTool(name: string, known: readonly string[]): Refusal {
   const problem = isUnnamed
     ? "The call has no tool name."
     : `There is no tool named ${quote(name)}.`;
-  const issue = { field: "", path: [], problem };
-  return { outcome: "invalid", reason: "unknown-tool", issues: [issue], message };
+  return wholeRefusal("unknown-tool", problem, message);
 }
 
-function refuseWhole(
+function refuseArguments(
   subject: RefusedTool,
   reason: RefusalReason,
   cause: string,
@@ -199,13 +189,8 @@ function refuseWhole(
   advice: string,
   position?: number,
 ): Refusal {
-  const issue = { field: "", path: [], problem: `The arguments ${cause}.`, position };
-  return {
-    outcome: "invalid",
-    reason,
-    issues: [issue],
-    message: compose(subject, cause, body, advice),
-  };
+  const message = compose(subject, cause, body, advice);
+  return wholeRefusal(reason, `The arguments ${cause}.`, message, position);
 }
 
 function compose(
