@@ -1,10 +1,11 @@
 import { isObject, type JsonObject } from "./json";
+import { MAX_REPAIRS } from "./limits";
 import * as refuse from "./messages/retryMessage";
 import { aliasesFor } from "./repairs/fieldAliases";
 import { foldKey } from "./repairs/fieldNames";
 import type { IsRounded } from "./repairs/parseExactly";
 import { unwrapPaths } from "./repairs/pathLinks";
-import { exceedsRepairLimit, listRepairs, type Repaired } from "./repairs/repaired";
+import { countRepairs, listRepairs, type Repaired } from "./repairs/repaired";
 import { repairFields } from "./repairs/repairFields";
 import { mayHoldDamage, type ReviewRules, review } from "./repairs/review";
 import { findIssues, Issues } from "./schema/issues";
@@ -131,7 +132,8 @@ export class Repairer {
 
   /** Notes the repairs, and gives the input that they made. */
   private take(repaired: Repaired | undefined): JsonObject | undefined {
-    this.hasTooManyRepairs ||= repaired !== undefined && exceedsRepairLimit(repaired.repairs);
+    this.hasTooManyRepairs ||=
+      repaired !== undefined && countRepairs(repaired.repairs) > MAX_REPAIRS;
     if (!repaired || this.hasTooManyRepairs) return undefined;
     listRepairs(repaired.repairs, [], this.repairs);
     return repaired.value as JsonObject;

@@ -1,12 +1,12 @@
-import { isObject, type JsonObject, own } from "../json";
-import { type Branch, itemSchema } from "../schema/branch";
+import { type Key, valueAt } from "../json";
+import { declaredAt } from "../schema/branch";
 import type { Schema } from "../schema/schema";
 import { fitsBranch, type Walk } from "../schema/validate";
 import type { RepairEntry } from "./entry";
-import type { Repaired, RepairNode } from "./repaired";
+import { type Repaired, withChanges } from "./repaired";
 
 /** The one repair that touches a valid call, in every profile, so that a gate sees the real path. */
-export const pathLink: RepairEntry & { apply(path: string): string } = {
+export const pathLink: RepairEntry = {
   kind: "markdown-autolink-path",
   description: "A path was written as a Markdown link to itself. The link is unwrapped.",
   example: {
@@ -14,7 +14,6 @@ export const pathLink: RepairEntry & { apply(path: string): string } = {
     sent: '{"path":"docs/[plan.md](http://plan.md)","content":""}',
     runs: '{"path":"docs/plan.md","content":""}',
   },
-  apply: unwrapLinks,
 };
 
 /** Unwraps the auto-linked paths that any of `schemas` declares. Undefined if there are none. */
@@ -30,51 +29,22 @@ export function unwrapPaths(
       ? branches
       : branches.filter((branch) => fitsBranch(branch, value, depth, walk)),
   );
-  return isObject(value)
-    ? unwrapProperties(branches, value, depth + 1, walk)
-    : unwrapItems(branches, value as unknown[], depth + 1, walk);
-}
-
-function unwrapProperties(
-  branches: readonly Branch[],
-  object: JsonObject,
-  depth: number,
-  walk: Walk,
-): Repaired | undefined {
-  let copy: JsonObject | undefined;
-  const repairs: RepairNode[] = [];
-  for (const name of new Set(branches.flatMap(({ byName }) => [...byName.keys()]))) {
-    const declared = branches.flatMap(({ byName }) => byName.get(name) ?? []);
-    const schemas = declared.map(({ schema }) => schema);
-    const value = own(object, name);
-    const isPath = typeof value === "string" && declared.some((property) => property.isPath);
-    const repaired = isPath ? unwrapPath(schemas, value) : unwrapPaths(schemas, value, depth, walk);
-    if (!repaired) continue;
-    copy ??= { ...object };
-    copy[name] = repaired.value;
-    repairs.push({ kind: "inside", key: name, repairs: repaired.repairs });
+  const keys = Array.isArray(value)
+    ? value.keys()
+    : new Set(branches.flatMap(({ byName }) => [...byName.keys()]));
+  const changes = new Map<Key, Repaired>();
+  for (const key of keys) {
+    const child = valueAt(value, [key]);
+    const declared = branches.flatMap((branch) => declaredAt(branch, key) ?? []);
+    const isPath =
+      typeof key === "string" && branches.some(({ byName }) => byName.get(key)?.isPath);
+    const repaired =
+      isPath && typeof child === "string"
+        ? unwrapPath(declared, child)
+        : unwrapPaths(declared, child, depth + 1, walk);
+    if (repaired) changes.set(key, repaired);
   }
-  return copy && { value: copy, repairs };
-}
-
-function unwrapItems(
-  branches: readonly Branch[],
-  array: unknown[],
-  depth: number,
-  walk: Walk,
-): Repaired | undefined {
-  const repairs: RepairNode[] = [];
-  const value = array.map((item, index) => {
-    const repaired = unwrapPaths(
-      branches.flatMap((branch) => itemSchema(branch, index) ?? []),
-      item,
-      depth,
-      walk,
-    );
-    if (repaired) repairs.push({ kind: "inside", key: index, repairs: repaired.repairs });
-    return repaired ? repaired.value : item;
-  });
-  return repairs.length > 0 ? { value, repairs } : undefined;
+  return withChanges(value, changes);
 }
 
 function unwrapPath(schemas: readonly Schema[], before: string): Repaired | undefined {
@@ -82,7 +52,7 @@ function unwrapPath(schemas: readonly Schema[], before: string): Repaired | unde
   if (schemas.some(({ branches }) => branches.some(({ members }) => members?.includes(before)))) {
     return undefined;
   }
-  const after = pathLink.apply(before);
+  const after = unwrapLinks(before);
   if (after === before) return undefined;
   return { value: after, repairs: [{ kind: pathLink.kind, before, after }] };
 }

@@ -1,7 +1,7 @@
 import type { Key } from "../json";
 import { isObject, own, valueAt } from "../json";
 import type { Branch } from "../schema/branch";
-import { itemSchema } from "../schema/branch";
+import { declaredAt } from "../schema/branch";
 import { ARRAY, BOOLEAN, NULL, NUMBER, OBJECT, STRING, typeOf } from "../schema/jsonTypes";
 import { isDiscriminator, type Schema, typesOf } from "../schema/schema";
 import type { Walk } from "../schema/validate";
@@ -84,7 +84,7 @@ function keepsOtherValue(
   if (typeof theirs !== "object" || theirs === null || !withinDepth(depth + 1, walk)) return false;
   const keys: Iterable<Key> = Array.isArray(theirs) ? theirs.keys() : Object.keys(theirs);
   for (const key of keys) {
-    const schema = typeof key === "number" ? itemSchema(rival, key) : rival.byName.get(key)?.schema;
+    const schema = declaredAt(rival, key);
     const [their, our] = [valueAt(theirs, [key]), valueAt(ours, [key])];
     if (!schema || their === our) continue;
     const inner = schema.branches.find((branch) => fitsOutside(branch, their));

@@ -12,7 +12,7 @@ import { parseExactly } from "./parseExactly";
 import type { Profile } from "./profiles";
 import type { Candidate } from "./readings";
 import { hasOtherReading } from "./readings";
-import type { Repaired, RepairNode } from "./repaired";
+import { type Repaired, withChanges } from "./repaired";
 import { agreed, repairOnce, repairsByType } from "./repairValue";
 import { mayReplaceState, replacesState, type Scope } from "./stateReplacing";
 
@@ -27,7 +27,8 @@ export function repairFields(
   scope: Scope,
   walk: Walk,
 ): Repaired | undefined {
-  return new FieldRepairer(profile, scope, walk).repairRoot(schema, input);
+  const root = { holder: input, key: undefined, optional: false, depth: 0 };
+  return new FieldRepairer(profile, scope, walk).repair(schema, input, root);
 }
 
 /** Where a value sits. The root has no key. */
@@ -54,11 +55,7 @@ class FieldRepairer {
     private readonly walk: Walk,
   ) {}
 
-  repairRoot(schema: Schema, input: JsonObject): Repaired | undefined {
-    return this.repair(schema, input, { holder: input, key: undefined, optional: false, depth: 0 });
-  }
-
-  private repair(schema: Schema, value: unknown, slot: Slot): Repaired | undefined {
+  repair(schema: Schema, value: unknown, slot: Slot): Repaired | undefined {
     const { repeatedKey } = this.profile;
     const inner =
       typeof slot.key === "string" ? repeatedKey?.applyToField(value, schema, slot.key) : undefined;
@@ -207,23 +204,15 @@ class FieldRepairer {
   }
 
   private repairItems(branch: Branch, array: unknown[], depth: number): Repaired | undefined {
-    let copy: unknown[] | undefined;
-    const repairs: RepairNode[] = [];
+    const changes = new Map<Key, Repaired>();
     for (let key = 0; key < array.length; key++) {
       const schema = itemSchema(branch, key);
       if (!schema) break;
-      const repaired = this.repair(schema, array[key], {
-        holder: array,
-        key,
-        optional: false,
-        depth,
-      });
-      if (!repaired) continue;
-      copy ??= [...array];
-      copy[key] = repaired.value;
-      repairs.push({ kind: "inside", key, repairs: repaired.repairs });
+      const slot = { holder: array, key, optional: false, depth };
+      const repaired = this.repair(schema, array[key], slot);
+      if (repaired) changes.set(key, repaired);
     }
-    return copy && { value: copy, repairs };
+    return withChanges(array, changes);
   }
 
   private repairProperties(
@@ -262,7 +251,7 @@ class FieldRepairer {
         schema && this.repairOtherKey(schema, value, { holder: sent, key, optional: false, depth });
       if (repaired) changes.set(key, repaired);
     }
-    return changes.size > 0 ? withChanges(sent, changes) : undefined;
+    return withChanges(sent, changes);
   }
 
   private repairOtherKey(schema: Schema, value: unknown, slot: Slot): Repaired | undefined {
@@ -273,25 +262,4 @@ class FieldRepairer {
 
 function dropped({ kind }: RepairEntry, before: unknown): Repaired {
   return { value: undefined, repairs: [{ kind, before, after: undefined }] };
-}
-
-function withChanges(sent: JsonObject, changes: ReadonlyMap<string, Repaired>): Repaired {
-  const copy = { ...sent };
-  const repairs: RepairNode[] = [];
-  for (const [key, { value, repairs: inside }] of changes) {
-    if (value === undefined) {
-      delete copy[key];
-    } else if (key === "__proto__") {
-      Object.defineProperty(copy, key, {
-        value,
-        enumerable: true,
-        writable: true,
-        configurable: true,
-      });
-    } else {
-      copy[key] = value;
-    }
-    repairs.push({ kind: "inside", key, repairs: inside });
-  }
-  return { value: copy, repairs };
 }

@@ -96,6 +96,11 @@ export function itemSchema(branch: Branch, index: number): Schema | undefined {
   return index < branch.prefixItems.length ? branch.prefixItems[index] : branch.items;
 }
 
+/** The schema of an item, or of a key under `properties`. */
+export function declaredAt(branch: Branch, key: Key): Schema | undefined {
+  return typeof key === "number" ? itemSchema(branch, key) : branch.byName.get(key)?.schema;
+}
+
 /** The schema of an item, or of a key whether it is declared or not. */
 export function schemaAt(branch: Branch, key: Key): Schema | undefined {
   if (typeof key === "number") return itemSchema(branch, key);

@@ -1,7 +1,7 @@
 import type { Key, Path } from "../json";
 import { isObject, type JsonObject } from "../json";
 import { type Expand, expanderFor, NOTHING_FITS } from "./alternatives";
-import { type Branch, itemSchema, readBranch, sharesItems } from "./branch";
+import { type Branch, declaredAt, readBranch, sharesItems } from "./branch";
 import { internSchema } from "./intern";
 import { ARRAY, OBJECT, readTypes } from "./jsonTypes";
 import { mayBacktrack, patternsOf, readPattern, TimeLimit } from "./patterns";
@@ -181,9 +181,6 @@ export function schemasUnder(root: Schema, path: Path): Schema[] {
 export function childSchemas(schemas: readonly Schema[], key: Key): Schema[] {
   const children = schemas
     .flatMap((schema) => schema.branches)
-    .flatMap(
-      (branch) =>
-        (typeof key === "number" ? itemSchema(branch, key) : branch.byName.get(key)?.schema) ?? [],
-    );
+    .flatMap((branch) => declaredAt(branch, key) ?? []);
   return [...new Set(children)];
 }
