@@ -1,6 +1,6 @@
 import { isBlank } from "../json";
 import { ARRAY, NULL, STRING } from "../schema/jsonTypes";
-import { type Schema, typesOf } from "../schema/schema";
+import { membersLike, type Schema, typesOf } from "../schema/schema";
 import type { RepairEntry } from "./entry";
 
 /** Drops an optional property whose schema rejects its value. */
@@ -43,9 +43,7 @@ export const nullStringForOptional: DropRepair = {
   applies(value, schema, replacesState) {
     if (value !== "null" || replacesState()) return false;
     const types = typesOf(schema);
-    const isMember = schema.branches.some(({ members }) =>
-      members?.some((member) => typeof member === "string" && member.toLowerCase() === "null"),
-    );
+    const isMember = membersLike(schema, value).length > 0;
     // Where null is the only thing that the string can be, `null-string` makes it that.
     return !isMember && (types & ARRAY) === 0 && (types & (NULL | STRING)) !== NULL;
   },

@@ -3,7 +3,7 @@ import { isObject, own, valueAt } from "../json";
 import type { Branch } from "../schema/branch";
 import { declaredAt } from "../schema/branch";
 import { ARRAY, BOOLEAN, NULL, NUMBER, OBJECT, STRING, typeOf } from "../schema/jsonTypes";
-import { isDiscriminator, type Schema, typesOf } from "../schema/schema";
+import { isDiscriminator, membersLike, type Schema, typesOf } from "../schema/schema";
 import type { Walk } from "../schema/validate";
 import { fits, fitsOutside, withinDepth } from "../schema/validate";
 import type { Repaired } from "./repaired";
@@ -37,13 +37,10 @@ export function hasOtherReading(
 }
 
 /** The types that a string looks like, far more loosely than any repair would take it. */
-function typesWritten(sent: string, { branches }: Schema): number {
+function typesWritten(sent: string, schema: Schema): number {
   const text = sent.trim();
   const folded = text.toLowerCase();
-  const isMember = branches.some(({ members }) =>
-    members?.some((member) => typeof member === "string" && member.toLowerCase() === folded),
-  );
-  let types = isMember ? STRING : 0;
+  let types = membersLike(schema, text).length > 0 ? STRING : 0;
   if (text !== "" && !Number.isNaN(Number(text))) types |= NUMBER;
   if (folded === "true" || folded === "false") types |= BOOLEAN;
   if (isNullWord(text)) types |= NULL;

@@ -1,6 +1,6 @@
 import { isUnsafeNumber, parseJson } from "../json";
 import { BOOLEAN, NULL, NUMBER, STRING } from "../schema/jsonTypes";
-import { typesOf } from "../schema/schema";
+import { membersLike, typesOf } from "../schema/schema";
 import { type FieldRepair, startsWith } from "./fieldRepairs";
 
 // A null, a boolean, a number or a member of an enum that was sent as another string.
@@ -63,12 +63,7 @@ export const enumCase: FieldRepair = {
   expects: STRING,
   apply(value, { schema }) {
     if (typeof value !== "string") return undefined;
-    const folded = value.toLowerCase();
-    const [match, ...others] = new Set(
-      schema.branches
-        .flatMap((branch) => branch.members ?? [])
-        .filter((member) => typeof member === "string" && member.toLowerCase() === folded),
-    );
+    const [match, ...others] = new Set(membersLike(schema, value));
     return others.length === 0 ? match : undefined;
   },
 };

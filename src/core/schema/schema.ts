@@ -163,6 +163,14 @@ export function typesOf(schema: Schema): number {
   return schema.branches.reduce((types, branch) => types | branch.types, 0);
 }
 
+/** The members of its enums that are `text` in any case. */
+export function membersLike({ branches }: Schema, text: string): unknown[] {
+  const folded = text.toLowerCase();
+  return branches
+    .flatMap(({ members }) => members ?? [])
+    .filter((member) => typeof member === "string" && member.toLowerCase() === folded);
+}
+
 /** It allows one value, by which a union's branches are told apart. */
 export function isDiscriminator({ branches }: Schema): boolean {
   return branches.every(({ members }) => members?.length === 1);
