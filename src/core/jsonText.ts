@@ -37,20 +37,14 @@ export function valueEnd(text: string, start: number): number {
 
 /** Where each item of the list at `open` is or, of an object, each key and each value by turns. */
 export function* spansInside(text: string, open: number): Generator<[start: number, end: number]> {
-  for (
-    let start = skipSpace(text, open + 1);
-    start < text.length && !isCloser(text.charCodeAt(start));
-  ) {
+  let start = skipSpace(text, open + 1);
+  while (start < text.length && !isCloser(text.charCodeAt(start))) {
     const end = valueEnd(text, start);
     yield [start, end];
-    if (isCloser(text.charCodeAt(skipSpace(text, end)))) return;
-    start = afterSeparator(text, end);
+    const separator = skipSpace(text, end);
+    if (isCloser(text.charCodeAt(separator))) return;
+    start = skipSpace(text, separator + 1);
   }
-}
-
-/** Past the colon, comma or closer that follows, and the space around it. */
-export function afterSeparator(text: string, at: number): number {
-  return skipSpace(text, skipSpace(text, at) + 1);
 }
 
 export function skipSpace(text: string, from: number): number {
