@@ -1,6 +1,6 @@
 import { cutOffOf } from "./cutOff";
 import { isBlank, isObject, type JsonObject, parseJson } from "./json";
-import { exceedsArgumentLimit } from "./limits";
+import { exceedsBytes, MAX_ARGUMENT_BYTES } from "./limits";
 import * as refuse from "./messages/retryMessage";
 import { Repairer } from "./repairer";
 import { type IsRounded, mayBeRounded, parseExactly, roundedFrom } from "./repairs/parseExactly";
@@ -33,7 +33,7 @@ export function judgeParsed(tool: JudgedTool, input: unknown, options?: JudgeOpt
 }
 
 function judgeText(tool: JudgedTool, text: string, options: JudgeOptions | undefined): Verdict {
-  if (exceedsArgumentLimit(text)) return refuse.tooLong(refusalSubject(tool, options));
+  if (exceedsBytes(text, MAX_ARGUMENT_BYTES)) return refuse.tooLong(refusalSubject(tool, options));
   const value = mayBeJson(text) ? parseJson(text) : undefined;
   const cutOff = cutOffOf(options);
   // To the standard profile, `truncated` alone says nothing against text that is whole.

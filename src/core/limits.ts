@@ -15,10 +15,7 @@ export const MAX_REPAIRS_TRIED = 10 * MAX_REPAIRS;
 /** For judging one call whose schema has a pattern that can backtrack. */
 export const PATTERN_TIME_LIMIT_MS = 1000;
 
-export function exceedsArgumentLimit(text: string): boolean {
-  // A UTF-16 unit takes one to three bytes, so only the sizes in between need counting.
-  if (text.length <= MAX_ARGUMENT_BYTES / 3) return false;
-  return (
-    text.length > MAX_ARGUMENT_BYTES || new TextEncoder().encode(text).length > MAX_ARGUMENT_BYTES
-  );
+export function exceedsBytes(text: string, limit: number): boolean {
+  // A UTF-16 unit takes at most three bytes, so a shorter text needs no counting.
+  return text.length > limit / 3 && Buffer.byteLength(text) > limit;
 }

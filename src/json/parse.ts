@@ -20,9 +20,7 @@ export interface TextError {
 
 /** Parses JSON that may have comments and trailing commas. */
 export function parseRecord(text: string, firstLine = 0): ParsedRecord {
-  if (nestsTooDeep(text)) {
-    return { record: undefined, error: { range: lineRange(firstLine), cause: TOO_DEEP } };
-  }
+  if (nestsTooDeep(text)) return unreadRecord(firstLine, TOO_DEEP);
   const value = parseJson(text);
   if (value !== undefined) {
     return { record: new JsonRecord(text, value, firstLine), error: undefined };
@@ -35,6 +33,10 @@ export function parseLeadingValue(text: string, firstLine: number): ParsedRecord
   return parseLeniently(text, firstLine, "leading");
 }
 
+export function unreadRecord(line: number, cause: string): ParsedRecord {
+  return { record: undefined, error: { range: lineRange(line), cause } };
+}
+
 /** Recovery builds a tree, which takes twenty times the text in memory. */
 const MAX_LENIENT_LENGTH = 32 * 2 ** 20;
 
@@ -43,19 +45,14 @@ function parseLeniently(
   firstLine: number,
   extent: "whole" | "leading",
 ): ParsedRecord {
-  if (text.length > MAX_LENIENT_LENGTH) {
-    return {
-      record: undefined,
-      error: { range: lineRange(firstLine), cause: "it is not valid JSON" },
-    };
-  }
+  if (text.length > MAX_LENIENT_LENGTH) return unreadRecord(firstLine, "it is not valid JSON");
   const errors = new FirstError();
   let tree: Node | undefined;
   try {
     tree = parseTree(text, errors, { allowTrailingComma: true });
   } catch {
     // Closers of the wrong kind can hide nesting from the depth test.
-    return { record: undefined, error: { range: lineRange(firstLine), cause: TOO_DEEP } };
+    return unreadRecord(firstLine, TOO_DEEP);
   }
   const record = new JsonRecord(text, tree && plainValue(tree), firstLine, tree);
   const [first] = errors;

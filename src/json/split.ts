@@ -1,7 +1,7 @@
+import { exceedsBytes } from "../core/limits";
 import { plainName } from "../io/logName";
 import { MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, overLimit } from "../io/text";
-import { type ParsedRecord, parseRecord } from "./parse";
-import { lineRange } from "./record";
+import { type ParsedRecord, parseRecord, unreadRecord } from "./parse";
 
 /** A file's text as records: JSON Lines, a saved event stream, or one or more JSON documents. */
 export function* splitRecords(path: string, text: string): Generator<ParsedRecord> {
@@ -88,12 +88,8 @@ function withoutPrefix(line: string): string {
 }
 
 /** An editor's buffer has not come through a reader that counts its bytes. */
-function exceedsBytes(text: string, limit: number): boolean {
-  return text.length > limit / 3 && Buffer.byteLength(text) > limit;
-}
-
 function tooLarge(line: number, limit: number): ParsedRecord {
-  return { record: undefined, error: { range: lineRange(line), cause: overLimit(limit) } };
+  return unreadRecord(line, overLimit(limit));
 }
 
 function lineEnd(text: string, start: number): number {
