@@ -1,3 +1,4 @@
+import { merged } from "../core/collections";
 import type { Path } from "../core/json";
 import type { FoundDefinition } from "../formats/exchange";
 import type { Site, WrittenDefinition } from "../formats/format";
@@ -32,19 +33,7 @@ export function definitionsIn(
 }
 
 export function toDefinition({ definition, site }: FoundDefinition): Definition {
-  const { name, namespace, description, inputSchema, strict, schemaAt, schemaId } = definition;
-  return {
-    name,
-    namespace,
-    description,
-    inputSchema,
-    strict,
-    schemaAt,
-    schemaId,
-    file: undefined,
-    record: recordOf(site),
-    path: site.path,
-  };
+  return merged(definition, { file: undefined, record: recordOf(site), path: site.path });
 }
 
 export const NO_DEFINITION = "it holds no tool definition";

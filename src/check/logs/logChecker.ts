@@ -3,7 +3,6 @@ import type { JsonObject } from "../../core/json";
 import { isBlank, isObject, isTextList, nonEmpty, valueAt } from "../../core/json";
 import { qualifiedName } from "../../core/names";
 import { profileOf } from "../../core/repairs/profiles";
-import { internSchema } from "../../core/schema/intern";
 import type { ToolCall } from "../../core/types";
 import type { Exchange, FoundDefinition, FoundText } from "../../formats/exchange";
 import type { FoundCall, Site } from "../../formats/format";
@@ -31,7 +30,7 @@ import {
 } from "../call";
 import { holdsMask } from "../masked";
 import type { Ledger, Log } from "./ledger";
-import { BUILT_IN, findOffered, notOffered, offeredTools, rank } from "./offeredTools";
+import { BUILT_IN, findOffered, lookupOf, notOffered, offeredTools, rank } from "./offeredTools";
 import { RequestsById } from "./requestsById";
 import { SavedRequests } from "./savedRequests";
 
@@ -229,10 +228,7 @@ export class LogChecker implements Log {
       kept?.findLast(
         (candidate) => recordOf(candidate.site).firstLine <= recordOf(site).firstLine,
       ) ?? kept?.[0];
-    if (!found) return this.lookUpOutside(call, undefined);
-    const definition = toDefinition(found);
-    definition.inputSchema &&= internSchema(definition.inputSchema);
-    return { definition };
+    return found ? lookupOf(found) : this.lookUpOutside(call, undefined);
   }
 
   private lookUpCaptured(
@@ -243,12 +239,12 @@ export class LogChecker implements Log {
     if (isObject(inputSchema)) {
       const definition = {
         name: call.name,
-        inputSchema: internSchema(inputSchema),
+        inputSchema,
         description: nonEmpty(description),
         strict: strict === true || undefined,
         schemaAt: ["call", "inputSchema"],
       };
-      return { definition: toDefinition({ definition, site: call.site, inResponse: false }) };
+      return lookupOf({ definition, site: call.site, inResponse: false });
     }
     if (schemaId === null) return { unchecked: "It was recorded without a definition." };
     return this.lookUpOutside(call, nonEmpty(schemaId));

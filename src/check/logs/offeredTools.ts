@@ -2,6 +2,7 @@ import { findTool, isGrouped, type Named, qualifiedName } from "../../core/names
 import { internSchema } from "../../core/schema/intern";
 import type { FoundDefinition } from "../../formats/exchange";
 import { toDefinition } from "../../project/definition";
+import type { Lookup } from "../../project/fileContext";
 import type { ToolFinder, ToolLookup } from "../call";
 
 export const BUILT_IN = {
@@ -21,11 +22,16 @@ export function offeredTools(definitions: readonly FoundDefinition[]): ToolFinde
       const best = definitions
         .filter(({ definition }) => qualifiedName(definition) === key)
         .reduce((leader, other) => (rank(leader) > rank(other) ? leader : other));
-      const definition = toDefinition(best);
-      definition.inputSchema &&= internSchema(definition.inputSchema);
-      return { definition };
+      return lookupOf(best);
     },
   };
+}
+
+/** Each request brings its own copy of a schema, and equal ones become one. */
+export function lookupOf(found: FoundDefinition): Lookup {
+  const definition = toDefinition(found);
+  definition.inputSchema &&= internSchema(definition.inputSchema);
+  return { definition };
 }
 
 export function findOffered(
