@@ -20,18 +20,15 @@ import { MASK_DECIDES, maskDecides } from "./masked";
 import { lacksArguments, refusalOf, withoutTool } from "./rejection";
 
 /** A call in a file, and what would happen to it. */
-export interface CheckedCall extends ToolCall, CallPlace {
+export interface CheckedCall
+  extends ToolCall,
+    CallPlace,
+    Pick<FoundCall, "written" | "asLogged" | "rejection" | "masked" | "turn" | "result"> {
   record: JsonRecord;
   nameAt: Path;
   /** Undefined where the arguments are not written in one piece. */
   argumentsAt: Path | undefined;
   options: PrepareOptions & { profile: Profile["name"] };
-  written: FoundCall["written"];
-  asLogged: FoundCall["asLogged"];
-  rejection: FoundCall["rejection"];
-  masked: FoundCall["masked"];
-  turn: FoundCall["turn"];
-  result: FoundCall["result"];
   /** This copy is in a request's conversation or a transcript, and not in the reply that made it. */
   isQuoted: boolean;
   definition: Definition | undefined;
@@ -155,29 +152,26 @@ export function checkCall(
 }
 
 function judgeFound(
-  call: ToolCall & Pick<FoundCall, "freeText" | "hasGap" | "rejection" | "masked">,
+  call: FoundCall,
   lookup: ToolLookup,
   tools: ToolFinder,
   options: PrepareOptions,
 ): Omit<Judged<Definition>, "verdict"> & Pick<CheckedCall, "verdict"> {
   const unchecked = (why: string): Unchecked => ({ outcome: "unchecked", why });
-  if ("unusable" in lookup) return { call, tool: undefined, verdict: unchecked(lookup.unusable) };
-  if (call.hasGap) return { call, tool: definitionIn(lookup), verdict: unchecked(GAP) };
-  if (call.freeText && !call.cutOff) {
-    return { call, tool: definitionIn(lookup), verdict: unchecked(FREE_TEXT) };
-  }
+  const tool = definitionIn(lookup);
+  if ("unusable" in lookup) return { call, tool, verdict: unchecked(lookup.unusable) };
+  if (call.hasGap) return { call, tool, verdict: unchecked(GAP) };
+  if (call.freeText && !call.cutOff) return { call, tool, verdict: unchecked(FREE_TEXT) };
   const toolbox: Toolbox<Definition> = {
     names: () => namesOffered(lookup, tools),
-    find: (named) => definitionIn(named === call ? lookup : tools.lookUp(named)),
+    find: (named) => (named === call ? tool : definitionIn(tools.lookUp(named))),
   };
   const judged = judgeCall(call, toolbox, { keepsText: true, ...options });
   const { rejection } = call;
   // A tool that the agent lacked may be one whose name Toolmend repairs.
   const stands =
     rejection?.reason === "unknown-tool" ? !judged.tool || lacksArguments(call) : !call.cutOff;
-  if (rejection && stands) {
-    return { call, tool: definitionIn(lookup), verdict: refusalOf(call, rejection) };
-  }
+  if (rejection && stands) return { call, tool, verdict: refusalOf(call, rejection) };
   if (isOnlyText(call)) return judged;
   if (call.masked && judged.tool && maskDecides(judged.tool, call.arguments, options)) {
     return { ...judged, verdict: unchecked(MASK_DECIDES) };
@@ -216,14 +210,16 @@ export function causesOf(verdict: CheckedCall["verdict"]): string[] {
   return verdict.outcome === "invalid" ? [verdict.reason] : [];
 }
 
+export const OUTCOME_WORDS = {
+  valid: "Valid",
+  repaired: "Repaired",
+  invalid: "Refused",
+  unchecked: "Not checked",
+};
+
 /** `refused: schema-mismatch` */
 export function describeVerdict(verdict: CheckedCall["verdict"]): string {
-  const outcome = {
-    valid: "valid",
-    repaired: "repaired",
-    invalid: "refused",
-    unchecked: "not checked",
-  }[verdict.outcome];
+  const outcome = OUTCOME_WORDS[verdict.outcome].toLowerCase();
   return [outcome, causesOf(verdict).join(", ")].filter(Boolean).join(": ");
 }
 

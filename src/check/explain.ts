@@ -7,7 +7,7 @@ import { showJson } from "../json/print";
 import { pathFrom } from "../project/workspace";
 import type { Detail } from "../runs/detailLine";
 import type { Advisory } from "./advice/advisory";
-import type { CheckedCall } from "./call";
+import { type CheckedCall, OUTCOME_WORDS } from "./call";
 import { explainCode, IN_AGENT } from "./catalog";
 import { exactArguments } from "./exactArguments";
 import { describeDrift, pinState } from "./fixtures/pin";
@@ -15,12 +15,6 @@ import { MASKED } from "./masked";
 import { lacksArguments } from "./rejection";
 import { wayToSchema } from "./wayToSchema";
 
-const HEADINGS = {
-  valid: "Valid",
-  repaired: "Repaired",
-  invalid: "Refused",
-  unchecked: "Not checked",
-};
 const MAX_REPAIRS = 8;
 
 /** A call's outcome as paragraphs of Markdown, the heading first. `path` is its file. */
@@ -42,7 +36,7 @@ export function explainCall(
   ];
   const notes = advisories.slice(0, 5).map(({ message }) => message);
   return [
-    [`**${HEADINGS[verdict.outcome]}**`, ...facts].filter(Boolean).join(" · "),
+    [`**${OUTCOME_WORDS[verdict.outcome]}**`, ...facts].filter(Boolean).join(" · "),
     ...(pin === "drifted" ? [`**The pin has drifted.** ${plain(describeDrift(call))}`] : []),
     ...(call.asLogged && verdict.outcome !== "unchecked"
       ? [`The verdict is on what the agent logged. ${plain(call.asLogged)}`]
@@ -141,7 +135,7 @@ export function explainEvent(
   captureGuide: string,
 ): string[] {
   return [
-    `**${HEADINGS[outcome]}** · ${code(tool)} · ${code(model)}`,
+    `**${OUTCOME_WORDS[outcome]}** · ${code(tool)} · ${code(model)}`,
     ...repairs.slice(0, MAX_REPAIRS).map(({ kind, field }) => explainRepair(kind, field)),
     ...(reason ? [`${code(reason)}: ${plain(explainCode(reason))} The tool did not run.`] : []),
     ...(fields.length > 0 ? [`Failing fields: ${fields.slice(0, 20).map(code).join(", ")}`] : []),
