@@ -17,7 +17,7 @@ import { type CheckedCall, wantsSchema } from "../call";
 import { checkFiles } from "../checkFiles";
 import { countCall, emptyCounts, problemsOf } from "../summary";
 import { type RecordPlace, timeOf } from "./callTime";
-import { type HeldCall, toHeld } from "./follow/heldCall";
+import { toHeld } from "./follow/heldCall";
 import { ImportedConversations } from "./follow/importedConversations";
 import { Timeline } from "./follow/timeline";
 import type { ImportedRun, ImportedRuns } from "./importedRuns";
@@ -59,7 +59,7 @@ export class LogImport {
     const { run, name } = this.logOf(file, time);
     return { writer: run.writer, name };
   });
-  private readonly timeline = new Timeline<HeldCall>((file, place) => this.originOf(file, place));
+  private readonly timeline = new Timeline((file, place) => this.originOf(file, place));
   private readonly asLogged = new AsLoggedNotes();
   private readonly names = new LogNames();
   private readonly logs = new Map<string, ImportedLog>();

@@ -10,7 +10,9 @@ import { previewOf } from "../../explain";
 import { tokensNear } from "./callTokens";
 
 /** All that a run needs of a call. It keeps nothing of its record, which may be a hundred times as long. */
-export interface HeldCall extends Destination {
+export interface HeldCall {
+  writer: RunWriter;
+  worker: WorkerCounters;
   call: ToolCall;
   model: string;
   /** Undefined if it was not checked. */
@@ -21,15 +23,10 @@ export interface HeldCall extends Destination {
   tokens: number | undefined;
 }
 
-interface Destination {
-  writer: RunWriter;
-  worker: WorkerCounters;
-}
-
 export function toHeld(
   found: CheckedCall,
-  destination: Destination,
-  place: { origin: string; time: number | undefined; isOwnTime: boolean },
+  { writer, worker }: Pick<HeldCall, "writer" | "worker">,
+  { origin, time, isOwnTime }: { origin: string; time: number | undefined; isOwnTime: boolean },
 ): { held: HeldCall; length: number } {
   const { id, name, sentName, namespace, truncated, cutOff, inText, asLogged, rejection } = found;
   const { arguments: sent, model = UNKNOWN, verdict, definition, turn, isQuoted } = found;
@@ -53,23 +50,15 @@ export function toHeld(
             },
           toolNames: found.toolNames,
           settings: found.options,
-          time: place.time,
-          origin: place.origin,
+          time,
+          origin,
           repaired: verdict.outcome === "repaired" ? repairedText(found) : undefined,
         };
-  const held = {
-    writer: destination.writer,
-    worker: destination.worker,
-    call,
-    model,
-    checked,
-    origin: place.origin,
-    at: place.isOwnTime && !isQuoted ? place.time : undefined,
-    tokens: !turn && !isQuoted ? tokensNear(found) : undefined,
-  };
-  const text = valueText(sent);
+  const at = isOwnTime && !isQuoted ? time : undefined;
+  const tokens = !turn && !isQuoted ? tokensNear(found) : undefined;
+  const held = { writer, worker, call, model, checked, origin, at, tokens };
   // The arguments are kept as sent and as parsed.
-  return { held, length: 2 * text.length + (description?.length ?? 0) };
+  return { held, length: 2 * valueText(sent).length + (description?.length ?? 0) };
 }
 
 function repairedText(call: CheckedCall): string | undefined {

@@ -26,7 +26,7 @@ export class ImportedConversations {
   constructor(private readonly destinationOf: DestinationOf) {}
 
   /** It pauses after each reply. */
-  *write(part: TimelinePart<HeldCall>): Generator<void> {
+  *write(part: TimelinePart): Generator<void> {
     const entries = withoutCopies(part);
     const isWorthKeeping = entries.some(({ is }) => is === "reply" || is === "error");
     if (!this.logs.has(part.thread) && !isWorthKeeping) {
@@ -54,10 +54,7 @@ export class ImportedConversations {
     }
   }
 
-  private logOf(
-    { thread, file, entries }: TimelinePart<HeldCall>,
-    isFork: boolean,
-  ): ConversationLog {
+  private logOf({ thread, file, entries }: TimelinePart, isFork: boolean): ConversationLog {
     const known = this.logs.get(thread);
     if (known) return known.log;
     const { writer, name: agent } = this.destinationOf(
@@ -109,7 +106,7 @@ function writeReply(
  * A reply whose calls all count elsewhere is a copy, as are its results. So is all that lies between
  * a fork's first message and its last such reply.
  */
-function withoutCopies({ entries, callsOf }: TimelinePart<HeldCall>): ThreadEntry[] {
+function withoutCopies({ entries, callsOf }: TimelinePart): ThreadEntry[] {
   const isCopy = (entry: ThreadEntry): boolean =>
     entry.is === "reply" && entry.hasCalls === true && callsOf(entry).length === 0;
   if (!entries.some(isCopy)) return entries;

@@ -1,5 +1,4 @@
 import { addTo } from "../../../core/collections";
-import type { ToolCall } from "../../../core/types";
 import type { Exchange } from "../../../formats/exchange";
 import type { LoggedTurn } from "../../../formats/format";
 import { digestOfCall } from "../../../json/hash";
@@ -7,15 +6,16 @@ import type { PlacedTurn } from "../../../runs/steps/history";
 import { Thread, type ThreadEntry } from "../../../runs/steps/thread";
 import { Threads } from "../../../runs/steps/threads";
 import { type RecordPlace, timeOf } from "../callTime";
+import type { HeldCall } from "./heldCall";
 import { LoggedRequests, placeOf } from "./requests";
 
 /** The next part of a conversation, with those of each reply's calls that count. */
-export interface TimelinePart<Held> {
+export interface TimelinePart {
   thread: Thread;
   /** Where it began. */
   file: string;
   entries: ThreadEntry[];
-  callsOf(reply: PlacedTurn): Held[];
+  callsOf(reply: PlacedTurn): HeldCall[];
 }
 
 /** What may wait to be put in order. Past that, a conversation is written as far as it is known. */
@@ -24,15 +24,15 @@ const MAX_HELD_LENGTH = 32e6;
 const OWN_LENGTH = 500;
 
 /** Holds what logs show, and gives it back a conversation at a time, in the order that it happened. */
-export class Timeline<Held extends { call: ToolCall }> {
+export class Timeline {
   readonly filesWithRequests = new Set<string>();
   /** Those with entries to write: the file of each, and how many of its entries are in `length`. */
   private readonly open = new Map<Thread, { file: string; counted: number }>();
   private readonly threads = new Threads();
   private reading: { file: string; requests: LoggedRequests; sessions: Map<string, Thread> };
-  private calls = new Map<LoggedTurn, Held[]>();
+  private calls = new Map<LoggedTurn, HeldCall[]>();
   /** Calls whose reply is in no conversation, as where responses are logged apart from requests. */
-  private loose: { held: Held; file: string }[] = [];
+  private loose: { held: HeldCall; file: string }[] = [];
   private readonly unwritten = new WeakSet<LoggedTurn>();
   private length = 0;
 
@@ -68,14 +68,14 @@ export class Timeline<Held extends { call: ToolCall }> {
   }
 
   /** `length` is that of the text that it keeps. */
-  hold(held: Held, turn: LoggedTurn | undefined, file: string, length: number): void {
+  hold(held: HeldCall, turn: LoggedTurn | undefined, file: string, length: number): void {
     if (turn && this.unwritten.has(turn)) addTo(this.calls, turn, held);
     else this.loose.push({ held, file });
     this.length += OWN_LENGTH + length;
   }
 
   /** What is held. Unless `all` are asked for, a session keeps its last reply, whose calls may be yet to come. */
-  take(all: boolean): TimelinePart<Held>[] {
+  take(all: boolean): TimelinePart[] {
     const sessions = new Set(all ? [] : this.reading.sessions.values());
     const { calls } = this;
     const parts = [...this.open].map(([thread, { file }]) => {
@@ -95,7 +95,7 @@ export class Timeline<Held extends { call: ToolCall }> {
     return parts.map((part) => ({ callsOf: (reply) => calls.get(reply) ?? [], ...part }));
   }
 
-  private startFile(file: string): Timeline<Held>["reading"] {
+  private startFile(file: string): Timeline["reading"] {
     const originOf = (place: RecordPlace): string => this.originOf(file, place);
     const requests = new LoggedRequests(this.threads, originOf);
     return { file, requests, sessions: new Map() };
@@ -127,9 +127,9 @@ export class Timeline<Held extends { call: ToolCall }> {
 
   /** A quoted reply takes the loose calls that it quotes, since those are the copies that count. */
   private adoptLoose(replies: readonly PlacedTurn[]): void {
-    const byDigest = new Map<number, Held[]>();
+    const byDigest = new Map<number, HeldCall[]>();
     for (const { held } of this.loose) addTo(byDigest, digestOfCall(held.call), held);
-    const adopted = new Set<Held>();
+    const adopted = new Set<HeldCall>();
     for (const reply of replies.filter((quoted) => !this.calls.has(quoted))) {
       for (const held of reply.quotedDigests?.map((key) => byDigest.get(key)?.shift()) ?? []) {
         if (held && adopted.add(held)) addTo(this.calls, reply, held);
@@ -139,7 +139,7 @@ export class Timeline<Held extends { call: ToolCall }> {
   }
 
   /** A call of which no more is known is a conversation by itself. */
-  private looseParts(): Omit<TimelinePart<Held>, "callsOf">[] {
+  private looseParts(): Omit<TimelinePart, "callsOf">[] {
     return this.loose.splice(0).map(({ held, file }) => {
       const reply: PlacedTurn = { is: "reply" };
       this.calls.set(reply, [held]);
