@@ -58,7 +58,7 @@ export interface ImportResult extends Savings {
 }
 
 /** `agent` is the one whose sessions are imported. */
-export function howToGetSchemas(agent: string | undefined): string {
+function howToGetSchemas(agent: string | undefined): string {
   return agent === undefined
     ? HOW_TO_GET_TOOLS
     : `Record ${agent} once in this project, with Record an Agent… or \`toolmend proxy\`, and import again: the schemas then come from that run.`;

@@ -42,11 +42,9 @@ export async function importLogs(
 ): Promise<Imported> {
   const draft = new DraftRun(options.runsFolder);
   try {
-    const runs = await runsIn(options.runsFolder);
-    return await importInto(project, sources, draft, options, {
-      runs,
-      calls: new EarlierCalls(runs),
-    });
+    const earlierRuns = await runsIn(options.runsFolder);
+    const earlierCalls = new EarlierCalls(earlierRuns);
+    return await importInto(project, sources, draft, options, earlierRuns, earlierCalls);
   } finally {
     draft.discard();
   }
@@ -57,10 +55,10 @@ async function importInto(
   sources: readonly Source[],
   draft: DraftRun,
   options: ImportOptions,
-  before: { runs: readonly Run[]; calls: EarlierCalls },
+  earlierRuns: readonly Run[],
+  earlierCalls: EarlierCalls,
 ): Promise<Imported> {
   const { agent, prompts = true, onBytes, onDraft } = options;
-  const { runs: earlierRuns, calls: earlierCalls } = before;
   const earlierLogs = earlierRuns.flatMap((run) => run.file?.sources ?? []);
   const runs = new ImportedRuns(draft, earlierRuns, agent, prompts);
   const reading = new LogImport(sources, {
@@ -93,7 +91,7 @@ async function importInto(
       );
     draft.discard();
     earlierCalls.restartWithout(overlaps);
-    return importInto(project, sources, draft, options, before);
+    return importInto(project, sources, draft, options, earlierRuns, earlierCalls);
   }
   const left = [...earlierCalls.leftTo].map(
     ([run, count]) => `Left out: ${plural(count, "call")} that ${run.id} has already.`,
