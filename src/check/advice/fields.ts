@@ -1,4 +1,4 @@
-import { isObject, type Key, own } from "../../core/json";
+import { isObject, own, type Path } from "../../core/json";
 import { MAX_DEPTH } from "../../core/limits";
 import { type Profile, STANDARD } from "../../core/repairs/profiles";
 import { itemSchema } from "../../core/schema/branch";
@@ -11,7 +11,7 @@ export function adviseOnFields(inputSchema: object, input: object, profile: Prof
   const advisories: Advisory[] = [];
   const noted = new Set<Schema>();
 
-  function visit(schema: Schema, value: unknown, path: Key[]): void {
+  function visit(schema: Schema, value: unknown, path: Path): void {
     if (advisories.length >= MAX_ADVISORIES || path.length > MAX_DEPTH) return;
     const keyword = noted.has(schema) ? undefined : keywordNotFollowed(schema, profile);
     if (keyword) {
@@ -20,21 +20,17 @@ export function adviseOnFields(inputSchema: object, input: object, profile: Prof
         profile === STANDARD ? "the standard profile does not follow" : "cannot be followed";
       advisories.push({
         code: "unchecked-field",
-        path: [...path],
+        path,
         message: `${subjectOf(path)} was not checked against its ${keyword}, which ${remedy}.`,
       });
     }
     if (typeof value !== "object" || value === null) return;
     const [branch, rival] = schema.branches.filter(({ types }) => types & typeOf(value));
     if (!branch || rival) return;
-    const descend = (child: Schema | undefined, key: Key, item: unknown): void => {
-      path.push(key);
-      if (child) visit(child, item, path);
-      path.pop();
-    };
     if (!isObject(value)) {
       for (const [index, item] of (value as unknown[]).entries()) {
-        descend(itemSchema(branch, index), index, item);
+        const child = itemSchema(branch, index);
+        if (child) visit(child, item, [...path, index]);
       }
       return;
     }
@@ -43,7 +39,7 @@ export function adviseOnFields(inputSchema: object, input: object, profile: Prof
       const item = own(value, name);
       if (item === undefined) continue;
       declared++;
-      descend(child, name, item);
+      visit(child, item, [...path, name]);
     }
     const keys = Object.keys(value);
     if (

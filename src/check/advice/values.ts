@@ -1,5 +1,5 @@
 import { visit } from "jsonc-parser";
-import { type Key, stringEnd } from "../../core/json";
+import { isUnsafeNumber, type Key, stringEnd } from "../../core/json";
 import { MAX_DEPTH } from "../../core/limits";
 import { nestsTooDeep } from "../../json/nesting";
 import { type Advisory, MAX_ADVISORIES, subjectOf } from "./advisory";
@@ -20,13 +20,11 @@ export function adviseOnValues(input: object, text: string | undefined): Advisor
     if (typeof value === "string") {
       const damage = damageIn(value, path.findLast((key) => typeof key === "string") ?? "");
       if (damage) advise(damage.code, `${damage.words} The tool gets it as sent.`);
-    } else if (typeof value === "number") {
-      if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-        advise(
-          "unsafe-integer",
-          "may have more digits than JavaScript keeps. The proxy and mcp pass on all of them, but the library by default refuses a number that it would round. Declare it as a string.",
-        );
-      }
+    } else if (isUnsafeNumber(value)) {
+      advise(
+        "unsafe-integer",
+        "may have more digits than JavaScript keeps. The proxy and mcp pass on all of them, but the library by default refuses a number that it would round. Declare it as a string.",
+      );
     } else if (typeof value === "object" && value !== null && path.length < MAX_DEPTH) {
       for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
         if (typeof key === "string") keys++;
