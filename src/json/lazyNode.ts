@@ -18,14 +18,14 @@ const TYPES: Record<string, NodeType> = {
   f: "boolean",
 };
 
-export class LazyNode implements Node {
+/** A shorter value is read again when it is asked for, so that what was looked at does not pile up. */
+const KEPT_FROM_LENGTH = 4096;
+
+class LazyNode implements Node {
   readonly type: NodeType;
   readonly offset: number;
   readonly length: number;
-  private found: Node[] | undefined;
-  /** Where each item starts and ends. */
-  private bounds: number[] | undefined;
-  private lastItem: Node | undefined;
+  private kept: Node[] | undefined;
 
   constructor(
     private readonly text: string,
@@ -43,18 +43,10 @@ export class LazyNode implements Node {
   }
 
   get children(): Node[] | undefined {
-    if (this.hasChildren) this.found ??= [...this.eachChild()];
-    return this.found;
-  }
-
-  /** A list may have millions, so only the item that was last asked for is kept. */
-  itemAt(index: number): Node | undefined {
-    this.bounds ??= [...spansInside(this.text, this.offset)].flat();
-    const [start, end] = this.bounds.slice(2 * index, 2 * index + 2);
-    if (start === undefined || end === undefined) return undefined;
-    if (this.lastItem?.offset !== start)
-      this.lastItem = new LazyNode(this.text, [start, end], this);
-    return this.lastItem;
+    if (!this.hasChildren) return undefined;
+    const children = this.kept ?? [...this.eachChild()];
+    if (this.length >= KEPT_FROM_LENGTH) this.kept = children;
+    return children;
   }
 
   private get hasChildren(): boolean {

@@ -11,7 +11,7 @@ type Offsets = [start: number, end: number];
 
 /** Finds fields in a call's arguments as they are written, also inside escaped strings. */
 export class FieldLocator {
-  private readonly embedded = new Map<Node, Node | undefined>();
+  private readonly embedded = new Map<string, Node | undefined>();
   private readonly record: JsonRecord;
   private readonly root: Node;
 
@@ -61,13 +61,13 @@ export class FieldLocator {
 
   private findInString(text: string, node: Node, path: Path): Offsets | undefined {
     const inner = String(node.value);
-    if (!this.embedded.has(node)) {
+    if (!this.embedded.has(inner)) {
       this.embedded.set(
-        node,
+        inner,
         inner === this.parsedText ? lazyTree(inner) : lenientRecord(inner)?.nodeAt([]),
       );
     }
-    const tree = this.embedded.get(node);
+    const tree = this.embedded.get(inner);
     const found = tree && this.find(inner, tree, path);
     return (
       found && [

@@ -2,7 +2,7 @@ import type { Node } from "jsonc-parser";
 import { type Position, type Range, TextDocument } from "vscode-languageserver-textdocument";
 import { type Key, type Path, parseJson, valueAt } from "../core/json";
 import { writtenOffset } from "./escapedString";
-import { LazyNode, lazyTree } from "./lazyNode";
+import { lazyTree } from "./lazyNode";
 
 export type { Position, Range };
 
@@ -133,10 +133,7 @@ class EmbeddedRecord extends JsonRecord {
 
 /** Of a repeated key the last wins, as in `JSON.parse`. */
 export function childOf(node: Node, key: Key): Node | undefined {
-  if (typeof key === "number") {
-    if (node.type !== "array") return undefined;
-    return node instanceof LazyNode ? node.itemAt(key) : node.children?.[key];
-  }
+  if (typeof key === "number") return node.type === "array" ? node.children?.[key] : undefined;
   if (node.type !== "object") return undefined;
   return node.children?.findLast((property) => property.children?.[0]?.value === key)
     ?.children?.[1];
