@@ -8,7 +8,7 @@ import { pathFrom } from "../project/workspace";
 import type { Detail } from "../runs/detailLine";
 import type { Advisory } from "./advice/advisory";
 import { type CheckedCall, OUTCOME_WORDS } from "./call";
-import { explainCode, IN_AGENT } from "./catalog";
+import { explainCode, HOW_TO_GET_TOOLS, IN_AGENT } from "./catalog";
 import { exactArguments } from "./exactArguments";
 import { describeDrift, pinState } from "./fixtures/pin";
 import { MASKED } from "./masked";
@@ -64,10 +64,9 @@ function explainVerdict(call: CheckedCall): string[] {
   switch (verdict.outcome) {
     case "unchecked": {
       const way = wayToSchema(call);
-      return [
-        plain(verdict.why),
-        ...(way ? [way.namesTools ? plain(way.advice) : way.advice] : []),
-      ];
+      if (!way) return [plain(verdict.why)];
+      // The general advice is Markdown, and any other has names from the file.
+      return [plain(verdict.why), way === HOW_TO_GET_TOOLS ? way : plain(way)];
     }
     case "invalid":
       return [

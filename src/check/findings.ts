@@ -68,9 +68,9 @@ function placesInText(
   const spanOf = (path: Path, position: number | undefined): Span => {
     if (!argumentsSpan) return fieldSpans?.get(String(path[0])) ?? span;
     const [start, end] = argumentsSpan;
-    const inside =
+    const inside: Span | undefined =
       position === undefined ? offsetsOfField(String(sent), path) : [position, end - start];
-    return inside ? [start + (inside[0] ?? 0), start + (inside[1] ?? 0)] : argumentsSpan;
+    return inside ? [start + inside[0], start + inside[1]] : argumentsSpan;
   };
   return {
     name: () => rangeInString(record, at, nameSpan),
@@ -90,7 +90,7 @@ function verdictFindings(call: CheckedCall, places: CallRanges): CallFinding[] {
     case "unchecked": {
       // Most agent logs hold no schemas, so there it is no cause for a warning on every call.
       const message =
-        `"${call.name}" was not checked. ${verdict.why} ${wayToSchema(call)?.advice ?? ""}`.trim();
+        `"${call.name}" was not checked. ${verdict.why} ${wayToSchema(call) ?? ""}`.trim();
       return [
         {
           severity: call.case ? "warning" : "info",
