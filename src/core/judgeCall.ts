@@ -1,15 +1,12 @@
-import type { JudgedTool } from "./judge";
-import { judge, refusalSubject } from "./judge";
+import { type JudgedTool, judge, refusalSubject } from "./judge";
 import * as refuse from "./messages/retryMessage";
 import { signatureOf } from "./messages/wording";
-import type { Named } from "./names";
-import { findTool, qualifiedName } from "./names";
+import { findTool, type Named, qualifiedName } from "./names";
 import { DEFAULT, profileOf } from "./repairs/profiles";
 import { textCall } from "./repairs/textCall";
 import { schemaOf } from "./schema/schema";
 import type { InText, JudgeOptions, RepairKind, Settings, ToolCall } from "./types";
-import type { AppliedRepair, Verdict } from "./verdict";
-import { repairAt } from "./verdict";
+import { type AppliedRepair, repairAt, type Verdict } from "./verdict";
 
 /** The tools that a call could name. */
 export interface Toolbox<Tool extends JudgedTool> {

@@ -2,8 +2,7 @@ import { writeJson } from "./json";
 import { judge, judgeParsed } from "./judge";
 import { repairText } from "./repairs/asText";
 import type { PreparedInput, PrepareOptions, ToolDefinition } from "./types";
-import type { Verdict } from "./verdict";
-import { toPrepared } from "./verdict";
+import { toPrepared, type Verdict } from "./verdict";
 
 /**
  * Validates a call's arguments as sent, repairs only what fails, validates again, and otherwise

@@ -1,6 +1,5 @@
 import type { Node } from "jsonc-parser";
-import type { Key, Path } from "../core/json";
-import { valueAt } from "../core/json";
+import { type Key, type Path, valueAt } from "../core/json";
 import { foldKey } from "../core/repairs/fieldNames";
 import { writtenOffset } from "./escapedString";
 import { lazyTree } from "./lazyNode";

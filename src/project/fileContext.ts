@@ -1,8 +1,7 @@
 import { dirname, join } from "node:path";
 import { groupBy } from "../core/collections";
 import { cut, valueAt } from "../core/json";
-import type { Named } from "../core/names";
-import { findTool } from "../core/names";
+import { findTool, type Named } from "../core/names";
 import type { Settings } from "../core/types";
 import type { ProviderName } from "../requests/providers";
 import { type Definition, NO_DEFINITION } from "./definition";

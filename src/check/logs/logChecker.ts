@@ -1,13 +1,11 @@
 import { merged } from "../../core/collections";
-import type { JsonObject } from "../../core/json";
-import { isBlank, isObject, isTextList, nonEmpty, valueAt } from "../../core/json";
+import { isBlank, isObject, isTextList, type JsonObject, nonEmpty, valueAt } from "../../core/json";
 import { qualifiedName } from "../../core/names";
 import { profileOf } from "../../core/repairs/profiles";
 import type { ToolCall } from "../../core/types";
 import type { Exchange, FoundDefinition, FoundText } from "../../formats/exchange";
 import type { FoundCall, Site } from "../../formats/format";
-import type { CallsInText, Offer } from "../../formats/replyText";
-import { callsInText, offerOf } from "../../formats/replyText";
+import { type CallsInText, callsInText, type Offer, offerOf } from "../../formats/replyText";
 import { Scanner } from "../../formats/scanner";
 import { rangeInString } from "../../json/locate";
 import type { JsonRecord } from "../../json/record";
@@ -18,13 +16,13 @@ import { KNOWN_FORMATS, SESSION_READERS } from "../../project/knownFormats";
 import { readSettings } from "../../project/settings";
 import type { Discovery } from "../../project/sources";
 import { isObservedEvent } from "../../runs/eventFormat";
-import type { ToolFinder } from "../call";
 import {
   type Checked,
   type CheckedCall,
   checkCall,
   type Finding,
   problemAt,
+  type ToolFinder,
   type ToolLookup,
   toolboxFor,
 } from "../call";

@@ -1,5 +1,4 @@
-import type { Key } from "../json";
-import { equalJson, isBlank, isObject, own, parseJson } from "../json";
+import { equalJson, isBlank, isObject, type Key, own, parseJson } from "../json";
 import { spansInside } from "../jsonText";
 import type { RepairKind } from "../types";
 import type { AppliedRepair } from "../verdict";

@@ -1,5 +1,4 @@
-import type { Key, Path } from "../json";
-import { parseJson, stringEnd } from "../json";
+import { type Key, type Path, parseJson, stringEnd } from "../json";
 import { MAX_DEPTH } from "../limits";
 import { NULL, STRING } from "../schema/jsonTypes";
 import { type Schema, schemasUnder } from "../schema/schema";

@@ -15,8 +15,7 @@ import { swallowedParameters } from "./swallowedParameters";
 import * as syntax from "./syntaxRepairs";
 import { textCall } from "./textCall";
 import * as text from "./textRepairs";
-import type { NameRepair } from "./toolNames";
-import { toolAlias, toolNameCase, toolNameMarkup } from "./toolNames";
+import { type NameRepair, toolAlias, toolNameCase, toolNameMarkup } from "./toolNames";
 import * as whole from "./wholeRepairs";
 
 /** Each list is in order: the first repair that applies wins. */

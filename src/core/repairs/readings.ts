@@ -1,11 +1,8 @@
-import type { Key } from "../json";
-import { isObject, own, valueAt } from "../json";
-import type { Branch } from "../schema/branch";
-import { declaredAt } from "../schema/branch";
+import { isObject, type Key, own, valueAt } from "../json";
+import { type Branch, declaredAt } from "../schema/branch";
 import { ARRAY, BOOLEAN, NULL, NUMBER, OBJECT, STRING, typeOf } from "../schema/jsonTypes";
 import { isDiscriminator, membersLike, type Schema, typesOf } from "../schema/schema";
-import type { Walk } from "../schema/validate";
-import { fits, fitsOutside, withinDepth } from "../schema/validate";
+import { fits, fitsOutside, type Walk, withinDepth } from "../schema/validate";
 import type { Repaired } from "./repaired";
 import { isNullWord } from "./scalarRepairs";
 

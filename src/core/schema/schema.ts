@@ -1,5 +1,4 @@
-import type { Key, Path } from "../json";
-import { isObject, type JsonObject } from "../json";
+import { isObject, type JsonObject, type Key, type Path } from "../json";
 import { type Expand, expanderFor, NOTHING_FITS } from "./alternatives";
 import { type Branch, declaredAt, readBranch, sharesItems } from "./branch";
 import { internSchema } from "./intern";

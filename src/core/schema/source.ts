@@ -1,5 +1,4 @@
-import type { JsonObject } from "../json";
-import { isObject } from "../json";
+import { isObject, type JsonObject } from "../json";
 
 /** A tool's `inputSchema` as JSON Schema, or why it is none, in words that follow "it". */
 export type SchemaSource = { jsonSchema: object } | { fault: string };

@@ -1,5 +1,4 @@
-import type { JsonObject } from "../json";
-import { isShallow } from "../json";
+import { isShallow, type JsonObject } from "../json";
 import { MAX_DEPTH } from "../limits";
 import type { Assertion, Fits } from "./assertions";
 import { type Branch, isMember, itemSchema } from "./branch";
