@@ -1,14 +1,14 @@
 import { addTo } from "../core/collections";
 import { parseJson } from "../core/json";
 import { causeOf } from "../io/problem";
-import { decode, LONE_RETURNS, MAX_LINE_BYTES, overLimit } from "../io/text";
+import { decode } from "../io/text";
 import { nestsTooDeep, TOO_DEEP } from "../json/nesting";
 import type { Detail } from "./detailLine";
 import type { EventGroup, IndexedEvent, LinePlace } from "./eventGroup";
 import { detailOfEvent, type EventLine, readEventLine } from "./eventLine";
 import { type EventId, type FollowUp, readFollowUp } from "./follow/followUp";
 import { addFollowUp } from "./follow/sequel";
-import { type LineIndex, reportLine } from "./growingLog";
+import type { LineIndex } from "./growingLog";
 import { loggedEvents } from "./loggedEvents";
 import { readTime } from "./runFile";
 
@@ -27,34 +27,12 @@ export class EventIndex implements LineIndex {
   /** The last event so far with each id. */
   readonly byId = new Map<EventId | undefined, IndexedEvent>();
   private readonly byDetail = new Map<string, Kind[]>();
-  readonly problems: { line: number; message: string }[] = [];
-  /** The line that the next byte belongs to. */
-  private line = 1;
 
   /** `jsonOnly`: a line that is neither JSON nor a detail line is a problem, as it is not in a stderr log. */
   constructor(private readonly jsonOnly: boolean) {}
 
-  addLine(bytes: Buffer | undefined, offset: number, ended: boolean): boolean {
-    if (!bytes) {
-      this.report(overLimit(MAX_LINE_BYTES));
-    } else if (!ended && bytes.includes("}\r{")) {
-      this.report(LONE_RETURNS);
-    } else if (!ended || this.needsParsing(bytes.toString())) {
-      const problem = this.parseLine(bytes, offset);
-      if (problem && !ended) return false;
-      if (problem) this.report(problem);
-    }
-    if (ended) this.line++;
-    return true;
-  }
-
-  private needsParsing(text: string): boolean {
-    const looksWhole = text.startsWith("{") && text.trimEnd().endsWith("}");
-    return MARK.test(text) || (this.jsonOnly && !looksWhole);
-  }
-
-  /** Returns why the line could not be read, if it could not. */
-  private parseLine(bytes: Buffer, offset: number): string | undefined {
+  addLine(bytes: Buffer, at: LinePlace, ended: boolean): string | undefined {
+    if (ended && !this.needsParsing(bytes.toString())) return undefined;
     let text: string;
     try {
       text = decode(bytes).trim();
@@ -66,7 +44,6 @@ export class EventIndex implements LineIndex {
     if (isJson && nestsTooDeep(text)) return TOO_DEEP;
     const parsed = isJson ? parseJson(text) : undefined;
     const followUp = readFollowUp(parsed);
-    const at = { line: this.line, offset, length: bytes.length };
     if (followUp) return void this.follow(followUp, at);
     const event = readEventLine(parsed);
     if (event) return void this.add(event, at);
@@ -76,8 +53,9 @@ export class EventIndex implements LineIndex {
     return added || parsed !== undefined || !this.jsonOnly ? undefined : "it is not a JSON object";
   }
 
-  private report(cause: string): void {
-    reportLine(this.problems, this.line, cause);
+  private needsParsing(text: string): boolean {
+    const looksWhole = text.startsWith("{") && text.trimEnd().endsWith("}");
+    return MARK.test(text) || (this.jsonOnly && !looksWhole);
   }
 
   private add(event: EventLine, { line, offset, length }: LinePlace): boolean {

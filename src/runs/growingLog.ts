@@ -2,7 +2,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { inBatches } from "../io/batches";
 import { lineBatches } from "../io/lines";
 import { causeOf, isMissing, type Problem } from "../io/problem";
-import { decode, MIB } from "../io/text";
+import { decode, LONE_RETURNS, MAX_LINE_BYTES, MIB, overLimit } from "../io/text";
 import type { LinePlace } from "./eventGroup";
 
 export interface ReadOptions {
@@ -13,21 +13,11 @@ export interface ReadOptions {
 
 /** What is kept of a file's lines. */
 export interface LineIndex {
-  readonly problems: { line: number; message: string }[];
-  /** `bytes` is undefined past the limit. Returns false for a last line that is still being written. */
-  addLine(bytes: Buffer | undefined, offset: number, ended: boolean): boolean;
+  /** Returns why the line could not be read, if it could not. One that has not `ended` may be only a part. */
+  addLine(bytes: Buffer, at: LinePlace, ended: boolean): string | undefined;
 }
 
 const MAX_PROBLEMS = 100;
-
-export function reportLine(problems: LineIndex["problems"], line: number, cause: string): void {
-  if (problems.length < MAX_PROBLEMS) {
-    problems.push({ line, message: `This line was skipped: ${cause}.` });
-  } else if (problems.length === MAX_PROBLEMS) {
-    problems.push({ line, message: "This line and later bad ones were skipped." });
-  }
-}
-
 const SAMPLE_BYTES = 256;
 
 /** A file of lines that may still be growing. Each read takes in only what was appended. */
@@ -35,11 +25,14 @@ export class GrowingLog<Index extends LineIndex> {
   index: Index;
   /** Everything before this byte is in the index. */
   private offset = 0;
+  /** The line that the next byte belongs to. */
+  private line = 1;
   /** The last line taken in had no newline yet. */
   private openLine = false;
   /** The file's identity and the bytes at both ends of what was read, to notice a replacement. */
   private sample = "";
-  private failure: string | undefined;
+  /** Since the file was last read from its start. */
+  problems: Problem[] = [];
 
   /** `holds` names its lines in a message. */
   constructor(
@@ -50,17 +43,9 @@ export class GrowingLog<Index extends LineIndex> {
     this.index = emptyIndex();
   }
 
-  get problems(): Problem[] {
-    const failed = this.failure
-      ? [{ line: 1, message: `Cannot read the ${this.holds}: ${this.failure}.` }]
-      : [];
-    return [...failed, ...this.index.problems].map((problem) => ({ file: this.path, ...problem }));
-  }
-
   /** Throws only when aborted. A later read goes on from there. */
   async read({ signal, onBytes }: ReadOptions = {}): Promise<void> {
     let file: FileHandle | undefined;
-    this.failure = undefined;
     try {
       file = await open(this.path);
       if (!(await this.continues(file))) this.reset();
@@ -68,7 +53,7 @@ export class GrowingLog<Index extends LineIndex> {
       this.sample = await this.sampleOf(file);
     } catch (error) {
       this.reset();
-      if (!isMissing(error)) this.failure = causeOf(error);
+      if (!isMissing(error)) this.report(`Cannot read the ${this.holds}: ${causeOf(error)}.`);
     } finally {
       await file?.close();
     }
@@ -84,16 +69,36 @@ export class GrowingLog<Index extends LineIndex> {
     for await (const lines of lineBatches(chunksFrom(file, start, onBytes))) {
       if (signal?.aborted) return;
       for (const { bytes, offset, length, ended } of lines) {
-        if (!this.index.addLine(bytes, start + offset, ended)) return;
+        if (!bytes) {
+          this.skip(overLimit(MAX_LINE_BYTES));
+        } else if (!ended && bytes.includes("}\r{")) {
+          this.skip(LONE_RETURNS);
+        } else {
+          const at = { line: this.line, offset: start + offset, length };
+          const cause = this.index.addLine(bytes, at, ended);
+          // A last line that cannot be read is still being written.
+          if (cause && !ended) return;
+          if (cause) this.skip(cause);
+        }
+        if (ended) this.line++;
         this.openLine = !ended;
         this.offset = start + offset + length + Number(ended);
       }
     }
   }
 
+  private skip(cause: string): void {
+    const { length } = this.problems;
+    if (length < MAX_PROBLEMS) this.report(`This line was skipped: ${cause}.`);
+    if (length === MAX_PROBLEMS) this.report("This line and later bad ones were skipped.");
+  }
+
+  private report(message: string): void {
+    this.problems.push({ file: this.path, line: this.line, message });
+  }
+
   private async continues(file: FileHandle): Promise<boolean> {
-    if (this.offset === 0) return true;
-    if (this.sample !== (await this.sampleOf(file))) return false;
+    if (this.offset === 0 || this.sample !== (await this.sampleOf(file))) return false;
     return !this.openLine || /^[\r\n]?$/.test((await bytesAt(file, this.offset, 1)).toString());
   }
 
@@ -109,7 +114,9 @@ export class GrowingLog<Index extends LineIndex> {
 
   private reset(): void {
     this.index = this.emptyIndex();
+    this.problems = [];
     this.offset = 0;
+    this.line = 1;
     this.openLine = false;
   }
 }

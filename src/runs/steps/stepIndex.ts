@@ -1,10 +1,10 @@
 import { cut, parseJson } from "../../core/json";
 import { causeOf } from "../../io/problem";
-import { decode, MAX_LINE_BYTES, overLimit } from "../../io/text";
+import { decode } from "../../io/text";
 import type { LinePlace } from "../eventGroup";
 import { failureMessage } from "../findings/message";
 import { programIn } from "../findings/shell";
-import { type LineIndex, reportLine } from "../growingLog";
+import type { LineIndex } from "../growingLog";
 import { type Outline, readStep, type StepRecord } from "./step";
 
 /** A step without its texts, which stay in the file. */
@@ -39,24 +39,26 @@ const OPENING_LENGTH = 200;
 /** The conversations of a file of steps. */
 export class StepIndex implements LineIndex {
   readonly conversations: Conversation[] = [];
-  readonly problems: LineIndex["problems"] = [];
   /** The call that each event is of. */
   readonly byEvent = new Map<unknown, Step>();
   /** With those of history. */
   calls = 0;
   private readonly byId = new Map<number, Conversation>();
-  private line = 1;
 
   get(id: number | undefined): Conversation | undefined {
     return id === undefined ? undefined : this.byId.get(id);
   }
 
-  addLine(bytes: Buffer | undefined, offset: number, ended: boolean): boolean {
-    const problem = bytes ? this.parseLine(bytes, offset) : overLimit(MAX_LINE_BYTES);
-    if (problem && !ended && bytes) return false;
-    if (problem) reportLine(this.problems, this.line, problem);
-    if (ended) this.line++;
-    return true;
+  addLine(bytes: Buffer, at: LinePlace): string | undefined {
+    try {
+      const text = decode(bytes).trim();
+      const record = text === "" ? "unknown" : readStep(parseJson(text));
+      if (record === "unknown") return undefined;
+      if ("cause" in record) return record.cause;
+      return void this.add(record, at);
+    } catch (error) {
+      return causeOf(error);
+    }
   }
 
   add(record: StepRecord, at: LinePlace): void {
@@ -87,19 +89,6 @@ export class StepIndex implements LineIndex {
       else step.call = undefined;
       if (call && sent) call.program = programIn(sent);
       if (step.result === "failed") step.summary = failureMessage(text ?? "", call?.program);
-    }
-  }
-
-  /** Returns why the line could not be read, if it could not. */
-  private parseLine(bytes: Buffer, offset: number): string | undefined {
-    try {
-      const text = decode(bytes).trim();
-      const record = text === "" ? "unknown" : readStep(parseJson(text));
-      if (record === "unknown") return undefined;
-      if ("cause" in record) return record.cause;
-      return void this.add(record, { line: this.line, offset, length: bytes.length });
-    } catch (error) {
-      return causeOf(error);
     }
   }
 
