@@ -1,6 +1,5 @@
 import { writeFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
-import { groupBy } from "../core/collections";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
 import { causeOf, UserError } from "../io/problem";
@@ -10,7 +9,7 @@ import { describeRate } from "../runs/rates";
 import { reportBody, reportPage } from "../runs/report/page";
 import type { Run } from "../runs/run";
 import { type Stats, statsOf } from "../runs/stats";
-import { cellKey, describeTally, hasFailures, tally, worstFirst } from "../runs/tally";
+import { cellsOf, describeTally, hasFailures, tally, worstFirst } from "../runs/tally";
 import { hasEvidence } from "../suggest/hasEvidence";
 import { EXIT, UsageError } from "./command";
 import { findingLines } from "./findingLines";
@@ -81,13 +80,12 @@ function tables(runs: readonly Run[], summed: Stats, suggestions: string): strin
     `${plural(counted.runs.length, "run")}: ${describeTally(tally(slices))}\n`,
   ].join("");
   if (totals.length === 0) return summary;
-  const cells = [...groupBy(slices, cellKey).values()]
-    .map((own) => ({ model: own[0]?.model ?? "", tool: own[0]?.tool ?? "", ...tally(own) }))
-    .filter(hasFailures)
-    .sort(worstFirst);
+  const cells = cellsOf(slices)
+    .filter(({ counts }) => hasFailures(counts))
+    .sort((a, b) => worstFirst(a.counts, b.counts));
   const calls = formatTable([
     ["MODEL", "TOOL", "REFUSED", "REPAIRED", "REFUSAL RATE (95% INTERVAL)"],
-    ...cells.map(({ model, tool, refused, repaired, rate }) => [
+    ...cells.map(({ model, tool, counts: { refused, repaired, rate } }) => [
       model,
       tool,
       refused,

@@ -1,3 +1,4 @@
+import { groupBy } from "../core/collections";
 import { plural } from "../core/json";
 import type { EventGroup } from "./eventGroup";
 import { percent, type Share } from "./rates";
@@ -69,6 +70,20 @@ function cutIntoSlices(run: Run): Slice[] {
 
 export function cellKey({ model, tool }: Pick<Slice, "model" | "tool">): string {
   return JSON.stringify([model, tool]);
+}
+
+/** What one model made of one tool. */
+export interface Cell {
+  model: string;
+  tool: string;
+  counts: Tally;
+}
+
+export function cellsOf(slices: readonly Slice[]): Cell[] {
+  return [...groupBy(slices, cellKey).values()].map((own) => {
+    const { model, tool } = own[0] as Slice;
+    return { model, tool, counts: tally(own) };
+  });
 }
 
 export function tally(slices: readonly Slice[]): Tally {

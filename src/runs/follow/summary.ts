@@ -5,7 +5,7 @@ import { fieldsOf } from "../detailLine";
 import type { EventGroup } from "../eventGroup";
 import type { Run } from "../run";
 import type { ResultCount } from "../runFile";
-import { cellKey, tally } from "../tally";
+import { cellKey, cellsOf } from "../tally";
 import type { Cost } from "./followUp";
 import { endingOf, loopOf, type Sequel } from "./sequel";
 
@@ -43,19 +43,15 @@ export interface ResultRow extends Record<Result, number> {
 /** How the refusals of each model and tool ended. Those that only run.json counts are unknown. */
 export function followUpsOf(counted: CountedRuns): FollowUpRow[] {
   const groups = groupBy(countedGroups(counted), ({ detail }) => cellKey(detail));
-  return [...groupBy(countedSlices(counted), cellKey)]
-    .flatMap(([key, slices]) => {
-      const [first] = slices;
-      const counts = tally(slices);
-      const refused = counts.refused + counts.aborted;
-      if (!first || refused === 0) return [];
-      const endings = endingsIn(groups.get(key) ?? []);
-      const known = endings.recovered + endings.refusedAgain + endings.abandoned;
-      const { model, tool } = first;
-      return [{ refused, row: { model, tool, ...endings, unknown: Math.max(0, refused - known) } }];
-    })
+  return cellsOf(countedSlices(counted))
+    .map(({ model, tool, counts }) => ({ model, tool, refused: counts.refused + counts.aborted }))
+    .filter(({ refused }) => refused > 0)
     .sort((a, b) => b.refused - a.refused)
-    .map(({ row }) => row);
+    .map(({ refused, ...cell }) => {
+      const endings = endingsIn(groups.get(cellKey(cell)) ?? []);
+      const known = endings.recovered + endings.refusedAgain + endings.abandoned;
+      return { ...cell, ...endings, unknown: Math.max(0, refused - known) };
+    });
 }
 
 export function causeKeyOf({ detail }: EventGroup): string {

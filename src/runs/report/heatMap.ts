@@ -2,7 +2,9 @@ import { groupBy } from "../../core/collections";
 import { plural } from "../../core/json";
 import { describeRate, intervalOf, percent } from "../rates";
 import {
+  type Cell,
   cellKey,
+  cellsOf,
   describeRepairs,
   describeTally,
   describeUnrated,
@@ -20,16 +22,13 @@ const MAX_TOOLS = 40;
 /** A cell with a refusal has the first shade, and one more for each of these that its heat reaches. */
 const SHADES = [0.05, 0.15, 0.3] as const;
 
-interface Cell {
-  model: string;
-  tool: string;
-  counts: Tally;
+interface HeatCell extends Cell {
   /** The least refusal rate that its counts support, or 0 if that is too low to tell cells apart. */
   heat: number;
 }
 
 export function heatMap(slices: readonly Slice[]): Markup {
-  const cells = cellsOf(slices);
+  const cells = withHeat(cellsOf(slices));
   const byKey = new Map(cells.map((cell) => [cellKey(cell), cell]));
   const models = [...new Set(cells.map(({ model }) => model))];
   const tools = [...new Set(cells.map(({ tool }) => tool))];
@@ -65,11 +64,7 @@ export function heatMap(slices: readonly Slice[]): Markup {
 }
 
 /** Hottest first. */
-function cellsOf(slices: readonly Slice[]): Cell[] {
-  const cells = [...groupBy(slices, cellKey).values()].map((own) => {
-    const { model, tool } = own[0] as Slice;
-    return { model, tool, counts: tally(own) };
-  });
+function withHeat(cells: readonly Cell[]): HeatCell[] {
   const byRate = cells.some(({ counts }) => counts.rate);
   const most = cells.reduce((max, { counts }) => Math.max(max, counts.refused), 1);
   const heatOf = ({ refused, rate }: Tally): number => {
@@ -82,7 +77,7 @@ function cellsOf(slices: readonly Slice[]): Cell[] {
     .sort((a, b) => b.heat - a.heat || worstFirst(a.counts, b.counts));
 }
 
-function shadeOf({ counts, heat }: Cell): number {
+function shadeOf({ counts, heat }: HeatCell): number {
   return counts.refused === 0 ? 0 : 1 + SHADES.filter((least) => heat >= least).length;
 }
 
