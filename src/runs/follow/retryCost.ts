@@ -24,12 +24,10 @@ export function plusRetry(sum: RetryCost, { tokens, rejected }: Retry): RetryCos
 }
 
 export function retryCostOf(groups: readonly EventGroup[]): RetryCost {
-  let sum = NO_RETRIES;
-  for (const { detail, events } of groups) {
-    if (detail.outcome !== "invalid") continue;
-    for (const { sequel } of events) if (sequel?.retry) sum = plusRetry(sum, sequel.retry);
-  }
-  return sum;
+  return groups
+    .filter(({ detail }) => detail.outcome === "invalid")
+    .flatMap(({ events }) => events.flatMap(({ sequel }) => sequel?.retry ?? []))
+    .reduce(plusRetry, NO_RETRIES);
 }
 
 /** A sentence or two, if there was a retry. */
