@@ -5,7 +5,7 @@ import { causeOf } from "../io/problem";
 import type { Entry } from "./capturedCall";
 import { detailOf, formatDetail } from "./detailLine";
 import type { Follower } from "./follow/follower";
-import { RunWriter } from "./runWriter";
+import { type RunOptions, RunWriter } from "./runWriter";
 import { maskedExchange } from "./secrets/maskExchange";
 import { ConversationSpans, type TracedRequest } from "./spans/conversationSpans";
 import {
@@ -26,13 +26,8 @@ export interface WorkerOptions {
   model?: string;
 }
 
-interface LiveRunOptions {
+interface LiveRunOptions extends Partial<Omit<RunOptions, "imported" | "resent">> {
   runsFolder?: string;
-  runId?: string;
-  capture?: boolean;
-  prompts?: boolean;
-  watched?: boolean;
-  salt?: string;
 }
 
 /** A valid call changes only a counter, which can wait this long for others. */

@@ -14,9 +14,8 @@ import { EVENTS_FILE } from "./eventLog";
 import { FOLLOW_UP_TYPE, type FollowUp, followUpText } from "./follow/followUp";
 import { LineFile } from "./lineFile";
 import type { Resent } from "./resent";
-import { rowKey } from "./rows";
 import { REQUESTS_FILE, RUN_FILE } from "./run";
-import { FORMAT_VERSION, type ResultCount, type StatsRow } from "./runFile";
+import { FORMAT_VERSION, type ResultCount } from "./runFile";
 import { RunFolder } from "./runFolder";
 import { RunTools } from "./runTools";
 import { withSecretsMasked } from "./secrets/mask";
@@ -37,6 +36,18 @@ export interface CallNames {
   tool: string;
 }
 
+export interface RunOptions {
+  runId?: string;
+  capture: boolean;
+  /** Steps hold their full text. */
+  prompts?: boolean;
+  imported?: boolean;
+  watched?: boolean;
+  salt?: string;
+  /** Its owner goes on counting in it, and calls `markBehind`. */
+  resent?: Resent;
+}
+
 /** Writes one run folder: events at once, and the other files on `save`, all with secrets masked. Throws if the disk does. */
 export class RunWriter {
   readonly folder: RunFolder;
@@ -55,17 +66,7 @@ export class RunWriter {
 
   constructor(
     runsFolder: string,
-    private readonly options: {
-      runId?: string;
-      capture: boolean;
-      /** Steps hold their full text. */
-      prompts?: boolean;
-      imported?: boolean;
-      watched?: boolean;
-      salt?: string;
-      /** Its owner goes on counting in it, and calls `markBehind`. */
-      resent?: Resent;
-    },
+    private readonly options: RunOptions,
   ) {
     const createdAt = new Date().toISOString();
     const generated = `run-${createdAt.replace(/[-:]|\..*/g, "")}-${randomBytes(2).toString("hex")}`;
@@ -143,7 +144,7 @@ export class RunWriter {
     const names = { model: boundedName(model), tool: boundedName(call.name) };
     // Only the broken calls of an undefined tool get here, and they alone are no denominator.
     const knowsTools = call.rejection ? entry.toolNames?.length : entry.toolNames;
-    if (entry.tool || knowsTools) increment(worker.calls, JSON.stringify(names), names);
+    if (entry.tool || knowsTools) increment(worker.calls, names);
     if (prepared.outcome === "valid") return { eventId: undefined, ...names };
 
     if (entry.tool) this.define([entry.tool]);
@@ -165,10 +166,8 @@ export class RunWriter {
       message: captured && prepared.outcome === "invalid" ? prepared.message : undefined,
     };
     this.lines.events.append([JSON.stringify(maskedLine(event, "call"))]);
-    for (const kind of kindsOf(detail)) {
-      const row: Omit<StatsRow, "count"> = { ...names, outcome: detail.outcome, kind };
-      increment(worker.stats, rowKey(row), row);
-    }
+    for (const kind of kindsOf(detail))
+      increment(worker.stats, { ...names, outcome: detail.outcome, kind });
     return { eventId: event.eventId, ...names };
   }
 
@@ -195,14 +194,12 @@ export class RunWriter {
     { model, tool, outcome }: Omit<ResultCount, "result" | "count">,
     result: Result,
   ): void {
-    const row = { model, tool, outcome, result };
-    increment(worker.results, JSON.stringify(row), row);
+    increment(worker.results, { model, tool, outcome, result });
     this.files.run.change();
   }
 
   addUnchecked(worker: WorkerCounters, model: string, tool: string): void {
-    const names = { model: boundedName(model), tool: boundedName(tool) };
-    increment(worker.unchecked, JSON.stringify(names), names);
+    increment(worker.unchecked, { model: boundedName(model), tool: boundedName(tool) });
     this.files.run.change();
   }
 

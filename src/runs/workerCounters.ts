@@ -29,14 +29,14 @@ export function newCounters(names: WorkerNames, index: number, time: number): Wo
   };
 }
 
-export function increment<Row extends object>(
-  rows: Map<string, Row & { count: number }>,
-  key: string,
-  row: Row,
+export function increment<Row extends CallCount>(
+  rows: Map<string, Row>,
+  row: Omit<Row, "count">,
 ): void {
+  const key = JSON.stringify(row);
   const known = rows.get(key);
   if (known) known.count++;
-  else rows.set(key, { ...row, count: 1 });
+  else rows.set(key, { ...row, count: 1 } as Row);
 }
 
 /** As run.json has them. */
