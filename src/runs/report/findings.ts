@@ -14,7 +14,7 @@ import { icon } from "../view/icons";
 import { isFailure, type RowMark, type StepRow } from "../view/rows";
 import { strip } from "../view/strip";
 import { rowsIn, transcriptOf } from "../view/transcript";
-import { bar, html, type Markup, type MarkupPart } from "./markup";
+import { actionButton, bar, html, type Markup, type MarkupPart } from "./markup";
 import type { Selection } from "./selection";
 
 /** What a click on a finding or a conversation asks of the editor. */
@@ -24,7 +24,7 @@ export type ReportAction =
 const [SHOWN_FINDINGS, MAX_FINDINGS] = [6, 100];
 const MAX_CONVERSATIONS = 6;
 
-export const CAUSE_MARKS: Record<Cause, RowMark> = {
+const CAUSE_MARKS: Record<Cause, RowMark> = {
   malformed: "refused",
   "tool-failed": "failed",
   loop: "loop",
@@ -87,7 +87,5 @@ export function conversationList(all: readonly RunConversation[], canOpen: boole
 }
 
 function link(action: ReportAction | false, content: MarkupPart): MarkupPart {
-  return action
-    ? html`<button type="button" data-action="${JSON.stringify(action)}">${content}</button>`
-    : content;
+  return action ? actionButton(action, content) : content;
 }

@@ -36,6 +36,11 @@ export function eventsButton(selection: Selection, content: MarkupPart, label?: 
   return html`<button type="button" data-select="${JSON.stringify(selection)}"${named}>${content}</button>`;
 }
 
+/** A button whose `action` the page hands to the editor. */
+export function actionButton<Action>(action: Action, content: MarkupPart): Markup {
+  return html`<button type="button" data-action="${JSON.stringify(action)}">${content}</button>`;
+}
+
 export function section(title: string, note: MarkupPart, body: MarkupPart): Markup {
   return html`<section><h2>${title}</h2><p class="note">${note}</p>${body}</section>`;
 }

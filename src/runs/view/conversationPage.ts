@@ -8,7 +8,7 @@ import { occurrencesIn } from "../findings/occurrences";
 import { describeOutcome, headline, nameOf } from "../findings/words";
 import { isOnlyObserved } from "../follow/summary";
 import { pageOf } from "../report/document";
-import { html, Markup, type MarkupPart } from "../report/markup";
+import { actionButton, html, Markup, type MarkupPart } from "../report/markup";
 import { icon } from "./icons";
 import type { PageAction, SavedView, View } from "./protocol";
 import { rowHtml } from "./rowHtml";
@@ -23,6 +23,8 @@ export interface PageOptions {
 }
 
 const MAX_CAUSES = 4;
+
+const button = actionButton<PageAction>;
 
 const RELATIONS = {
   branch: "It branches off",
@@ -145,8 +147,4 @@ function causesOf({ run, conversation }: Transcript, rows: readonly StepRow[]): 
     groups.length > MAX_CAUSES &&
     html`<span class="note">and ${groups.length - MAX_CAUSES} more</span>`;
   return links.length > 0 && html`<p class="causes">${links}${rest}</p>`;
-}
-
-function button(action: PageAction, label: string): Markup {
-  return html`<button type="button" data-action="${JSON.stringify(action)}">${label}</button>`;
 }

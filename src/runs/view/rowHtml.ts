@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { plural } from "../../core/json";
-import { html, type Markup, type MarkupPart, verbatim } from "../report/markup";
+import { actionButton, html, type Markup, type MarkupPart, verbatim } from "../report/markup";
 import { diffBlock, indentArguments } from "../report/textBlocks";
 import { fieldsIn } from "./fields";
 import { icon } from "./icons";
@@ -106,7 +106,7 @@ function folded(logged: string, [head, tail]: Fold): Markup {
 
 function actionsOf({ step, sent }: FullRow): MarkupPart {
   const button = (is: StepAction["is"], label: string): Markup =>
-    html`<button type="button" data-action="${JSON.stringify({ is, step: step.step })}">${label}</button>`;
+    actionButton({ is, step: step.step }, label);
   const source = button("source", "Open Source Line");
   if (step.type !== "call") return html`<footer>${source}</footer>`;
   const saving = sent !== undefined && [
