@@ -1,32 +1,25 @@
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
 import type { Replayed } from "../replay/replay";
-import { describeRate } from "../runs/rates";
+import { describeShare } from "../runs/rates";
 import {
   CHANCE_ALONE,
   compareResent,
   describeComparison,
   describeLeftOut,
-  ENDS,
   type ResentComparison,
-  shareOfReplies,
-  shownCounts,
-  shownEnds,
+  replyRows,
 } from "../runs/resent";
 import { formatTable, jsonText, paint, shownPath } from "./terminal";
 
 export function replayText(replayed: Replayed, picksFailures: boolean): string {
   if (replayed.runs.length === 0) return "No reply came, so no run was written.\n";
   const sides = replayed.runs.map(({ resent }) => resent);
-  const counts = shownCounts(sides);
   const table = formatTable([
     ["REPLY", ...sides.map(({ change }) => `${change ? "CHANGED" : "UNCHANGED"} (95% INTERVAL)`)],
-    ...shownEnds(counts).map((end) => [
-      ENDS[end],
-      ...counts.map((ends) => {
-        const share = shareOfReplies(ends, end);
-        return share ? `${share.count} of ${share.calls}: ${describeRate(share)}` : `${ends[end]}`;
-      }),
+    ...replyRows(sides).map(({ label, cells }) => [
+      label,
+      ...cells.map((cell) => (typeof cell === "number" ? `${cell}` : describeShare(cell))),
     ]),
   ]);
   const compared = comparisonOf(replayed);

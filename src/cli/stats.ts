@@ -5,7 +5,7 @@ import { printable } from "../io/printable";
 import { causeOf, UserError } from "../io/problem";
 import { countedSlices, countOnce, describeLeftOutReplays } from "../runs/countOnce";
 import { RUNS_FOLDER, readAllEvents } from "../runs/findRuns";
-import { describeRate } from "../runs/rates";
+import { describeShare } from "../runs/rates";
 import { reportBody, reportPage } from "../runs/report/page";
 import type { Run } from "../runs/run";
 import { type Stats, statsOf } from "../runs/stats";
@@ -90,9 +90,7 @@ function tables(runs: readonly Run[], summed: Stats, suggestions: string): strin
       tool,
       refused,
       repaired ?? "?",
-      rate
-        ? `${rate.refused} of ${rate.calls}: ${describeRate({ count: rate.refused, calls: rate.calls })}`
-        : "-",
+      rate ? describeShare({ count: rate.refused, calls: rate.calls }) : "-",
     ]),
   ]);
   const rows = formatTable([

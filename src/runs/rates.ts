@@ -74,6 +74,11 @@ export function describeRate(share: Share): string {
   return `${percent(share.count / share.calls)} (${from?.slice(0, -1)}–${to})`;
 }
 
+/** `20 of 200: 10% (6.2–15%)` */
+export function describeShare(share: Share): string {
+  return `${share.count} of ${share.calls}: ${describeRate(share)}`;
+}
+
 /** The rate at which `count` or more has a chance of 2.5%, found by halving. */
 function lowerBound(count: number, calls: number): number {
   let [low, high] = [0, count / calls];

@@ -2,7 +2,7 @@ import { isObject, nonEmpty, plural } from "../core/json";
 import { chanceOfDifference, ENOUGH_CALLS, type Share, significant } from "./rates";
 
 /** What came of sending a request once. A reply counts as its worst call. */
-export const ENDS = {
+const ENDS = {
   valid: "Only valid calls",
   repaired: "A repaired call",
   refused: "A refused call",
@@ -70,14 +70,22 @@ export function repliesOf({ failed: _failed, ...replies }: EndCounts): number {
   return Object.values(replies).reduce((sum, count) => sum + count);
 }
 
-export function shareOfReplies(ends: EndCounts, end: End): Share | undefined {
+function shareOfReplies(ends: EndCounts, end: End): Share | undefined {
   const calls = repliesOf(ends);
   return end === "failed" || calls === 0 ? undefined : { count: ends[end], calls };
 }
 
-/** The ends that a table of these runs has a row for. */
-export function shownEnds(sides: readonly EndCounts[]): End[] {
-  return ALL_ENDS.filter((end) => end !== "unchecked" || sides.some((ends) => ends[end] > 0));
+/** The table of some runs' replies, with a cell for each run. */
+export function replyRows(
+  sides: readonly Resent[],
+): { end: End; label: string; cells: (Share | number)[] }[] {
+  const counts = shownCounts(sides);
+  const hasUnchecked = counts.some(({ unchecked }) => unchecked > 0);
+  return ALL_ENDS.filter((end) => end !== "unchecked" || hasUnchecked).map((end) => ({
+    end,
+    label: ENDS[end],
+    cells: counts.map((ends) => shareOfReplies(ends, end) ?? ends[end]),
+  }));
 }
 
 export function isIncomplete({ ends, requests, samples }: Resent): boolean {
@@ -85,7 +93,7 @@ export function isIncomplete({ ends, requests, samples }: Resent): boolean {
 }
 
 /** The counts that a table shows for each side: in a comparison, its rates are of the pairs alone. */
-export function shownCounts(sides: readonly Resent[]): EndCounts[] {
+function shownCounts(sides: readonly Resent[]): EndCounts[] {
   return sides.map(({ ends, paired }) =>
     paired && sides.length > 1 ? { ...paired, failed: ends.failed } : ends,
   );

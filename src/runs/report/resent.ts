@@ -5,12 +5,9 @@ import {
   compareResent,
   describeComparison,
   describeLeftOut,
-  ENDS,
   isIncomplete,
   repliesOf,
-  shareOfReplies,
-  shownCounts,
-  shownEnds,
+  replyRows,
 } from "../resent";
 import type { Run } from "../run";
 import { slicesOf } from "../tally";
@@ -23,17 +20,16 @@ export function resentSection(runs: readonly Run[]): Markup | undefined {
   const baseline = runs.find(({ id }) => id === resent.baseline)?.file?.resent;
   const sides = baseline ? [baseline, resent] : [resent];
   const compared = baseline && compareResent(baseline, resent);
-  const counts = shownCounts(sides);
-  const rows = shownEnds(counts).map((end) => {
+  const rows = replyRows(sides).map(({ end, label, cells }) => {
     const isShifted = compared?.shifts.some((shift) => shift.end === end);
-    const cells = counts.map((ends) => {
-      const share = shareOfReplies(ends, end);
-      const text = share
-        ? html`${describeRate(share)}<small>${share.count} of ${share.calls}</small>`
-        : ends[end];
+    const drawn = cells.map((cell) => {
+      const text =
+        typeof cell === "number"
+          ? cell
+          : html`${describeRate(cell)}<small>${cell.count} of ${cell.calls}</small>`;
       return html`<td class="rate ${isShifted && "shifted"}">${text}</td>`;
     });
-    return html`<tr><th scope="row">${ENDS[end]}</th>${cells}</tr>`;
+    return html`<tr><th scope="row">${label}</th>${drawn}</tr>`;
   });
   const note = [
     `${plural(resent.requests, "request")}, ${plural(resent.samples, "sample")} of each.`,
