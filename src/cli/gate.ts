@@ -1,15 +1,15 @@
 import { appendFile } from "node:fs/promises";
 import { printable } from "../io/printable";
-import { causeOf, type Problem, UserError } from "../io/problem";
+import type { Problem } from "../io/problem";
 import { countOnce } from "../runs/countOnce";
 import { readAllEvents } from "../runs/findRuns";
 import { checkLimit, compare, type GateCheck, LIMIT_RULE, parseLimit } from "../runs/gate/gate";
 import { ratesOf } from "../runs/gate/measures";
-import { EXIT, UsageError } from "./command";
+import { cannotWrite, EXIT, UsageError } from "./command";
 import { openRuns } from "./openRuns";
 import { jsonText, paint, print, shownPath } from "./terminal";
 
-export interface GateOptions {
+interface GateOptions {
   limit?: string[];
   baseline?: string[];
   markdown?: string;
@@ -52,11 +52,8 @@ export async function gate(paths: readonly string[], options: GateOptions): Prom
 
   await print(options.json ? `${jsonText({ verdict, checks }, 2)}\n` : checks.map(lineOf).join(""));
   const { markdown } = options;
-  if (markdown !== undefined) {
-    await appendFile(markdown, markdownOf(verdict, checks)).catch((error: unknown) => {
-      throw new UserError(`Cannot write ${markdown}: ${causeOf(error)}.`);
-    });
-  }
+  if (markdown !== undefined)
+    await appendFile(markdown, markdownOf(verdict, checks)).catch(cannotWrite(markdown));
   return STATUSES[verdict];
 }
 

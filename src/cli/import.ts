@@ -5,7 +5,7 @@ import { describeImport } from "../check/summary";
 import { plural } from "../core/json";
 import { inBatches } from "../io/batches";
 import { printable } from "../io/printable";
-import { causeOf, UserError } from "../io/problem";
+import { UserError } from "../io/problem";
 import { AGENTS, type AgentName, isAgentName } from "../project/agents/agents";
 import { findSessions } from "../project/agents/findSessions";
 import { recordedTools } from "../project/agents/recordedTools";
@@ -14,7 +14,7 @@ import type { Source } from "../project/sources";
 import { countOnce } from "../runs/countOnce";
 import type { DraftRun } from "../runs/draftRun";
 import { RUNS_FOLDER, readAllEvents, runsIn } from "../runs/findRuns";
-import { EXIT, UsageError } from "./command";
+import { cannotWrite, EXIT, STOP_SIGNALS, UsageError } from "./command";
 import { findingLines } from "./findingLines";
 import { INPUT_OPTIONS, NOTHING_FOUND, projectFrom, sourcesFrom } from "./inputs";
 import { byteProgress, jsonText, print, progressLine, shownPath, warn, warnOf } from "./terminal";
@@ -57,9 +57,7 @@ export async function importCommand(args: string[]): Promise<number> {
     },
     onDraft: discardOnSignal,
   })
-    .catch((error: unknown) => {
-      throw new UserError(`Cannot write a run folder in ${out}: ${causeOf(error)}.`);
-    })
+    .catch(cannotWrite(`a run folder in ${out}`))
     .finally(progress.clear);
   imported.notes.push(...notes);
 
@@ -125,7 +123,7 @@ async function report(imported: Imported, agent: string | undefined): Promise<st
 
 /** Not before there is a draft: a handler waits for a document's check, and the default does not. */
 function discardOnSignal(draft: DraftRun): void {
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  for (const signal of STOP_SIGNALS) {
     process.once(signal, () => {
       draft.discard();
       process.kill(process.pid, signal);

@@ -4,12 +4,11 @@ import { type McpClient, McpSession } from "../mcp/session";
 import { startServer } from "../mcp/stdioServer";
 import { SharedRun } from "../runs/sharedRun";
 import { RunLog } from "../traffic/runLog";
-import { UsageError } from "./command";
+import { STOP_SIGNALS, UsageError } from "./command";
 import { HTTP_OPTIONS, httpServerFrom } from "./mcpOptions";
 import { followSettings, PROXY_OPTIONS } from "./proxyOptions";
 import { warn } from "./terminal";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** After a signal, how long a client that does not read may keep this process. */
 const LINGER_MS = 1000;
 
@@ -49,7 +48,7 @@ export async function mcp(args: string[]): Promise<number> {
   } else {
     throw new UsageError("Give the MCP server's --url, or the command that starts it, after --.");
   }
-  for (const signal of SIGNALS) {
+  for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {
       server.stop(signal);
       void server.exited.then((status) =>

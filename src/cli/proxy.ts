@@ -26,7 +26,7 @@ import { describeRetries, NO_RETRIES, plusRetry, type RetryCost } from "../runs/
 import { DEFAULT_RETRIES } from "../traffic/relay";
 import { RunLog } from "../traffic/runLog";
 import { noticeBypass } from "./bypassNotice";
-import { EXIT, UsageError } from "./command";
+import { EXIT, STOP_SIGNALS, UsageError } from "./command";
 import { followSettings, PROXY_OPTIONS, upstreamFrom, wholeNumber } from "./proxyOptions";
 import { jsonText, print, shownPath, warn } from "./terminal";
 
@@ -205,7 +205,7 @@ function apisFrom(
 async function untilStopped(server: Server): Promise<number> {
   const nextStop = (): Promise<string> =>
     new Promise((resolve) => {
-      for (const event of ["SIGINT", "SIGTERM", "SIGHUP", "disconnect"])
+      for (const event of [...STOP_SIGNALS, "disconnect"])
         process.once(event, () => resolve(event));
       process.channel?.unref();
     });

@@ -12,7 +12,7 @@ import { describePlan, type Plan } from "../replay/plan";
 import { DEFAULT_CONCURRENCY, describeFailures, type Replayed, replay } from "../replay/replay";
 import { findRuns } from "../runs/findRuns";
 import { REQUESTS_FILE } from "../runs/run";
-import { EXIT, UsageError } from "./command";
+import { EXIT, STOP_SIGNALS, UsageError } from "./command";
 import { projectFrom, sourcesFrom } from "./inputs";
 import { keyIn, PROXY_OPTIONS, settingsFrom, upstreamFrom, wholeNumber } from "./proxyOptions";
 import { replayJson, replayText } from "./replayResult";
@@ -100,7 +100,7 @@ export async function replayCommand(args: string[]): Promise<number> {
   if (!values.yes && !(await confirm())) throw new UserError("Nothing was sent.");
 
   const interrupt = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => interrupt.abort());
+  for (const name of STOP_SIGNALS) process.once(name, () => interrupt.abort());
   const progress = progressLine();
   const replayed = await replay(plan, {
     runsFolder: values.out,

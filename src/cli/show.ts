@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { cut, isObject, type JsonObject, listOf, parseJson, plural, valueAt } from "../core/json";
 import type { ToolDefinition } from "../core/types";
 import { fileNameFor, printable } from "../io/printable";
-import { causeOf, UserError } from "../io/problem";
+import { UserError } from "../io/problem";
 import { prettyJson } from "../json/print";
 import { countOnce } from "../runs/countOnce";
 import { findingsOf } from "../runs/findings/findings";
@@ -17,7 +17,7 @@ import { savedPage } from "../runs/view/conversationPage";
 import { isFailure } from "../runs/view/rows";
 import { searchSteps } from "../runs/view/search";
 import { readRows, rowsIn, type Transcript, transcriptOf } from "../runs/view/transcript";
-import { EXIT, UsageError } from "./command";
+import { cannotWrite, EXIT, UsageError } from "./command";
 import { headText, rowText } from "./conversationText";
 import { openRuns } from "./openRuns";
 import { formatTable, print, shownPath, warn, warnOf } from "./terminal";
@@ -129,10 +129,10 @@ async function exportAtif(transcript: Transcript, path: string, mayBeAll: boolea
     prettyJson(await toAtif(own, toolsOf(own.conversation, defined)));
   if (/\.json$/i.test(path)) return save(path, await textOf(transcript));
   const conversations = mayBeAll ? run.conversations : [transcript.conversation];
-  await mkdir(path, { recursive: true }).catch((error: unknown) => cannotWrite(path, error));
+  await mkdir(path, { recursive: true }).catch(cannotWrite(path));
   for (const conversation of conversations) {
     const file = join(path, `${fileNameFor(run.id, "run")}-${conversation.id}.json`);
-    await write(file, await textOf(transcriptOf(run, conversation)));
+    await writeFile(file, await textOf(transcriptOf(run, conversation))).catch(cannotWrite(file));
   }
   warn(`Wrote ${plural(conversations.length, "conversation")} of ${run.id} into ${path}.`);
 }
@@ -146,14 +146,6 @@ function toolsOf({ steps }: Conversation, defined: readonly JsonObject[]): ToolD
 }
 
 async function save(path: string, text: string): Promise<void> {
-  await write(path, text);
+  await writeFile(path, text).catch(cannotWrite(path));
   warn(`Wrote ${path}. It holds the conversation's text, so read it before you share it.`);
-}
-
-function write(path: string, text: string): Promise<void> {
-  return writeFile(path, text).catch((error: unknown) => cannotWrite(path, error));
-}
-
-function cannotWrite(path: string, error: unknown): never {
-  throw new UserError(`Cannot write ${path}: ${causeOf(error)}.`);
 }

@@ -2,7 +2,6 @@ import { writeFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
-import { causeOf, UserError } from "../io/problem";
 import { countedSlices, countOnce, describeLeftOutReplays } from "../runs/countOnce";
 import { RUNS_FOLDER, readAllEvents } from "../runs/findRuns";
 import { describeShare } from "../runs/rates";
@@ -11,7 +10,7 @@ import type { Run } from "../runs/run";
 import { type Stats, statsOf } from "../runs/stats";
 import { cellsOf, describeTally, hasFailures, tally, worstFirst } from "../runs/tally";
 import { hasEvidence } from "../suggest/hasEvidence";
-import { EXIT, UsageError } from "./command";
+import { cannotWrite, EXIT, UsageError } from "./command";
 import { findingLines } from "./findingLines";
 import { followUpTables } from "./followUpTables";
 import { gate } from "./gate";
@@ -63,9 +62,7 @@ export async function stats(args: string[]): Promise<number> {
     const notes = missing.map(({ file, message }) => `${shownPath(file)}: ${message}`);
     const suggestions = suggested?.report;
     const page = reportPage(runs, reportBody(runs, { shownIn: "browser", notes, suggestions }));
-    await writeFile(values.html, page).catch((error: unknown) => {
-      throw new UserError(`Cannot write ${values.html}: ${causeOf(error)}.`);
-    });
+    await writeFile(values.html, page).catch(cannotWrite(values.html));
   }
   return missing.length > 0 || runs.some((run) => run.unreadable) ? EXIT.unusable : EXIT.ok;
 }
