@@ -88,7 +88,7 @@ export async function proxy(args: string[]): Promise<number> {
     warn: say,
   });
   await disk.watch();
-  const outcomes = new Map<string, number>();
+  const outcomes: Record<string, number> = {};
   let retried = NO_RETRIES;
   const telemetry = values.otel ? await startTelemetry(say) : undefined;
   // A port that is taken must leave no run behind.
@@ -107,7 +107,7 @@ export async function proxy(args: string[]): Promise<number> {
     watch,
     prompts,
     onCall(call) {
-      outcomes.set(call.outcome, (outcomes.get(call.outcome) ?? 0) + 1);
+      outcomes[call.outcome] = (outcomes[call.outcome] ?? 0) + 1;
       telemetry?.count(call);
     },
     onRetry(retry) {
@@ -234,18 +234,12 @@ async function runAgent(
 }
 
 function summaryOf(
-  outcomes: ReadonlyMap<string, number>,
+  { valid = 0, repaired = 0, invalid = 0, unchecked = 0 }: Record<string, number>,
   retried: RetryCost,
   watch: boolean,
   { folders, isWhole }: RunLog["kept"],
   wasReached: boolean,
 ): string {
-  const [valid = 0, repaired = 0, invalid = 0, unchecked = 0] = [
-    "valid",
-    "repaired",
-    "invalid",
-    "unchecked",
-  ].map((outcome) => outcomes.get(outcome));
   const calls = valid + repaired + invalid + unchecked;
   const last = folders.at(-1);
   return [

@@ -44,11 +44,7 @@ export async function tools(args: string[]): Promise<number> {
   }
 
   // The user typed the command, so it gets the environment that their shell would give it.
-  const env = Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value]) =>
-      value === undefined ? [] : [[name, value]],
-    ),
-  );
+  const env = process.env as Record<string, string>;
   const limits = { signal: AbortSignal.timeout(timeout), timeout };
   const connect = (): Transport =>
     http
