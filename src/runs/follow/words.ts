@@ -36,9 +36,7 @@ export function describeEnd({ group, place }: IndexedEvent, observed: boolean): 
 
 /** `3 recovered, 1 abandoned` */
 export function describeEndings({ recovered, refusedAgain, abandoned, unknown }: Endings): string {
-  return Object.entries({ recovered, "refused again": refusedAgain, abandoned, unknown })
-    .flatMap(([words, count]) => (count > 0 ? `${count} ${words}` : []))
-    .join(", ");
+  return listCounts({ recovered, "refused again": refusedAgain, abandoned, unknown });
 }
 
 /** `2 turns, 1,850 tokens, 3.1 s`, or nothing where the source does not say. */
@@ -58,14 +56,19 @@ export function describeFault({ reason = "(no reason)", fields }: CostlyCause): 
 }
 
 /** `3 succeeded, 1 failed` */
-export function describeResults(row: ResultRow | undefined): string {
+function describeResults(row: ResultRow | undefined): string {
   const { succeeded = 0, failed = 0, answered = 0 } = row ?? {};
-  return Object.entries({ succeeded, failed, "not marked": answered })
+  return listCounts({ succeeded, failed, "not marked": answered });
+}
+
+/** Each count that is not 0, before its words. */
+export function listCounts(counts: Record<string, number>): string {
+  return Object.entries(counts)
     .flatMap(([words, count]) => (count > 0 ? `${count} ${words}` : []))
     .join(", ");
 }
 
-export interface ResultTable {
+interface ResultTable {
   title: string;
   note: string;
   columns: { outcome: ResultRow["outcome"]; heading: string }[];

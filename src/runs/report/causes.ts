@@ -1,6 +1,8 @@
 import { groupBy } from "../../core/collections";
 import { fieldsOf } from "../detailLine";
 import type { EventGroup } from "../eventGroup";
+import { isRefusal } from "../follow/summary";
+import { listCounts } from "../follow/words";
 import { eventCount } from "../rows";
 import type { Slice } from "../tally";
 import { bar, eventsButton, html, type Markup, section, table } from "./markup";
@@ -34,7 +36,7 @@ export function repairKinds(slices: readonly Slice[]): Markup {
 }
 
 export function refusalReasons(groups: readonly EventGroup[]): Markup {
-  const refusals = groups.filter(({ detail }) => detail.outcome === "invalid");
+  const refusals = groups.filter(isRefusal);
   const causes = [...groupBy(refusals, ({ detail }) => detail.reason)].map(([reason, own]) => ({
     label: reason ?? "(no reason)",
     selection: { outcome: "invalid", reason: reason ?? "" },
@@ -73,11 +75,7 @@ function bars(title: string, note: string, heading: string, causes: FaultGroup[]
   const shown = causes.sort((a, b) => total(b) - total(a)).slice(0, MAX_BARS);
   const longest = Math.max(1, ...shown.map(total));
   const rows = shown.map(({ label, selection, refused, repaired }) => {
-    const counts = [
-      refused > 0 && `${refused} refused`,
-      repaired > 0 && `${repaired} repaired`,
-    ].filter(Boolean);
-    return html`<tr><th scope="row">${eventsButton(selection, label)}</th><td class="wide">${bar(refused / longest, repaired / longest)}</td><td class="count">${counts.join(", ")}</td></tr>`;
+    return html`<tr><th scope="row">${eventsButton(selection, label)}</th><td class="wide">${bar(refused / longest, repaired / longest)}</td><td class="count">${listCounts({ refused, repaired })}</td></tr>`;
   });
   const rest = causes.length > MAX_BARS && ` The first ${MAX_BARS} of ${causes.length} are shown.`;
   return section(
