@@ -3,7 +3,7 @@ import type { Step } from "../steps/stepIndex";
 import type { Finder, Occurrence } from "./occurrence";
 
 /** Any other ending leaves a call that is simply malformed. */
-export const ENDINGS: Partial<Record<CutOff, Pick<Occurrence, "cause" | "message">>> = {
+export const CUT_OFF_CAUSES: Partial<Record<CutOff, Pick<Occurrence, "cause" | "message">>> = {
   "token-limit": { cause: "cut-off", message: "the token limit ended the reply" },
   "context-window": { cause: "cut-off", message: "the context window was full" },
   "content-filter": { cause: "provider-error", message: "the reply was declined or filtered" },
@@ -19,7 +19,7 @@ export const endings: Finder = ({ steps, replies }) => {
   for (const step of steps) {
     const { type, cutOff, tool, history } = step;
     if (history) continue;
-    const ending = cutOff && ENDINGS[cutOff];
+    const ending = cutOff && CUT_OFF_CAUSES[cutOff];
     if (type === "error" || type === "aborted") {
       if (stated && stated.cause !== "cut-off") found.pop();
       found.push(type === "error" ? errorOf(step, replies) : abortOf(step));
@@ -39,7 +39,7 @@ export const endings: Finder = ({ steps, replies }) => {
 };
 
 function abortOf(step: Step): Occurrence {
-  const message = ENDINGS.interrupted?.message ?? "";
+  const message = CUT_OFF_CAUSES.interrupted?.message ?? "";
   return { cause: "aborted", message, steps: [step], isUsers: true };
 }
 

@@ -5,14 +5,14 @@ import type { EventGroup, IndexedEvent } from "../eventGroup";
 import { causeKeyOf, costliestCauses, isRefusal, wasRefused } from "../follow/summary";
 import { describeFault } from "../follow/words";
 import type { Run } from "../run";
-import { ENDINGS } from "./endings";
+import { CUT_OFF_CAUSES } from "./endings";
 import type { Example, FailureGroup } from "./findings";
 
 interface Refusals {
   run: Run;
   group: EventGroup;
   /** What ended their replies, where that is their cause. */
-  ending?: (typeof ENDINGS)[CutOff];
+  ending?: (typeof CUT_OFF_CAUSES)[CutOff];
 }
 
 /** Refused calls, from the events, which every run has. In a run with no steps, they show the bad endings too. */
@@ -31,7 +31,7 @@ function byEnding(run: Run, group: EventGroup): Refusals[] {
   const { reason } = group.detail;
   if (reason !== "truncated" && reason !== "aborted") return [{ run, group }];
   const usual = reason === "aborted" ? "interrupted" : "token-limit";
-  const parts = groupBy(group.events, ({ cutOff }) => ENDINGS[cutOff ?? usual]);
+  const parts = groupBy(group.events, ({ cutOff }) => CUT_OFF_CAUSES[cutOff ?? usual]);
   return [...parts].map(([ending, events]) => ({ run, group: { ...group, events }, ending }));
 }
 

@@ -5,7 +5,7 @@ import type { Conversation } from "../steps/stepIndex";
 import type { FailureGroup, RunConversation } from "./findings";
 import type { Cause, Occurrence } from "./occurrence";
 
-export const CAUSE_NAMES: Record<Cause, string> = {
+const CAUSE_NAMES: Record<Cause, string> = {
   malformed: "Malformed call",
   "tool-failed": "Tool failed",
   loop: "Loop",

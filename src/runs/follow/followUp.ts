@@ -7,10 +7,10 @@ import { RESULTS, type Result } from "../../formats/results";
  */
 export const FOLLOW_UP_TYPE = "worker:bad-input-follow-up";
 
-export const ENDINGS = ["recovered", "refused-again", "abandoned", "unknown"] as const;
+const REFUSAL_ENDINGS = ["recovered", "refused-again", "abandoned", "unknown"] as const;
 
 /** How a refusal ended. */
-export type RefusalEnding = (typeof ENDINGS)[number];
+export type RefusalEnding = (typeof REFUSAL_ENDINGS)[number];
 
 /** What the model spent from a refusal up to its next call, as far as the source says. */
 export interface Cost {
@@ -49,7 +49,7 @@ export function readFollowUp(line: unknown): FollowUp | undefined {
   if (!isFollowUp(line) || !isEventId(line.follows)) return undefined;
   return {
     follows: line.follows,
-    ending: ENDINGS.find((ending) => ending === line.ending),
+    ending: REFUSAL_ENDINGS.find((ending) => ending === line.ending),
     turns: amount(line.turns),
     tokens: amount(line.tokens),
     seconds: amount(line.seconds),

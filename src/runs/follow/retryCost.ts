@@ -34,10 +34,10 @@ export function retryCostOf(groups: readonly EventGroup[]): RetryCost {
 export function describeRetries(cost: RetryCost): string | undefined {
   const rejected =
     cost.rejected > 0 && `The endpoint rejected ${cost.rejected} of the proxy's retries.`;
-  return [describeCost(cost), rejected].filter(Boolean).join(" ") || undefined;
+  return [describeRetryCost(cost), rejected].filter(Boolean).join(" ") || undefined;
 }
 
-function describeCost({ count, costed, tokens }: RetryCost): string | undefined {
+function describeRetryCost({ count, costed, tokens }: RetryCost): string | undefined {
   if (count === 0) return undefined;
   const retries = `The proxy's ${count} ${count === 1 ? "retry" : "retries"}`;
   const spent = `${tokens.toLocaleString("en")} tokens`;

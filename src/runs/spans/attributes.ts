@@ -1,5 +1,5 @@
 import type { Detail } from "../detailLine";
-import { ENDINGS } from "../findings/endings";
+import { CUT_OFF_CAUSES } from "../findings/endings";
 import type { Cause } from "../findings/occurrence";
 import type { StepRecord } from "../steps/step";
 import type { SpanAttributes } from "./tracer";
@@ -11,7 +11,7 @@ export function requestAttributes(steps: readonly StepRecord[]): SpanAttributes 
   const last = (...types: StepRecord["type"][]): StepRecord | undefined =>
     steps.findLast(({ type }) => types.includes(type));
   const [reply, failure, cut] = [last("assistant"), last("error", "aborted"), last("truncation")];
-  const ending = reply?.cutOff && ENDINGS[reply.cutOff]?.cause;
+  const ending = reply?.cutOff && CUT_OFF_CAUSES[reply.cutOff]?.cause;
   const failed: Cause | undefined =
     failure && (failure.type === "aborted" ? "aborted" : "provider-error");
   return {
@@ -33,7 +33,7 @@ export function callAttributes(
 ): SpanAttributes {
   const isRefused = call.verdict === "invalid" && result?.result !== "succeeded";
   const refusal = isRefused
-    ? ((call.cutOff && ENDINGS[call.cutOff]?.cause) ?? "malformed")
+    ? ((call.cutOff && CUT_OFF_CAUSES[call.cutOff]?.cause) ?? "malformed")
     : undefined;
   const cause: Cause | undefined =
     refusal ?? (result?.result === "failed" ? "tool-failed" : undefined);

@@ -1,4 +1,4 @@
-import { ENDINGS } from "../findings/endings";
+import { CUT_OFF_CAUSES } from "../findings/endings";
 import { occurrencesIn } from "../findings/occurrences";
 import type { Conversation, Step } from "../steps/stepIndex";
 
@@ -76,7 +76,7 @@ export function rowsOf(conversation: Conversation, isOver: boolean, observed: bo
 
 /** A reply that is nothing but calls needs no row of its own. */
 function replyRow(step: Step, next: Step | undefined): StepRow[] {
-  const ending = step.cutOff && ENDINGS[step.cutOff];
+  const ending = step.cutOff && CUT_OFF_CAUSES[step.cutOff];
   const isSaidNext = next?.type === "error" || next?.type === "aborted" || next?.cutOff;
   if (!step.length && !step.hasReasoning && (next?.type === "call" || isSaidNext)) return [];
   if (!ending || isSaidNext) return [{ step, mark: "assistant", title: "Assistant", status: [] }];
