@@ -24,10 +24,12 @@ export function plusRetry(sum: RetryCost, { tokens, rejected }: Retry): RetryCos
 }
 
 export function retryCostOf(groups: readonly EventGroup[]): RetryCost {
-  return groups
-    .filter(({ detail }) => detail.outcome === "invalid")
-    .flatMap(({ events }) => events.flatMap(({ sequel }) => sequel?.retry ?? []))
-    .reduce(plusRetry, NO_RETRIES);
+  let sum = NO_RETRIES;
+  for (const { detail, events } of groups) {
+    if (detail.outcome !== "invalid") continue;
+    for (const { sequel } of events) if (sequel?.retry) sum = plusRetry(sum, sequel.retry);
+  }
+  return sum;
 }
 
 /** A sentence or two, if there was a retry. */

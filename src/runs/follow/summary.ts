@@ -6,7 +6,7 @@ import type { EventGroup, EventPlace } from "../eventGroup";
 import type { Run } from "../run";
 import type { ResultCount } from "../runFile";
 import { cellKey, cellsOf } from "../tally";
-import type { Cost, RefusalEnding } from "./followUp";
+import type { Cost } from "./followUp";
 import { endingOf, loopOf } from "./sequel";
 
 export interface Endings {
@@ -112,18 +112,14 @@ export function isRefusal({ detail }: EventGroup): boolean {
 }
 
 function endingsOf(places: readonly EventPlace[]): Endings {
-  const count = (ending: RefusalEnding): number =>
-    places.filter((place) => endingOf(place) === ending).length;
-  return {
-    recovered: count("recovered"),
-    refusedAgain: count("refused-again"),
-    abandoned: count("abandoned"),
-    unknown: count("unknown"),
-  };
+  const counts = { recovered: 0, "refused-again": 0, abandoned: 0, unknown: 0 };
+  for (const place of places) counts[endingOf(place)]++;
+  const { recovered, abandoned, unknown } = counts;
+  return { recovered, refusedAgain: counts["refused-again"], abandoned, unknown };
 }
 
 function causeOfRefusals({ detail }: EventGroup, places: readonly EventPlace[]): CostlyCause {
-  const ends = places.flatMap(({ sequel }) => sequel?.end ?? []);
+  const ends = places.map(({ sequel }) => sequel?.end).filter((end) => end !== undefined);
   const inLoops = places.filter(({ sequel }) => loopOf(sequel));
   const total = (key: keyof Cost, precision: number): number | undefined => {
     if (ends.every((end) => end[key] === undefined)) return undefined;
