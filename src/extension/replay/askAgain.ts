@@ -8,7 +8,7 @@ import { RUNS_FOLDER } from "../../runs/findRuns";
 import type { Run } from "../../runs/run";
 import type { Node, RunEvent } from "../runs/node";
 import { pickRun } from "../runs/picks";
-import { readWithProgress } from "../runs/progress";
+import { cancellably, readWithProgress } from "../runs/progress";
 import type { Reports } from "../runs/report";
 import { workspacePaths } from "../runs/roots";
 import { eventsIn, eventsOf } from "../runs/tree";
@@ -43,18 +43,13 @@ export async function askAgain(
     vscode.workspace.getWorkspaceFolder(vscode.Uri.file(run.path))?.uri.fsPath ??
     workspacePaths()[0];
   const runsFolder = project ? join(project, RUNS_FOLDER) : dirname(run.path);
-  let shown = 0;
-  const replayed = await cancellably("Asking the model again", (signal, progress) =>
+  const replayed = await cancellably("Asking the model again", (signal, report) =>
     replay(plan, {
       runsFolder,
       settings,
       concurrency: DEFAULT_CONCURRENCY,
       signal,
-      onProgress(text, share) {
-        const message = `${asText(text)} Cancel keeps the replies.`;
-        progress.report({ increment: 100 * (share - shown), message });
-        shown = share;
-      },
+      onProgress: (text, share) => report(100 * share, `${asText(text)} Cancel keeps the replies.`),
     }),
   );
   const { runs, gaveUp } = replayed;
@@ -94,19 +89,4 @@ function settingsOf(run: Run): Settings {
   } catch (error) {
     throw new UserError(messageOf(error));
   }
-}
-
-function cancellably<Result>(
-  title: string,
-  work: (
-    signal: AbortSignal,
-    progress: vscode.Progress<{ increment: number; message: string }>,
-  ) => Promise<Result>,
-): Thenable<Result> {
-  const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
-  return vscode.window.withProgress(options, (progress, token) => {
-    const cancel = new AbortController();
-    token.onCancellationRequested(() => cancel.abort());
-    return work(cancel.signal, progress);
-  });
 }

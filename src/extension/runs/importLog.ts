@@ -6,6 +6,7 @@ import type { Run } from "../../runs/run";
 import type { Services } from "../services";
 import { asText, inform } from "../ui";
 import { type ImportJob, importInProcess } from "./importProcess";
+import { cancellably } from "./progress";
 import { workspacePaths } from "./roots";
 
 type NextStep = vscode.MessageItem & { command: string };
@@ -69,19 +70,9 @@ export async function runImport(
   quiet = false,
 ): Promise<string | undefined> {
   const cli = services.context.asAbsolutePath("dist/cli.mjs");
-  const imported = await vscode.window.withProgress(
-    {
-      location: vscode.ProgressLocation.Notification,
-      title: agent ? `Importing the sessions of ${agent}` : "Importing the log",
-      cancellable: true,
-    },
-    (progress, token) => {
-      let shown = 0;
-      return importInProcess(cli, job, token, (percent) => {
-        progress.report({ increment: percent - shown, message: `${percent}% read` });
-        shown = percent;
-      });
-    },
+  const title = agent ? `Importing the sessions of ${agent}` : "Importing the log";
+  const imported = await cancellably(title, (signal, report) =>
+    importInProcess(cli, job, signal, (percent) => report(percent, `${percent}% read`)),
   );
   if (!imported) return void inform("The import was cancelled, and left nothing behind.");
   const { folder } = imported;

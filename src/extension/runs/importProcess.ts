@@ -2,7 +2,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import type * as vscode from "vscode";
 import type { Imported } from "../../check/logs/importLogs";
 import { parseJson } from "../../core/json";
 import { UserError } from "../../io/problem";
@@ -22,7 +21,7 @@ export interface ImportJob {
 export async function importInProcess(
   cli: string,
   { args, project }: ImportJob,
-  token: vscode.CancellationToken,
+  signal: AbortSignal,
   onPercent: (percent: number) => void,
 ): Promise<Imported | undefined> {
   const runsFolder = join(project, RUNS_FOLDER);
@@ -34,18 +33,15 @@ export async function importInProcess(
   const { stdout, stderr } = child;
   if (!stdout || !stderr) throw new UserError("The import did not start: too many files are open.");
   const draft = new DraftRun(runsFolder, child.pid);
-  const cancelling = token.onCancellationRequested(() => child.kill("SIGKILL"));
+  signal.addEventListener("abort", () => child.kill("SIGKILL"));
   const [output, errors] = await Promise.all([
     text(stdout),
     text(stderr),
     once(child, "close"),
-  ]).finally(() => {
-    cancelling.dispose();
-    draft.discard();
-  });
+  ]).finally(() => draft.discard());
   // An import that was done when the user cancelled it has a result to show.
   const imported = parseJson(output) as Imported | undefined;
-  if (imported || token.isCancellationRequested) return imported;
+  if (imported || signal.aborted) return imported;
   const said = /^toolmend: (.*)/m.exec(errors)?.[1];
   throw new UserError(
     said ?? `The import stopped (${child.signalCode ?? child.exitCode}). ${errors}`,

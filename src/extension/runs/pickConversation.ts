@@ -9,7 +9,7 @@ import { isFailure } from "../../runs/view/rows";
 import { searchSteps } from "../../runs/view/search";
 import { rowsIn, transcriptOf } from "../../runs/view/transcript";
 import { asText, inform } from "../ui";
-import { readWithProgress } from "./progress";
+import { cancellably, readWithProgress } from "./progress";
 
 const MAX_MATCHES = 500;
 
@@ -60,20 +60,12 @@ export async function pickMatch(runs: readonly Run[]): Promise<Example | undefin
   if (!text?.trim()) return undefined;
   await readWithProgress(runs);
   const items: (vscode.QuickPickItem & { example: Example })[] = [];
-  const progress = {
-    location: vscode.ProgressLocation.Notification,
-    title: "Searching runs",
-    cancellable: true,
-  };
-  await vscode.window.withProgress(progress, async (_progress, token) => {
+  await cancellably("Searching runs", async (signal) => {
     for await (const { excerpt, ...example } of searchSteps(runs, text)) {
       const { run, conversation, step } = example;
       const detail = asText(`${step.tool ?? step.type} · ${nameOf(conversation)} · ${run.id}`);
-      if (
-        items.push({ example, label: asText(excerpt), detail }) === MAX_MATCHES ||
-        token.isCancellationRequested
-      )
-        break;
+      items.push({ example, label: asText(excerpt), detail });
+      if (items.length === MAX_MATCHES || signal.aborted) break;
     }
   });
   if (items.length === 0) {
