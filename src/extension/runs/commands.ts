@@ -10,7 +10,6 @@ import { importSessions } from "./importSessions";
 import type { Node, RunEvent, ViewOptions } from "./node";
 import { pickConversation, pickMatch } from "./pickConversation";
 import { pickGrouping, pickModels, pickRun, pickRunsToCompare } from "./picks";
-import { readWithProgress } from "./progress";
 
 /** The view's title passes its commands the focused node, so no argument is taken on trust. */
 export function runCommands(services: Services): Record<string, (...args: never[]) => unknown> {
@@ -60,7 +59,7 @@ export function runCommands(services: Services): Record<string, (...args: never[
       if (runs) await reports.show({ runs: runs.map(({ path }) => path), compare: "runs" });
     },
     "toolmend.compareModels": async () => {
-      await readWithProgress(store.ownRuns).finally(() => store.touch());
+      await store.readAll(store.ownRuns);
       const compare = await pickModels(store);
       if (compare) await reports.show({ compare });
     },
@@ -95,7 +94,7 @@ export function runCommands(services: Services): Record<string, (...args: never[
       const run =
         node?.is === "run" ? node.run : (only ?? (await pickRun(store, store.runs, "Which run?")));
       if (!run) return;
-      await readWithProgress([run]).finally(() => store.touch());
+      await store.readAll([run]);
       const conversation = await pickConversation(run);
       if (conversation) await conversations.show({ run, conversation });
     },

@@ -28,7 +28,7 @@ export class Reports implements vscode.Disposable {
         store.failure ?? "There is no run to report on. Open a run folder first.",
       );
     }
-    await readWithProgress(runs).finally(() => store.touch());
+    await store.readAll(runs);
     // So that they do not push the page down once it is open. A failure has been logged.
     await this.services.suggestions.current(runs).catch(() => undefined);
     const open = this.panels.get(keyOf(subject));

@@ -158,6 +158,11 @@ export class RunStore implements vscode.Disposable {
     if (this.cancelled.delete(run)) void this.follow(run);
   }
 
+  /** Reads all the events of `runs` behind a progress bar. Rejects if the user cancels. */
+  readAll(runs: readonly Run[]): Promise<void> {
+    return readWithProgress(runs).finally(() => this.touch());
+  }
+
   /** Tells the view that something else has read events. */
   touch(): void {
     this.changed.fire();

@@ -1,7 +1,6 @@
 import type { Selection } from "../../runs/report/selection";
 import type { Node } from "../runs/node";
 import { pickEvent } from "../runs/pickEvent";
-import { readWithProgress } from "../runs/progress";
 import type { Services } from "../services";
 import { runsOfToolsFile } from "./toolsFileRuns";
 import { showEvents } from "./trials";
@@ -20,7 +19,7 @@ export function suggestionCommands({
       trials.act(runsOfToolsFile(path, store), { is: "try", key }),
     "toolmend.tools.events": async (path: string, selection: Selection) => {
       const runs = runsOfToolsFile(path, store);
-      await readWithProgress(runs).finally(() => store.touch());
+      await store.readAll(runs);
       await pickEvent(runs, selection);
     },
   };

@@ -9,7 +9,6 @@ import { type ChangeReview, reviewChange, type WantedChange } from "../../sugges
 import { configPathOf, contextOf, projectFolderOf } from "../../suggest/runProject";
 import type { Suggestion } from "../../suggest/suggest";
 import { trialBody } from "../../suggest/trialPage";
-import { readWithProgress } from "../runs/progress";
 import { workspacePaths } from "../runs/roots";
 import type { RunStore } from "../runs/store";
 import { asText, showFailure } from "../ui";
@@ -36,7 +35,7 @@ export class TrialPanel {
     store: RunStore,
     onApplied: (config: string) => void,
   ): Promise<TrialPanel> {
-    await readWithProgress(runsFor(change, store)).finally(() => store.touch());
+    await store.readAll(runsFor(change, store));
     return new TrialPanel(change, store, onApplied, await review(change, store));
   }
 

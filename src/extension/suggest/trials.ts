@@ -6,7 +6,6 @@ import { sizeOf } from "../../suggest/eventSet";
 import type { Suggestion } from "../../suggest/suggest";
 import { detailsOf, keyOf } from "../../suggest/wording";
 import { MAX_LISTED_EVENTS, pickAmong } from "../runs/pickEvent";
-import { readWithProgress } from "../runs/progress";
 import type { RunStore } from "../runs/store";
 import { asText, inform, showFailure } from "../ui";
 import type { Suggestions } from "./suggestions";
@@ -29,7 +28,7 @@ export class Trials implements vscode.Disposable {
   async pick(): Promise<void> {
     const { store } = this;
     await store.ready;
-    await readWithProgress(store.ownRuns).finally(() => store.touch());
+    await store.readAll(store.ownRuns);
     const { suggestions, problems } = await this.suggestions.current(store.ownRuns);
     if (suggestions.length === 0) {
       return inform(problems[0]?.message ?? "The runs suggest no change.");
