@@ -1,11 +1,10 @@
 import * as vscode from "vscode";
-import { causeOf } from "../io/problem";
 import { callCommands } from "./callCommands";
 import { runCommands } from "./runs/commands";
 import { openSample, openWalkthrough } from "./sample";
 import type { Services } from "./services";
 import { suggestionCommands } from "./suggest/commands";
-import { asText } from "./ui";
+import { showFailure } from "./ui";
 
 export function registerCommands(services: Services): vscode.Disposable[] {
   const table: Record<string, (...args: never[]) => unknown> = {
@@ -24,9 +23,7 @@ export function registerCommands(services: Services): vscode.Disposable[] {
       try {
         await run(...(args as never[]));
       } catch (error) {
-        const cancelled =
-          error instanceof Error && (error.name === "AbortError" || error.name === "Canceled");
-        if (!cancelled) void vscode.window.showErrorMessage(asText(causeOf(error)));
+        showFailure(error);
       }
     }),
   );

@@ -17,7 +17,9 @@ export function inform(message: string): void {
   void vscode.window.showInformationMessage(asText(message));
 }
 
+/** What the user has cancelled is no failure. */
 export function showFailure(error: unknown): void {
+  if (error instanceof Error && (error.name === "AbortError" || error.name === "Canceled")) return;
   void vscode.window.showErrorMessage(asText(causeOf(error)));
 }
 
