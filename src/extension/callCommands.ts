@@ -18,6 +18,7 @@ import {
 import { RUNS_FOLDER } from "../runs/findRuns";
 import { diffTabsOf } from "./acceptOffer";
 import { isServed, type LanguageServer } from "./client";
+import { pick, pickPath } from "./questions";
 import { capturedCalls } from "./runs/events";
 import type { Node } from "./runs/node";
 import { workspacePaths } from "./runs/roots";
@@ -40,7 +41,7 @@ export function callCommands(services: Services): Record<string, (...args: never
     (command: "toolmend.server.newFixture" | "toolmend.server.probe") =>
     async (given?: ToolRef): Promise<void> => {
       const tool = given && "name" in given ? given : await pickTool(server);
-      if (tool) await server.run(command, { uri: tool.uri, name: tool.name });
+      await server.run(command, { uri: tool.uri, name: tool.name });
     };
   return {
     "toolmend.previewRetryMessage": async (target: Target) =>
@@ -117,7 +118,7 @@ async function toolsFilesOfWorkspace(): Promise<vscode.Uri[]> {
   return found.sort((a, b) => depth(a) - depth(b) || a.path.localeCompare(b.path));
 }
 
-async function pickTool(server: LanguageServer): Promise<ToolRef | undefined> {
+async function pickTool(server: LanguageServer): Promise<ToolRef> {
   const active = vscode.window.activeTextEditor?.document;
   // These lead to tools files of any name. A folder's toolmend.json may lie above it.
   const configs = [
@@ -149,12 +150,7 @@ async function pickTool(server: LanguageServer): Promise<ToolRef | undefined> {
     detail: tool.description && asText(tool.description),
   }));
   const distinct = new Map(items.map((item) => [`${item.label} ${item.description}`, item]));
-  return (
-    await vscode.window.showQuickPick([...distinct.values()], {
-      placeHolder: "Pick a tool",
-      matchOnDescription: true,
-    })
-  )?.tool;
+  return (await pick([...distinct.values()], "Pick a tool", { matchOnDescription: true })).tool;
 }
 
 async function pickToolsFile(server: LanguageServer, uri: string): Promise<void> {
@@ -170,14 +166,10 @@ async function pickToolsFile(server: LanguageServer, uri: string): Promise<void>
     description: "the tools that the proxy recorded in this run",
     file: vscode.Uri.file(join(path, TOOLS_FILE)),
   }));
-  const picked = await vscode.window.showQuickPick(
+  const picked = await pick(
     [...found, ...recorded, { label: "$(folder-opened) Browse…", file: undefined }],
-    {
-      placeHolder: "Pick the file that defines these tools. It is added to toolmend.json.",
-    },
+    "Pick the file that defines these tools. It is added to toolmend.json.",
   );
-  const file =
-    picked &&
-    (picked.file ?? (await vscode.window.showOpenDialog({ title: "Pick a tools file" }))?.[0]);
-  if (file) await server.run("toolmend.server.useToolsFile", { uri, toolsFile: file.toString() });
+  const file = picked.file ?? (await pickPath({ title: "Pick a tools file" }));
+  await server.run("toolmend.server.useToolsFile", { uri, toolsFile: file.toString() });
 }

@@ -14,11 +14,12 @@ import {
   HOSTED_ENDPOINTS,
   LOCAL_ENDPOINTS,
 } from "../../proxy/endpoints";
-import { workspacePaths } from "../runs/roots";
+import { answered, pick } from "../questions";
+import { pickProject } from "../runs/roots";
 import { asText } from "../ui";
 import type { Agent } from "./agentLines";
 
-const title = "Record an Agent";
+const DIALOG = { title: "Record an Agent", ignoreFocusOut: true };
 
 export interface Choices {
   upstream: string;
@@ -30,34 +31,24 @@ export interface Choices {
   project: string | undefined;
 }
 
-/** Undefined if the user cancels any question. */
-export async function askChoices(used: readonly string[]): Promise<Choices | undefined> {
+export async function askChoices(used: readonly string[]): Promise<Choices> {
   const upstream = await pickEndpoint(used, {
-    title,
+    title: DIALOG.title,
     placeholder: "Which endpoint serves the model? The agent's requests and key go there.",
     prompt: "The base URL that the agent uses now.",
   });
-  if (upstream === undefined) return undefined;
-  const mode = await pickMode();
-  if (mode === undefined) return undefined;
+  const watch = await onlyWatches();
+  const prompts = await keepsText();
   const agent = await pickAgent(upstream, "Which agent?");
-  if (agent === undefined) return undefined;
-  const folders = workspacePaths();
-  if (folders.length < 2) return { upstream, ...mode, agent, project: folders[0] };
-  const folder = await vscode.window.showWorkspaceFolderPick({
-    placeHolder: "Which folder does the agent work in? Its run is kept there.",
-  });
-  return folder && { upstream, ...mode, agent, project: folder.uri.fsPath };
+  const project = await pickProject("Which folder does the agent work in? Its run is kept there.");
+  return { upstream, watch, prompts, agent, project };
 }
 
 type Question = Record<"title" | "placeholder" | "prompt", string>;
 type EndpointItem = vscode.QuickPickItem & { url?: string };
 
 /** Only the user names an endpoint, since the agent's key and prompts go there. */
-export async function pickEndpoint(
-  used: readonly string[],
-  question: Question,
-): Promise<string | undefined> {
+export async function pickEndpoint(used: readonly string[], question: Question): Promise<string> {
   const usual = [...LOCAL_ENDPOINTS, ...HOSTED_ENDPOINTS];
   const recent = used.map(
     (url) => usual.find((endpoint) => endpoint.url === url) ?? { name: new URL(url).host, url },
@@ -74,8 +65,8 @@ export async function pickEndpoint(
     { label: "", kind: vscode.QuickPickItemKind.Separator },
     { label: "Another endpoint…", alwaysShow: true },
   ]);
-  if (!picked || picked.url) return picked?.url;
-  const typed = await vscode.window.showInputBox({
+  if (picked.url) return picked.url;
+  const typed = vscode.window.showInputBox({
     title: question.title,
     prompt: question.prompt,
     placeHolder: "https://example.com/v1",
@@ -83,36 +74,36 @@ export async function pickEndpoint(
     ignoreFocusOut: true,
     validateInput: (text) => faultOfEndpoint(text.trim()),
   });
-  return typed === undefined ? undefined : new URL(typed.trim()).href;
+  return new URL((await answered(typed)).trim()).href;
 }
 
 /** A URL that was typed into the filter is kept, for the box that follows. */
 function pickOrType(
   question: Question,
   items: EndpointItem[],
-): Promise<{ url?: string; typed: string } | undefined> {
-  const pick = vscode.window.createQuickPick<EndpointItem>();
-  pick.title = question.title;
-  pick.placeholder = question.placeholder;
-  pick.matchOnDescription = true;
+): Promise<{ url?: string; typed: string }> {
+  const box = vscode.window.createQuickPick<EndpointItem>();
+  box.title = question.title;
+  box.placeholder = question.placeholder;
+  box.matchOnDescription = true;
   // The walkthrough takes the focus back after a click, and a URL is often fetched from elsewhere.
-  pick.ignoreFocusOut = true;
-  pick.items = items;
-  return new Promise((resolve) => {
-    pick.onDidAccept(() => {
-      const typed = pick.value.includes(":") ? pick.value : "";
-      resolve({ url: pick.selectedItems[0]?.url, typed });
-      pick.hide();
+  box.ignoreFocusOut = true;
+  box.items = items;
+  return new Promise((resolve, reject) => {
+    box.onDidAccept(() => {
+      const typed = box.value.includes(":") ? box.value : "";
+      resolve({ url: box.selectedItems[0]?.url, typed });
+      box.hide();
     });
-    pick.onDidHide(() => {
-      resolve(undefined);
-      pick.dispose();
+    box.onDidHide(() => {
+      reject(new vscode.CancellationError());
+      box.dispose();
     });
-    pick.show();
+    box.show();
   });
 }
 
-async function pickMode(): Promise<Pick<Choices, "watch" | "prompts"> | undefined> {
+async function onlyWatches(): Promise<boolean> {
   const items = [
     {
       label: "Repair",
@@ -121,18 +112,11 @@ async function pickMode(): Promise<Pick<Choices, "watch" | "prompts"> | undefine
     },
     { label: "Only watch", detail: "Records the same calls, and changes nothing.", watch: true },
   ];
-  const placeHolder = "What happens to a malformed call?";
-  const picked = await vscode.window.showQuickPick(items, {
-    title,
-    placeHolder,
-    ignoreFocusOut: true,
-  });
-  const prompts = picked && (await keepsText());
-  return picked && prompts !== undefined ? { watch: picked.watch, prompts } : undefined;
+  return (await pick(items, "What happens to a malformed call?", DIALOG)).watch;
 }
 
 /** Asked once. It is the user's own setting, which no workspace can turn on. */
-async function keepsText(): Promise<boolean | undefined> {
+async function keepsText(): Promise<boolean> {
   const settings = vscode.workspace.getConfiguration("toolmend");
   const chosen = settings.get("recordText");
   if (chosen === "always" || chosen === "never") return chosen === "always";
@@ -151,12 +135,7 @@ async function keepsText(): Promise<boolean | undefined> {
   ];
   const placeHolder =
     "Should runs hold the messages? The setting toolmend.recordText remembers this.";
-  const picked = await vscode.window.showQuickPick(items, {
-    title,
-    placeHolder,
-    ignoreFocusOut: true,
-  });
-  if (!picked) return undefined;
+  const picked = await pick(items, placeHolder, DIALOG);
   // Settings that cannot be written only mean that it is asked again.
   await settings
     .update("recordText", picked.value, vscode.ConfigurationTarget.Global)
@@ -166,7 +145,7 @@ async function keepsText(): Promise<boolean | undefined> {
 
 type AgentItem = vscode.QuickPickItem & { agent: Agent };
 
-export async function pickAgent(upstream: string, placeHolder: string): Promise<Agent | undefined> {
+export async function pickAgent(upstream: string, placeHolder: string): Promise<Agent> {
   const items: AgentItem[] = [
     ...terminalItems(new URL(upstream)),
     ...(["Codex", "opencode", "pi"] as const).map((agent) => ({
@@ -175,8 +154,7 @@ export async function pickAgent(upstream: string, placeHolder: string): Promise<
       agent,
     })),
   ];
-  return (await vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true }))
-    ?.agent;
+  return (await pick(items, placeHolder, DIALOG)).agent;
 }
 
 const AGENT_OF_API: Partial<Record<ApiVendor, string>> = {

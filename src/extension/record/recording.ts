@@ -63,11 +63,10 @@ export class Recording implements vscode.Disposable {
         active.upstream,
         `Already recording ${hostOf(active)}. Add which agent?`,
       );
-      if (agent && this.active === active) await connect({ ...active, agent });
+      if (this.active === active) await connect({ ...active, agent });
       return;
     }
     const choices = await askChoices(usedEndpoints(this.context).map(({ upstream }) => upstream));
-    if (!choices) return;
     const progress = { location: vscode.ProgressLocation.Window, title: "Starting the proxy" };
     await vscode.window.withProgress(progress, () => this.inTurn(() => this.start(choices)));
   }

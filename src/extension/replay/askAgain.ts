@@ -24,9 +24,9 @@ export async function askAgain(
   reports: Reports,
   node: Node | undefined,
 ): Promise<void> {
-  const picked = node ? undefined : await pickRun(store, store.runs, "Ask again about which run?");
-  const events = picked ? await eventsOfRun(picked) : node && (await eventsUnder(node));
-  if (!events) return;
+  const events = node
+    ? await eventsUnder(node)
+    : await eventsOfRun(await pickRun(store, "Ask again about which run?"));
   const run = events[0]?.run;
   if (!run) throw new UserError("No call was repaired or refused here.");
   const settings = settingsOf(run);

@@ -5,6 +5,7 @@ import type { LoggedRequest } from "../../replay/findRequests";
 import { countRetooled, describePlan, type Plan } from "../../replay/plan";
 import type { Change } from "../../replay/request";
 import { ENOUGH_CALLS } from "../../runs/rates";
+import { answered, pick } from "../questions";
 import { rememberEndpoint, usedEndpoints } from "../record/memory";
 import { pickEndpoint } from "../record/picks";
 import { asText } from "../ui";
@@ -12,6 +13,7 @@ import { Keys } from "./keys";
 import { pickTools } from "./pickTools";
 
 const title = "Ask the Model Again";
+const DIALOG = { title, ignoreFocusOut: true };
 
 const CHANGES = [
   { is: "tools", label: "The tool definitions", detail: "Try a reworded schema or description." },
@@ -31,12 +33,10 @@ export async function askPlan(
   failing: ReadonlySet<string>,
 ): Promise<Plan> {
   const placeHolder = `${plural(requests.length, "request")} led to this. What should change?`;
-  const { is } = await answered(
-    vscode.window.showQuickPick(CHANGES, { title, placeHolder, ignoreFocusOut: true }),
-  );
+  const { is } = await pick(CHANGES, placeHolder, DIALOG);
   const change: Change = {};
   if (is === "tools") {
-    change.tools = await answered(pickTools(requests, failing, title));
+    change.tools = await pickTools(requests, failing, DIALOG);
     // It throws before the other questions are asked in vain.
     countRetooled(requests, change.tools);
   }
@@ -70,13 +70,11 @@ async function askEndpoint(
   placeholder: string,
 ): Promise<Endpoint> {
   const used = usedEndpoints(context);
-  const upstream = await answered(
-    pickEndpoint(
-      used.map((endpoint) => endpoint.upstream),
-      { title, placeholder, prompt: "The endpoint's base URL." },
-    ),
+  const upstream = await pickEndpoint(
+    used.map((endpoint) => endpoint.upstream),
+    { title, placeholder, prompt: "The endpoint's base URL." },
   );
-  const endpoint = await answered(new Keys(context.secrets).endpointAt(upstream, title));
+  const endpoint = await new Keys(context.secrets).endpointAt(upstream, title);
   await rememberEndpoint(
     context,
     used.find((endpoint) => endpoint.upstream === upstream) ?? { upstream, port: 0 },
@@ -86,11 +84,10 @@ async function askEndpoint(
 
 async function askModel([first]: readonly LoggedRequest[], { host }: Endpoint): Promise<string> {
   const typed = vscode.window.showInputBox({
-    title,
+    ...DIALOG,
     prompt: `The model to try, as ${asText(host)} names it.`,
     placeHolder: "Model",
     value: nonEmpty(first?.body.model),
-    ignoreFocusOut: true,
     validateInput: (text) => (text.trim() === "" ? "Type a model's name." : undefined),
   });
   return (await answered(typed)).trim();
@@ -104,13 +101,5 @@ async function askSamples(requests: number, sides: number): Promise<number> {
     description: `${plural(samples * requests * sides, "request")} in all${samples < enough ? ", which shows only a very large change" : ""}`,
   }));
   const placeHolder = "How many samples? A model answers differently each time.";
-  return (
-    await answered(vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true }))
-  ).samples;
-}
-
-async function answered<Answer>(question: Thenable<Answer | undefined>): Promise<Answer> {
-  const answer = await question;
-  if (answer === undefined) throw new vscode.CancellationError();
-  return answer;
+  return (await pick(items, placeHolder, DIALOG)).samples;
 }

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { Endpoint, faultOfKey } from "../../replay/endpoint";
+import { answered, pick } from "../questions";
 import { asText, inform } from "../ui";
 
 /** One secret for all of them, since VS Code 1.96 cannot list secrets. */
@@ -9,21 +10,20 @@ const SECRET = "endpointKeys";
 export class Keys {
   constructor(private readonly secrets: vscode.SecretStorage) {}
 
-  /** Asks for the key the first time. Undefined if the user cancels. */
-  async endpointAt(written: string, title: string): Promise<Endpoint | undefined> {
+  /** Asks for the key the first time. */
+  async endpointAt(written: string, title: string): Promise<Endpoint> {
     const url = new URL(written);
     const { shown } = new Endpoint(url, undefined);
-    const key =
-      (await this.read())[shown] ??
-      (await vscode.window.showInputBox({
+    const ask = (): Thenable<string | undefined> =>
+      vscode.window.showInputBox({
         title,
         prompt: `The API key for ${asText(shown)}, or nothing if it needs none. It is kept in VS Code's secret storage, and sent only there.`,
         placeHolder: "API key",
         password: true,
         ignoreFocusOut: true,
         validateInput: faultOfKey,
-      }));
-    if (key === undefined) return undefined;
+      });
+    const key = (await this.read())[shown] ?? (await answered(ask()));
     await this.write({ ...(await this.read()), [shown]: key });
     return new Endpoint(url, key);
   }
@@ -36,10 +36,7 @@ export class Keys {
   async pickAndForget(): Promise<void> {
     const items = Object.keys(await this.read()).map((url) => ({ label: asText(url), url }));
     if (items.length === 0) return inform("Toolmend keeps no API key.");
-    const picked = await vscode.window.showQuickPick(items, {
-      placeHolder: "Forget which endpoint's key?",
-    });
-    if (!picked) return;
+    const picked = await pick(items, "Forget which endpoint's key?");
     await this.forget(picked.url);
     inform(`The key for ${picked.url} is forgotten.`);
   }

@@ -6,16 +6,17 @@ import { prettyJson } from "../../json/print";
 import { withSchemas } from "../../live/files";
 import { parseToolsFile } from "../../project/definition";
 import type { LoggedRequest } from "../../replay/findRequests";
+import { pick, pickPath } from "../questions";
 import { asText } from "../ui";
 
-type ToolsChoice = vscode.QuickPickItem & { open(): Thenable<vscode.TextDocument | undefined> };
+type ToolsChoice = vscode.QuickPickItem & { open(): Thenable<vscode.TextDocument> };
 
-/** New definitions for the tools that failed, as an editor has them, saved or not. Undefined if the user cancels. */
+/** New definitions for the tools that failed, as an editor has them, saved or not. */
 export async function pickTools(
   requests: readonly LoggedRequest[],
   failing: ReadonlySet<string>,
-  title: string,
-): Promise<ToolDefinition[] | undefined> {
+  dialog: vscode.QuickPickOptions,
+): Promise<ToolDefinition[]> {
   const untitled = vscode.workspace.textDocuments.filter(
     ({ isUntitled, languageId }) => isUntitled && languageId === "json",
   );
@@ -35,17 +36,12 @@ export async function pickTools(
     })),
     {
       label: "Another file…",
-      async open() {
-        const [uri] = (await vscode.window.showOpenDialog({ title: "Pick a Tools File" })) ?? [];
-        return uri && vscode.workspace.openTextDocument(uri);
-      },
+      open: async () =>
+        vscode.workspace.openTextDocument(await pickPath({ title: "Pick a Tools File" })),
     },
   ];
   const placeHolder = "Where are the new definitions? They replace those of the same name.";
-  const document = await (
-    await vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true })
-  )?.open();
-  if (!document) return undefined;
+  const document = await (await pick(items, placeHolder, dialog)).open();
   const parsed = parseToolsFile(document.fileName, document.getText());
   if (Array.isArray(parsed)) return withSchemas(parsed);
   throw new UserError(
@@ -57,7 +53,7 @@ export async function pickTools(
 async function editCopy(
   requests: readonly LoggedRequest[],
   failing: ReadonlySet<string>,
-): Promise<vscode.TextDocument | undefined> {
+): Promise<vscode.TextDocument> {
   const sent = requests.flatMap(({ api, body }) => definitionsOf(api.format, body));
   const all = [
     ...new Map(
@@ -68,7 +64,8 @@ async function editCopy(
   const content = prettyJson({ tools: tools.length > 0 ? tools : all });
   const document = await vscode.workspace.openTextDocument({ language: "json", content });
   await vscode.window.showTextDocument(document);
-  return (await untilContinued(document)) ? document : undefined;
+  if (!(await untilContinued(document))) throw new vscode.CancellationError();
+  return document;
 }
 
 let copies = 0;

@@ -12,6 +12,7 @@ import { callKey, findRequests, type LoggedRequest } from "../../replay/findRequ
 import type { Run } from "../../runs/run";
 import { REQUESTS_FILE } from "../../runs/run";
 import { withSecretsMasked } from "../../runs/secrets/mask";
+import { answered } from "../questions";
 import type { RunEvent } from "../runs/node";
 import { asText } from "../ui";
 
@@ -98,13 +99,10 @@ async function logsOf(run: Run): Promise<string[]> {
       "**/{node_modules,.local}/**",
     ),
   );
+  const title = `Where is ${asText(names.join(", "))}?`;
   const uris =
     found.flat().length > 0
       ? found.flat()
-      : await vscode.window.showOpenDialog({
-          title: `Where is ${asText(names.join(", "))}?`,
-          canSelectMany: true,
-        });
-  if (!uris) throw new vscode.CancellationError();
+      : await answered(vscode.window.showOpenDialog({ title, canSelectMany: true }));
   return uris.map(({ fsPath }) => fsPath);
 }

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { exampleOf } from "../../runs/findings/malformed";
 import type { Run } from "../../runs/run";
+import { pickPath, pickUnlessSole } from "../questions";
 import type { Services } from "../services";
 import { activeEditor, asText } from "../ui";
 import { deleteRuns } from "./deleteRuns";
@@ -24,21 +25,16 @@ export function runCommands(services: Services): Record<string, (...args: never[
               canSelectFolders: true,
               canSelectFiles: false,
             });
-      if (uri) await openRuns(services, uri.fsPath);
+      await openRuns(services, uri.fsPath);
     },
     "toolmend.openLogAsRun": async () => {
       const uri = await pickPath({ title: "Open a Log of Detail Lines" });
-      if (uri) await openRuns(services, uri.fsPath);
+      await openRuns(services, uri.fsPath);
     },
     "toolmend.closeRunFolder": async () => {
       const items = store.opened.map((path) => ({ label: asText(path), path }));
-      const picked =
-        items.length === 1
-          ? items[0]
-          : await vscode.window.showQuickPick(items, {
-              placeHolder: "Close a run folder. Its files stay.",
-            });
-      if (picked) await store.close(picked.path);
+      const picked = await pickUnlessSole(items, "Close a run folder. Its files stay.");
+      await store.close(picked.path);
     },
     "toolmend.importLog": (given?: unknown, selected?: unknown) =>
       importLog(
@@ -56,17 +52,16 @@ export function runCommands(services: Services): Record<string, (...args: never[
       const inView = runsAmong(undefined, view.view.selection);
       const given = node || inView.length < 2 ? runsAmong(node, selected) : inView;
       const runs = await pickRunsToCompare(store, given);
-      if (runs) await reports.show({ runs: runs.map(({ path }) => path), compare: "runs" });
+      await reports.show({ runs: runs.map(({ path }) => path), compare: "runs" });
     },
     "toolmend.compareModels": async () => {
       await store.readAll(store.ownRuns);
-      const compare = await pickModels(store);
-      if (compare) await reports.show({ compare });
+      await reports.show({ compare: await pickModels(store) });
     },
     "toolmend.runs.delete": async (node?: Node, selected?: Node[]) => {
       const given = runsAmong(node, selected);
-      const run = given[0] ?? (await pickRun(store, store.runs, "Delete which run?"));
-      if (run) await deleteRuns(store, given.length > 0 ? given : [run]);
+      const runs = given.length > 0 ? given : [await pickRun(store, "Delete which run?")];
+      await deleteRuns(store, runs);
     },
     "toolmend.askAgain": async (node?: Node) =>
       (await import("../replay/askAgain")).askAgain(services, reports, node),
@@ -75,7 +70,7 @@ export function runCommands(services: Services): Record<string, (...args: never[
     "toolmend.runs.refresh": () => store.rescan(),
     "toolmend.runs.groupBy": async (given?: Partial<ViewOptions>) => {
       const change = given && "groupBy" in given ? given : await pickGrouping(view.options);
-      if (change) await view.configure(change);
+      await view.configure(change);
     },
     "toolmend.runs.showRefusals": () => view.configure({ refusalsOnly: true }),
     "toolmend.runs.filter": async (given?: unknown) => {
@@ -91,12 +86,9 @@ export function runCommands(services: Services): Record<string, (...args: never[
     "toolmend.showConversation": async (node?: Node) => {
       const { ownRuns } = store;
       const only = ownRuns.length === 1 ? ownRuns[0] : undefined;
-      const run =
-        node?.is === "run" ? node.run : (only ?? (await pickRun(store, store.runs, "Which run?")));
-      if (!run) return;
+      const run = node?.is === "run" ? node.run : (only ?? (await pickRun(store, "Which run?")));
       await store.readAll([run]);
-      const conversation = await pickConversation(run);
-      if (conversation) await conversations.show({ run, conversation });
+      await conversations.show({ run, conversation: await pickConversation(run) });
     },
     "toolmend.searchRuns": async () => {
       const match = await pickMatch(store.runs).finally(() => store.touch());
@@ -120,10 +112,6 @@ export function runCommands(services: Services): Record<string, (...args: never[
       return node.is === "more" && view.showMore(node.list);
     },
   };
-}
-
-async function pickPath(options: vscode.OpenDialogOptions): Promise<vscode.Uri | undefined> {
-  return (await vscode.window.showOpenDialog(options))?.[0];
 }
 
 async function openRuns({ store }: Services, path: string): Promise<void> {

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { describeImport } from "../../check/summary";
 import { UserError } from "../../io/problem";
 import type { Run } from "../../runs/run";
+import { answered } from "../questions";
 import type { Services } from "../services";
 import { asText, inform } from "../ui";
 import { type ImportJob, importInProcess } from "./importProcess";
@@ -16,17 +17,9 @@ const RECORD: NextStep = { title: "Record an Agent…", command: "toolmend.recor
 
 export async function importLog(services: Services, given: vscode.Uri[]): Promise<void> {
   const defaultUri = vscode.window.activeTextEditor?.document.uri;
-  const uris =
-    given.length > 0
-      ? given
-      : await vscode.window.showOpenDialog({
-          title: "Import Log as Run",
-          canSelectMany: true,
-          defaultUri,
-        });
-  const [first] = uris ?? [];
-  if (!uris || !first) return;
-  await runImport(services, jobFor(first, uris));
+  const dialog = { title: "Import Log as Run", canSelectMany: true, defaultUri };
+  const uris = given.length > 0 ? given : await answered(vscode.window.showOpenDialog(dialog));
+  if (uris[0]) await runImport(services, jobFor(uris[0], uris));
 }
 
 /** Opens the report on a log, which is imported unless a run holds it as it is now. */

@@ -8,6 +8,7 @@ import type { Conversation } from "../../runs/steps/stepIndex";
 import { isFailure } from "../../runs/view/rows";
 import { searchSteps } from "../../runs/view/search";
 import { rowsIn, transcriptOf } from "../../runs/view/transcript";
+import { pick, pickUnlessSole } from "../questions";
 import { asText, inform } from "../ui";
 import { cancellably, readWithProgress } from "./progress";
 
@@ -28,7 +29,7 @@ export function describeConversation(conversation: Conversation, failures: numbe
 }
 
 /** Those with most failures come first. */
-export async function pickConversation(run: Run): Promise<Conversation | undefined> {
+export async function pickConversation(run: Run): Promise<Conversation> {
   if (run.conversations.length === 0) {
     const why = run.hasSteps
       ? "no conversation yet"
@@ -44,13 +45,8 @@ export async function pickConversation(run: Run): Promise<Conversation | undefin
       description: describeConversation(conversation, failures),
       detail: conversation.opening && asText(conversation.opening),
     }));
-  const options = {
-    placeHolder: "Which conversation?",
-    matchOnDescription: true,
-    matchOnDetail: true,
-  };
-  return (items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, options))
-    ?.conversation;
+  const options = { matchOnDescription: true, matchOnDetail: true };
+  return (await pickUnlessSole(items, "Which conversation?", options)).conversation;
 }
 
 /** Asks for a text, and then for one of the steps that hold it. */
@@ -78,5 +74,5 @@ export async function pickMatch(runs: readonly Run[]): Promise<Example | undefin
   }
   const placeHolder =
     items.length === MAX_MATCHES ? `The first ${MAX_MATCHES} steps` : plural(items.length, "step");
-  return (await vscode.window.showQuickPick(items, { placeHolder, matchOnDetail: true }))?.example;
+  return (await pick(items, placeHolder, { matchOnDetail: true })).example;
 }

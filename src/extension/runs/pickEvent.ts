@@ -6,6 +6,7 @@ import { isOnlyObserved } from "../../runs/follow/summary";
 import { describeEnd } from "../../runs/follow/words";
 import { groupsIn, isSelected, type Selection } from "../../runs/report/selection";
 import type { Run } from "../../runs/run";
+import { pickUnlessSole } from "../questions";
 import { asText, inform } from "../ui";
 import type { RunEvent } from "./node";
 import { eventsIn } from "./tree";
@@ -44,13 +45,7 @@ export async function pickAmong(events: readonly RunEvent[], total: number): Pro
   });
   const placeHolder =
     items.length < total ? `The first ${items.length} of ${total} events` : plural(total, "event");
-  const picked =
-    items.length === 1
-      ? items[0]
-      : await vscode.window.showQuickPick(items, {
-          placeHolder,
-          matchOnDescription: true,
-          matchOnDetail: true,
-        });
-  if (picked) await vscode.commands.executeCommand("toolmend.runs.openEvent", picked.event);
+  const options = { matchOnDescription: true, matchOnDetail: true };
+  const { event } = await pickUnlessSole(items, placeHolder, options);
+  await vscode.commands.executeCommand("toolmend.runs.openEvent", event);
 }

@@ -4,11 +4,19 @@ import { EVENTS_FILE } from "../../runs/eventLog";
 import { RUNS_FOLDER } from "../../runs/findRuns";
 import { looksLikeRun } from "../../runs/looksLikeRun";
 import { RUN_FILE, Run } from "../../runs/run";
+import { answered } from "../questions";
 
 export function workspacePaths(): string[] {
   return (vscode.workspace.workspaceFolders ?? [])
     .filter(({ uri }) => uri.scheme === "file")
     .map(({ uri }) => uri.fsPath);
+}
+
+/** The workspace's one folder, or the one that the user picks. Undefined in a window with none. */
+export async function pickProject(placeHolder: string): Promise<string | undefined> {
+  const folders = workspacePaths();
+  if (folders.length < 2) return folders[0];
+  return (await answered(vscode.window.showWorkspaceFolderPick({ placeHolder }))).uri.fsPath;
 }
 
 /** Each workspace folder's `.local/runs`, or the folder itself where it may be a run or a folder of runs. */

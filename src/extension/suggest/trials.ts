@@ -5,6 +5,7 @@ import type { SuggestionAction } from "../../suggest/actions";
 import { sizeOf } from "../../suggest/eventSet";
 import type { Suggestion } from "../../suggest/suggest";
 import { detailsOf, keyOf } from "../../suggest/wording";
+import { pick } from "../questions";
 import { MAX_LISTED_EVENTS, pickAmong } from "../runs/pickEvent";
 import type { RunStore } from "../runs/store";
 import { asText, inform, showFailure } from "../ui";
@@ -39,10 +40,8 @@ export class Trials implements vscode.Disposable {
       description: asText(vscode.workspace.asRelativePath(suggestion.config)),
       detail: asText([`${suggestion.action}.`, ...detailsOf(suggestion)].join(" ")),
     }));
-    const picked = await vscode.window.showQuickPick(items, {
-      placeHolder: "Try which change? Nothing is written until you confirm it.",
-    });
-    if (picked) await this.try(picked.suggestion);
+    const picked = await pick(items, "Try which change? Nothing is written until you confirm it.");
+    await this.try(picked.suggestion);
   }
 
   /** From a page or a link that was drawn for these runs. */
