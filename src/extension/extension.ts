@@ -5,11 +5,12 @@ import { registerCommands } from "./commands";
 import { Previews } from "./previews";
 import { Recording } from "./record/recording";
 import { Conversations } from "./runs/conversations";
-import { EventDocuments } from "./runs/eventDocuments";
+import { provideEventCopies } from "./runs/eventDocuments";
 import { Reports } from "./runs/report";
 import { showAtStart } from "./runs/showAtStart";
 import { RunStore } from "./runs/store";
 import { RunsView } from "./runs/view";
+import type { Services } from "./services";
 import { showStatus } from "./status";
 import { Suggestions } from "./suggest/suggestions";
 import { ToolsFileRuns } from "./suggest/toolsFile";
@@ -18,15 +19,7 @@ import { PinTests } from "./testing";
 import { showFailure } from "./ui";
 
 /** What the editor tests cannot reach through VS Code's own API. It is no public interface. */
-interface Internals {
-  server: LanguageServer;
-  runs: RunsView;
-  conversations: Conversations;
-  reports: Reports;
-  tests: PinTests;
-  trials: Trials;
-  status: vscode.StatusBarItem;
-}
+type Internals = Services & { status: vscode.StatusBarItem };
 
 let running: LanguageServer | undefined;
 
@@ -39,12 +32,25 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
   const runs = new RunsView(store, server, suggestions);
   const previews = new Previews(server);
   const tests = new PinTests(server);
-  const events = new EventDocuments();
   const recording = new Recording(context, store, log);
   const trials = new Trials(store, suggestions);
   const conversations = new Conversations({ store, server, suggestions, trials });
   const reports = new Reports({ store, suggestions, trials, conversations });
   const status = showStatus(context, server);
+  const services: Services = {
+    context,
+    log,
+    server,
+    store,
+    runs,
+    conversations,
+    reports,
+    previews,
+    tests,
+    recording,
+    suggestions,
+    trials,
+  };
   context.subscriptions.push(
     log,
     store,
@@ -53,31 +59,16 @@ export function activate(context: vscode.ExtensionContext): Internals | undefine
     reports,
     previews,
     tests,
-    events,
+    provideEventCopies(),
     recording,
     suggestions,
     trials,
     new ToolsFileRuns(store, suggestions),
-    ...registerCommands({
-      context,
-      log,
-      server,
-      store,
-      runs,
-      conversations,
-      reports,
-      previews,
-      tests,
-      recording,
-      suggestions,
-      trials,
-    }),
+    ...registerCommands(services),
   );
   running = server;
   showAtStart(store, conversations).catch(showFailure);
-  return context.extensionMode === vscode.ExtensionMode.Test
-    ? { server, runs, conversations, reports, tests, trials, status }
-    : undefined;
+  return context.extensionMode === vscode.ExtensionMode.Test ? { ...services, status } : undefined;
 }
 
 export function deactivate(): Promise<void> | undefined {

@@ -9,7 +9,6 @@ import type { Run } from "../../runs/run";
 import type { Node, RunEvent } from "../runs/node";
 import { pickRun } from "../runs/picks";
 import { cancellably, readWithProgress } from "../runs/progress";
-import type { Reports } from "../runs/report";
 import { workspacePaths } from "../runs/roots";
 import { eventsIn, eventsOf } from "../runs/tree";
 import type { Services } from "../services";
@@ -19,11 +18,8 @@ import { Keys } from "./keys";
 import { requestsOf } from "./requestsOf";
 
 /** Sends the requests behind a node's events again, and shows how the replies compare. */
-export async function askAgain(
-  { context, store }: Services,
-  reports: Reports,
-  node: Node | undefined,
-): Promise<void> {
+export async function askAgain(services: Services, node: Node | undefined): Promise<void> {
+  const { context, store, reports } = services;
   const events = node
     ? await eventsUnder(node)
     : await eventsOfRun(await pickRun(store, "Ask again about which run?"));

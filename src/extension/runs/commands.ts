@@ -64,7 +64,7 @@ export function runCommands(services: Services): Record<string, (...args: never[
       await deleteRuns(store, runs);
     },
     "toolmend.askAgain": async (node?: Node) =>
-      (await import("../replay/askAgain")).askAgain(services, reports, node),
+      (await import("../replay/askAgain")).askAgain(services, node),
     "toolmend.forgetKey": async () =>
       new (await import("../replay/keys")).Keys(context.secrets).pickAndForget(),
     "toolmend.runs.refresh": () => store.rescan(),
@@ -107,7 +107,7 @@ export function runCommands(services: Services): Record<string, (...args: never[
       return example && node.is === "finding" && conversations.show(example, node.finding, false);
     },
     "toolmend.runs.open": (node: Node) => {
-      if (node.is === "event") return openEvent(node);
+      if (node.is === "event") return openEvent(node.run, node.place);
       if (node.is === "problem") return openLine(node.problem.file, node.problem.line);
       return node.is === "more" && view.showMore(node.list);
     },

@@ -11,13 +11,7 @@ import type { Run } from "../../runs/run";
 const MAX_OPENED_BYTES = 20 * MIB;
 
 /** Goes to an event's line or, in a very large file, opens a copy of that line. */
-export async function openEvent({
-  run,
-  place: { line, offset, length },
-}: {
-  run: Run;
-  place: LinePlace;
-}): Promise<void> {
+export async function openEvent(run: Run, { line, offset, length }: LinePlace): Promise<void> {
   if (run.eventBytes <= MAX_OPENED_BYTES) return openLine(run.log.path, line);
   const uri = vscode.Uri.file(run.log.path).with({
     scheme: EVENT_SCHEME,
@@ -38,20 +32,13 @@ export async function openLine(path: string, line: number): Promise<void> {
   });
 }
 
-export class EventDocuments implements vscode.TextDocumentContentProvider, vscode.Disposable {
-  private readonly registration = vscode.workspace.registerTextDocumentContentProvider(
-    EVENT_SCHEME,
-    this,
-  );
-
-  dispose(): void {
-    this.registration.dispose();
-  }
-
-  async provideTextDocumentContent({ fsPath, query }: vscode.Uri): Promise<string> {
-    const [offset = 0, length = 0] = query.split("+").map(Number);
-    const [text = ""] = await linesAt(fsPath, [{ offset, length }]);
-    const event = parseJson(text);
-    return event !== undefined && isShallow(event) ? prettyJson(event) : text;
-  }
+export function provideEventCopies(): vscode.Disposable {
+  return vscode.workspace.registerTextDocumentContentProvider(EVENT_SCHEME, {
+    async provideTextDocumentContent({ fsPath, query }) {
+      const [offset = 0, length = 0] = query.split("+").map(Number);
+      const [text = ""] = await linesAt(fsPath, [{ offset, length }]);
+      const event = parseJson(text);
+      return event !== undefined && isShallow(event) ? prettyJson(event) : text;
+    },
+  });
 }

@@ -86,7 +86,7 @@ async function refTo(
 /** Its line in the log that was imported, or else in the run. */
 async function openSource(transcript: Transcript, step: Step): Promise<void> {
   const { run } = transcript;
-  if (isEpisode(transcript)) return openEvent({ run, place: step.at });
+  if (isEpisode(transcript)) return openEvent(run, step.at);
   const [, name, line] = /^(.*):(\d+)$/s.exec(step.origin ?? "") ?? [];
   const source = run.file?.sources.find((log) => log.name === name);
   const size = source?.path && (await stat(source.path).catch(() => undefined))?.size;
