@@ -95,18 +95,11 @@ export function runCommands(services: Services): Record<string, (...args: never[
       if (match) await conversations.show(match);
     },
     "toolmend.runs.openEvent": ({ run, group, place }: RunEvent) =>
-      conversations.show(exampleOf(run, { group, place }), undefined, false),
-    "toolmend.runs.openSteps": (node: Node) => {
-      if (node.is === "conversation")
-        return conversations.show(
-          { run: node.run, conversation: node.conversation },
-          undefined,
-          false,
-        );
-      const [example] = node.is === "finding" ? node.finding.examples() : [];
-      return example && node.is === "finding" && conversations.show(example, node.finding, false);
-    },
+      conversations.show(exampleOf(run, { group, place }), false),
     "toolmend.runs.open": (node: Node) => {
+      if (node.is === "finding") return conversations.showFinding(node.finding, false);
+      if (node.is === "conversation")
+        return conversations.show({ run: node.run, conversation: node.conversation }, false);
       if (node.is === "event") return openEvent(node.run, node.place);
       if (node.is === "problem") return openLine(node.problem.file, node.problem.line);
       return node.is === "more" && view.showMore(node.list);

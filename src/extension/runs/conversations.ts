@@ -66,10 +66,15 @@ export class Conversations implements vscode.Disposable {
   }
 
   /** Opens on the example's step, or else on the first failure. With `takesFocus`, the keyboard goes there. */
-  show(example: Example, finding?: FailureGroup, takesFocus = true): Promise<void> {
+  show(example: Example, takesFocus = true): Promise<void> {
+    return this.open({ example }, takesFocus);
+  }
+
+  /** Opens on its first example, and leads through the others. */
+  async showFinding(finding: FailureGroup | undefined, takesFocus = true): Promise<void> {
     const examples = finding?.examples() ?? [];
-    tickStep("sawFailure");
-    return this.open({ example, among: finding && { finding, examples } }, takesFocus);
+    const [example] = examples;
+    if (finding && example) await this.open({ example, among: { finding, examples } }, takesFocus);
   }
 
   async receive(message: FromPage | SuggestionAction): Promise<unknown> {
@@ -125,6 +130,7 @@ export class Conversations implements vscode.Disposable {
   }
 
   private async open(subject: Subject, takesFocus: boolean): Promise<void> {
+    tickStep("sawFailure");
     this.subject = subject;
     const { example } = subject;
     void this.services.store.follow(example.run);

@@ -180,7 +180,7 @@ function findingLook(finding: FailureGroup): Look {
       : cause === "malformed"
         ? REFUSED
         : FAILED,
-    command: "toolmend.runs.openSteps",
+    command: "toolmend.runs.open",
   };
 }
 
@@ -192,7 +192,7 @@ function conversationLook({ run, conversation }: Extract<Node, { is: "conversati
     description: describeConversation(conversation, failures),
     tooltip: [nameOf(conversation), opening],
     icon: new vscode.ThemeIcon("comment", failures > 0 ? FAILED.color : undefined),
-    command: "toolmend.runs.openSteps",
+    command: "toolmend.runs.open",
   };
 }
 

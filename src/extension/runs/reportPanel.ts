@@ -109,8 +109,7 @@ export class ReportPanel implements vscode.Disposable {
     const { runs, services } = this;
     if (action.is === "finding") {
       const finding = findingsOf(countOnce(runs)).find((found) => keyOf(found) === action.finding);
-      const [example] = finding?.examples() ?? [];
-      return example && services.conversations.show(example, finding);
+      return services.conversations.showFinding(finding);
     }
     const run = runs.find(({ path }) => path === action.run);
     const conversation = run?.steps.index.get(action.id);

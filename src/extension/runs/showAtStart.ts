@@ -19,7 +19,5 @@ export async function showAtStart(store: RunStore, conversations: Conversations)
   if (!run) return;
   await store.follow(run);
   await vscode.commands.executeCommand("toolmend.runs.focus");
-  const [finding] = findingsIn(run);
-  const [example] = finding?.examples() ?? [];
-  if (example) await conversations.show(example, finding);
+  await conversations.showFinding(findingsIn(run)[0]);
 }
