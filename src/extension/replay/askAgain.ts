@@ -5,12 +5,12 @@ import { messageOf, UserError } from "../../io/problem";
 import { readConfig } from "../../live/files";
 import { DEFAULT_CONCURRENCY, describeFailures, replay } from "../../replay/replay";
 import { RUNS_FOLDER } from "../../runs/findRuns";
-import type { Run } from "../../runs/run";
-import type { Node, RunEvent } from "../runs/node";
+import type { Run, RunEvent } from "../../runs/run";
+import type { Node } from "../runs/node";
 import { pickRun } from "../runs/picks";
 import { cancellably, readWithProgress } from "../runs/progress";
 import { workspacePaths } from "../runs/roots";
-import { eventsIn, eventsOf } from "../runs/tree";
+import { eventsIn, eventsOf, rowsOf } from "../runs/tree";
 import type { Services } from "../services";
 import { asText, inform } from "../ui";
 import { askPlan } from "./askPlan";
@@ -66,16 +66,14 @@ export async function askAgain(services: Services, node: Node | undefined): Prom
 
 async function eventsUnder(node: Node): Promise<RunEvent[]> {
   if (node.is === "event") return [node];
-  if (node.is === "row") return eventsOf(node);
+  if (node.is === "row") return eventsOf(node.rows);
   if (node.is === "run") return eventsOfRun(node.run);
-  if (node.is !== "group") return [];
-  const rows = node.slices.flatMap(({ run, rows }) => rows.map((row) => ({ run, row })));
-  return eventsOf({ is: "row", id: node.id, rows });
+  return node.is === "group" ? eventsOf(rowsOf(node.slices)) : [];
 }
 
 async function eventsOfRun(run: Run): Promise<RunEvent[]> {
   await readWithProgress([run]);
-  return eventsIn(run, run.log.groups);
+  return eventsIn(run.log.groups.map((group) => ({ run, group })));
 }
 
 /** Replies are judged as the run's own calls were. */

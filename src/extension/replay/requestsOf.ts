@@ -9,11 +9,9 @@ import { UserError } from "../../io/problem";
 import { Project } from "../../project/project";
 import { disk } from "../../project/workspace";
 import { callKey, findRequests, type LoggedRequest } from "../../replay/findRequests";
-import type { Run } from "../../runs/run";
-import { REQUESTS_FILE } from "../../runs/run";
+import { REQUESTS_FILE, type Run, type RunEvent } from "../../runs/run";
 import { withSecretsMasked } from "../../runs/secrets/mask";
 import { answered } from "../questions";
-import type { RunEvent } from "../runs/node";
 import { asText } from "../ui";
 
 type Failed = LoggedRequest["failed"][number];

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { exampleOf } from "../../runs/findings/malformed";
-import type { Run } from "../../runs/run";
+import type { Run, RunEvent } from "../../runs/run";
 import { pickPath, pickUnlessSole } from "../questions";
 import type { Services } from "../services";
 import { activeEditor, asText } from "../ui";
@@ -8,7 +8,7 @@ import { deleteRuns } from "./deleteRuns";
 import { openEvent, openLine } from "./eventDocuments";
 import { importLog, showFailures } from "./importLog";
 import { importSessions } from "./importSessions";
-import type { Node, RunEvent, ViewOptions } from "./node";
+import type { Node, ViewOptions } from "./node";
 import { pickConversation, pickMatch } from "./pickConversation";
 import { pickGrouping, pickModels, pickRun, pickRunsToCompare } from "./picks";
 

@@ -1,6 +1,6 @@
 import { parseJson, valueAt } from "../../core/json";
 import type { Action } from "../../runs/eventFormat";
-import type { RunEvent } from "./node";
+import type { RunEvent } from "../../runs/run";
 
 const ACTIONS = new Map<unknown, string>([
   ["repaired", "**Mended.** The call went through with these repairs."],

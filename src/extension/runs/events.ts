@@ -12,7 +12,7 @@ const BATCH = 200;
 
 /** A node's distinct events that hold their arguments, run by run, for the server to check where they lie. */
 export async function capturedCalls(node: Node): Promise<CallsRef & { more: CallsRef[] }> {
-  const events = node.is === "event" ? [node] : node.is === "row" ? eventsOf(node) : [];
+  const events = node.is === "event" ? [node] : node.is === "row" ? eventsOf(node.rows) : [];
   const seen = new Set<string>();
   const refs: CallsRef[] = [];
   for (const [run, own] of groupBy(

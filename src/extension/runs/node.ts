@@ -18,14 +18,17 @@ export interface ViewOptions {
 /** What the rows under a node are split by, in order. */
 export type Level = "step" | "worker" | "model" | "tool" | "kind";
 
+export type RunRow = { run: Run; row: Row };
+
 /** An item of the runs tree. Its `id` is the same from one refresh to the next. */
-export type Node = {
-  id: string;
-} /** `slices` are those that the filters leave. `mark` says why figures across runs leave it out. */ & (
+export type Node = { id: string } & NodeContent;
+
+type NodeContent =
+  /** `slices` are those that the filters leave. `mark` says why figures across runs leave it out. */
   | { is: "run"; run: Run; slices: readonly Slice[]; mark: string | undefined }
   | { is: "group"; level: Level; label: string; slices: Slice[]; below: readonly Level[] }
   /** Equal rows of one or more worker runs. */
-  | { is: "row"; rows: { run: Run; row: Row }[] }
+  | { is: "row"; rows: RunRow[] }
   | ({ is: "event"; nth: number; total: number } & RunEvent)
   /** Of one run, or of all. */
   | { is: "findings"; findings: FailureGroup[] }
@@ -37,7 +40,4 @@ export type Node = {
   | { is: "problem"; problem: Problem }
   | { is: "note"; label: string }
   /** Ends a long list. `list` is the id of its parent. */
-  | { is: "more"; list: string; left: number }
-);
-
-export type { RunEvent };
+  | { is: "more"; list: string; left: number };

@@ -1,14 +1,12 @@
 import * as vscode from "vscode";
-import { groupBy } from "../../core/collections";
 import { plural } from "../../core/json";
 import { describeDetail } from "../../runs/detailLine";
 import { isOnlyObserved } from "../../runs/follow/summary";
 import { describeEnd } from "../../runs/follow/words";
 import { groupsIn, isSelected, type Selection } from "../../runs/report/selection";
-import type { Run } from "../../runs/run";
+import type { Run, RunEvent } from "../../runs/run";
 import { pickUnlessSole } from "../questions";
 import { asText, inform } from "../ui";
-import type { RunEvent } from "./node";
 import { eventsIn } from "./tree";
 
 export const MAX_LISTED_EVENTS = 2000;
@@ -18,12 +16,7 @@ export async function pickEvent(runs: readonly Run[], selection: Selection): Pro
   const selected = groupsIn(runs).filter(
     ({ run, group, repeated }) => (!repeated || selection.run) && isSelected(selection, run, group),
   );
-  const events = [...groupBy(selected, ({ run }) => run)].flatMap(([run, own]) =>
-    eventsIn(
-      run,
-      own.map(({ group }) => group),
-    ),
-  );
+  const events = eventsIn(selected);
   if (events.length === 0) {
     return inform("No event matches. These figures come from run.json alone.");
   }

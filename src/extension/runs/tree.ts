@@ -1,13 +1,13 @@
 import { groupBy } from "../../core/collections";
-import type { CountedRuns } from "../../runs/countOnce";
-import type { EventGroup } from "../../runs/eventGroup";
-import { type Row, refusalsFirst, rowKey, sumRows } from "../../runs/rows";
-import type { Run } from "../../runs/run";
+import { refusalsFirst, rowKey, sumRows } from "../../runs/rows";
+import type { Run, RunEvent } from "../../runs/run";
 import type { StatsRow } from "../../runs/runFile";
 import { hasFailures, type Slice, type Tally, tally, worstFirst } from "../../runs/tally";
+import type { RunGroup } from "../../suggest/eventSet";
 import { isFiltered, shownFindings, shownSlices } from "./filter";
-import type { Grouping, Level, Node, RunEvent, ViewOptions } from "./node";
+import type { Grouping, Level, Node, RunRow, ViewOptions } from "./node";
 import { findingsIn, stepChildren } from "./stepNodes";
+import type { RunStore } from "./store";
 
 const LEVELS: Record<Grouping, readonly Level[]> = {
   step: ["step", "worker"],
@@ -16,26 +16,20 @@ const LEVELS: Record<Grouping, readonly Level[]> = {
   repair: ["kind"],
 };
 
-interface Listed {
-  runs: readonly Run[];
-  counted: CountedRuns;
-  markOf(run: Run): string | undefined;
-}
-
-export function topNodes(listed: Listed, options: ViewOptions): Node[] {
+export function topNodes(store: RunStore, options: ViewOptions): Node[] {
   if (options.acrossRuns) {
-    const { runs, includes } = listed.counted;
+    const { runs, includes } = store.counted;
     const slices = runs
       .flatMap((run) => shownSlices(run, options))
       .filter(({ run, worker }) => includes(run, worker.agentId));
     return split("all", slices, LEVELS[options.groupBy]);
   }
-  return listed.runs.flatMap((run): Node[] => {
+  return store.runs.flatMap((run): Node[] => {
     const slices = shownSlices(run, options);
     const isHidden =
       isFiltered(options) && slices.length + shownFindings(findingsIn(run), options).length === 0;
     if (isHidden) return [];
-    return [{ is: "run", id: run.path, run, slices, mark: listed.markOf(run) }];
+    return [{ is: "run", id: run.path, run, slices, mark: store.markOf(run) }];
   });
 }
 
@@ -46,7 +40,7 @@ export function childNodes(node: Node, options: ViewOptions): Node[] {
   if (node.is !== "row") return stepChildren(node);
   // One line of a log may hold several events.
   const onLine = new Map<string, number>();
-  const events = eventsOf(node).map((event, at, { length: total }): Node => {
+  const events = eventsOf(node.rows).map((event, at, { length: total }): Node => {
     const line = `${event.run.path}:${event.place.line}`;
     onLine.set(line, (onLine.get(line) ?? 0) + 1);
     return {
@@ -62,17 +56,21 @@ export function childNodes(node: Node, options: ViewOptions): Node[] {
     : [{ is: "note", id: `${node.id}\nnone`, label: "No event matches this row." }];
 }
 
-/** Run by run, in the order of the file. */
-export function eventsOf({ rows }: Extract<Node, { is: "row" }>): RunEvent[] {
-  return [...groupBy(rows, ({ run }) => run)].flatMap(([run, own]) =>
-    eventsIn(run, [...new Set(own.flatMap(({ row }) => row.groups))]),
+export function eventsOf(rows: readonly RunRow[]): RunEvent[] {
+  return eventsIn(rows.flatMap(({ run, row }) => row.groups.map((group) => ({ run, group }))));
+}
+
+/** Run by run, in the order of the file. A group that is given twice counts once. */
+export function eventsIn(groups: readonly RunGroup[]): RunEvent[] {
+  return [...groupBy(groups, ({ run }) => run)].flatMap(([run, own]) =>
+    [...new Set(own.map(({ group }) => group))]
+      .flatMap((group) => Array.from(group.events, (place) => ({ run, group, place })))
+      .sort((a, b) => a.place.line - b.place.line),
   );
 }
 
-export function eventsIn(run: Run, groups: readonly EventGroup[]): RunEvent[] {
-  return groups
-    .flatMap((group) => Array.from(group.events, (place) => ({ run, group, place })))
-    .sort((a, b) => a.place.line - b.place.line);
+export function rowsOf(slices: readonly Slice[]): RunRow[] {
+  return slices.flatMap(({ run, rows }) => rows.map((row) => ({ run, row })));
 }
 
 function runChildren({ run, slices }: Extract<Node, { is: "run" }>, options: ViewOptions): Node[] {
@@ -165,13 +163,12 @@ function keyOf({ worker, model, tool, rows }: Slice, level: Level, parent: strin
 }
 
 function rowNodes(parent: string, slices: readonly Slice[]): Node[] {
-  const rows = slices.flatMap(({ run, rows }) => rows.map((row) => ({ run, row })));
-  return [...groupBy(rows, ({ row }) => rowKey(row))]
+  return [...groupBy(rowsOf(slices), ({ row }) => rowKey(row))]
     .map(([key, own]) => ({ key, own, sum: sumOf(own) }))
     .sort((a, b) => refusalsFirst(a.sum, b.sum))
     .map(({ key, own }) => ({ is: "row", id: `${parent}\n${key}`, rows: own }));
 }
 
-export function sumOf(rows: readonly { row: Row }[]): StatsRow {
+export function sumOf(rows: readonly RunRow[]): StatsRow {
   return sumRows(rows.map(({ row }) => row))[0] as StatsRow;
 }

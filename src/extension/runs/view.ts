@@ -72,13 +72,8 @@ export class RunsView implements vscode.TreeDataProvider<Node>, vscode.Disposabl
         if (visible) store.ready.then(() => this.readForOptions()).catch(() => undefined);
       }),
       this.view.onDidExpandElement(({ element }) => {
-        for (const { run } of element.is === "row"
-          ? element.rows
-          : element.is === "run"
-            ? [element]
-            : []) {
-          store.resume(run);
-        }
+        if (element.is === "run") store.resume(element.run);
+        if (element.is === "row") for (const { run } of element.rows) store.resume(run);
       }),
       store.onChanged(() => this.redrawIn(50)),
     );
