@@ -24,23 +24,19 @@ import { findingsIn } from "./stepNodes";
 import { sumOf } from "./tree";
 
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
-const REFUSED = new vscode.ThemeIcon(
-  "circle-slash",
-  new vscode.ThemeColor("problemsErrorIcon.foreground"),
-);
-const FAILED = new vscode.ThemeIcon("error", REFUSED.color);
-const REPAIRED = new vscode.ThemeIcon(
-  "wrench",
-  new vscode.ThemeColor("problemsWarningIcon.foreground"),
-);
-const WARNING = new vscode.ThemeIcon(
-  "warning",
-  new vscode.ThemeColor("problemsWarningIcon.foreground"),
-);
-const SUGGESTED = new vscode.ThemeIcon(
-  "lightbulb",
-  new vscode.ThemeColor("editorLightBulb.foreground"),
-);
+const RED = new vscode.ThemeColor("problemsErrorIcon.foreground");
+const AMBER = new vscode.ThemeColor("problemsWarningIcon.foreground");
+const BULB = new vscode.ThemeColor("editorLightBulb.foreground");
+const REFUSED = new vscode.ThemeIcon("circle-slash", RED);
+const FAILED = new vscode.ThemeIcon("error", RED);
+const REPAIRED = new vscode.ThemeIcon("wrench", AMBER);
+const WARNING = new vscode.ThemeIcon("warning", AMBER);
+const SUGGESTED = new vscode.ThemeIcon("lightbulb", BULB);
+const CAUSE_ICONS: Partial<Record<FailureGroup["cause"], vscode.ThemeIcon>> = {
+  loop: new vscode.ThemeIcon("sync", AMBER),
+  aborted: new vscode.ThemeIcon("debug-stop", AMBER),
+  malformed: REFUSED,
+};
 const LEVEL_ICONS: Record<Level, string> = {
   step: "list-ordered",
   worker: "hubot",
@@ -165,7 +161,6 @@ function lookOf(node: Node, isOpen: boolean): Look {
 
 function findingLook(finding: FailureGroup): Look {
   const { cause, count } = finding;
-  const icon = cause === "loop" ? "sync" : cause === "aborted" ? "debug-stop" : undefined;
   return {
     label: headline(finding),
     description: times(count),
@@ -175,11 +170,7 @@ function findingLook(finding: FailureGroup): Look {
       ...factsOf(finding),
       describeTasks(finding),
     ],
-    icon: icon
-      ? new vscode.ThemeIcon(icon, WARNING.color)
-      : cause === "malformed"
-        ? REFUSED
-        : FAILED,
+    icon: CAUSE_ICONS[cause] ?? FAILED,
     command: "toolmend.runs.open",
   };
 }
@@ -191,7 +182,7 @@ function conversationLook({ run, conversation }: Extract<Node, { is: "conversati
     label: head.name ?? (opening ? cut(opening, 60) : nameOf(conversation)),
     description: describeConversation(conversation, failures),
     tooltip: [nameOf(conversation), opening],
-    icon: new vscode.ThemeIcon("comment", failures > 0 ? FAILED.color : undefined),
+    icon: new vscode.ThemeIcon("comment", failures > 0 ? RED : undefined),
     command: "toolmend.runs.open",
   };
 }
