@@ -21,7 +21,7 @@ import { isServed, type LanguageServer } from "./client";
 import { pick, pickPath } from "./questions";
 import { capturedCalls } from "./runs/events";
 import type { Node } from "./runs/node";
-import { workspacePaths } from "./runs/roots";
+import { NOT_THE_USERS, workspacePaths } from "./runs/roots";
 import type { Services } from "./services";
 import type { FailedTest } from "./testing";
 import { activeEditor, asText, inform, tickStep } from "./ui";
@@ -31,8 +31,6 @@ type Target = CallsRef | Node | vscode.Uri | undefined;
 
 /** VS Code hands no larger document to an extension. */
 const MAX_DOCUMENT_BYTES = 50 * MIB;
-
-const NOT_THE_USERS = "**/{node_modules,.local}/**";
 
 export function callCommands(services: Services): Record<string, (...args: never[]) => unknown> {
   const { server, previews } = services;

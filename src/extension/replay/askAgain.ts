@@ -9,7 +9,7 @@ import type { Run, RunEvent } from "../../runs/run";
 import type { Node } from "../runs/node";
 import { pickRun } from "../runs/picks";
 import { cancellably, readWithProgress } from "../runs/progress";
-import { workspacePaths } from "../runs/roots";
+import { projectOf } from "../runs/roots";
 import { eventsIn, eventsOf, rowsOf } from "../runs/tree";
 import type { Services } from "../services";
 import { asText, inform } from "../ui";
@@ -35,9 +35,7 @@ export async function askAgain(services: Services, node: Node | undefined): Prom
     new Set(events.map(({ group }) => group.detail.tool)),
   );
 
-  const project =
-    vscode.workspace.getWorkspaceFolder(vscode.Uri.file(run.path))?.uri.fsPath ??
-    workspacePaths()[0];
+  const project = projectOf(vscode.Uri.file(run.path));
   const runsFolder = project ? join(project, RUNS_FOLDER) : dirname(run.path);
   const replayed = await cancellably("Asking the model again", (signal, report) =>
     replay(plan, {

@@ -7,6 +7,7 @@ import { withSchemas } from "../../live/files";
 import { parseToolsFile } from "../../project/definition";
 import type { LoggedRequest } from "../../replay/findRequests";
 import { pick, pickPath } from "../questions";
+import { NOT_THE_USERS } from "../runs/roots";
 import { asText } from "../ui";
 
 type ToolsChoice = vscode.QuickPickItem & { open(): Thenable<vscode.TextDocument> };
@@ -20,11 +21,7 @@ export async function pickTools(
   const untitled = vscode.workspace.textDocuments.filter(
     ({ isUntitled, languageId }) => isUntitled && languageId === "json",
   );
-  const files = await vscode.workspace.findFiles(
-    "**/*tools*.json",
-    "**/{node_modules,.local}/**",
-    50,
-  );
+  const files = await vscode.workspace.findFiles("**/*tools*.json", NOT_THE_USERS, 50);
   const items: ToolsChoice[] = [
     {
       label: "Edit a copy of the definitions that were sent…",

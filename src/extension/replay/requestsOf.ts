@@ -12,6 +12,7 @@ import { callKey, findRequests, type LoggedRequest } from "../../replay/findRequ
 import { REQUESTS_FILE, type Run, type RunEvent } from "../../runs/run";
 import { withSecretsMasked } from "../../runs/secrets/mask";
 import { answered } from "../questions";
+import { NOT_THE_USERS } from "../runs/roots";
 import { asText } from "../ui";
 
 type Failed = LoggedRequest["failed"][number];
@@ -92,10 +93,7 @@ async function logsOf(run: Run): Promise<string[]> {
   if (inPlace.length === logs.length) return inPlace;
   const names = logs.map(({ name }) => name.replace(/ \(\d+\)$/, ""));
   const found = await inBatches(names, async (name) =>
-    vscode.workspace.findFiles(
-      `**/${name.replace(/[^\w.-]/g, "?")}`,
-      "**/{node_modules,.local}/**",
-    ),
+    vscode.workspace.findFiles(`**/${name.replace(/[^\w.-]/g, "?")}`, NOT_THE_USERS),
   );
   const title = `Where is ${asText(names.join(", "))}?`;
   const uris =

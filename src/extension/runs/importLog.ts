@@ -8,7 +8,7 @@ import type { Services } from "../services";
 import { asText, inform } from "../ui";
 import { type ImportJob, importInProcess } from "./importProcess";
 import { cancellably } from "./progress";
-import { workspacePaths } from "./roots";
+import { projectOf, workspacePaths } from "./roots";
 
 type NextStep = vscode.MessageItem & { command: string };
 
@@ -48,10 +48,7 @@ export async function showFailures(services: Services, uri: vscode.Uri): Promise
 }
 
 function jobFor(first: vscode.Uri, uris: readonly vscode.Uri[]): ImportJob {
-  const project =
-    vscode.workspace.getWorkspaceFolder(first)?.uri.fsPath ??
-    workspacePaths()[0] ??
-    dirname(first.fsPath);
+  const project = projectOf(first) ?? dirname(first.fsPath);
   return { project, args: uris.map(({ fsPath }) => fsPath) };
 }
 

@@ -6,10 +6,17 @@ import { looksLikeRun } from "../../runs/looksLikeRun";
 import { RUN_FILE, Run } from "../../runs/run";
 import { answered } from "../questions";
 
+export const NOT_THE_USERS = "**/{node_modules,.local}/**";
+
 export function workspacePaths(): string[] {
   return (vscode.workspace.workspaceFolders ?? [])
     .filter(({ uri }) => uri.scheme === "file")
     .map(({ uri }) => uri.fsPath);
+}
+
+/** The workspace folder that holds a file, or else the first. */
+export function projectOf(uri: vscode.Uri): string | undefined {
+  return vscode.workspace.getWorkspaceFolder(uri)?.uri.fsPath ?? workspacePaths()[0];
 }
 
 /** The workspace's one folder, or the one that the user picks. Undefined in a window with none. */
