@@ -43,7 +43,6 @@ export type Absence = "hidden" | "removed";
 
 export interface CallView {
   title: string;
-  position: Position;
   identity: CallIdentity;
   /** Markdown. */
   hover: string;

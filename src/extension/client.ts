@@ -80,10 +80,9 @@ export class LanguageServer {
   async request<Params, Result>(
     type: RequestType<Params, Result, void>,
     params: RequestParam<Params>,
-    token?: vscode.CancellationToken,
   ): Promise<Result> {
     const client = await this.start();
-    return client.sendRequest(type, params, token).catch((error: unknown) => {
+    return client.sendRequest(type, params).catch((error: unknown) => {
       // The server has worded it, and logged it if the fault was its own.
       throw error instanceof ResponseError ? new UserError(error.message) : error;
     });

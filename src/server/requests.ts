@@ -71,7 +71,6 @@ export function answerRequests(session: Session): void {
 function viewOf(file: CheckedDocument, call: CheckedCall): CallView {
   return {
     title: titleOf(call),
-    position: rangeOf(call).start,
     identity: file.tracker.identify(file, call),
     hover: explainCall(call, advisoriesOn(call), file.path).join("\n\n"),
     preview: previewOf(call),

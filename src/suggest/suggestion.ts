@@ -1,4 +1,3 @@
-import { plural } from "../core/json";
 import type { Settings } from "../core/types";
 import type { FileContext } from "../project/fileContext";
 import { type GroupPart, type RunGroup, sizeOf } from "./eventSet";
@@ -33,10 +32,7 @@ export interface Evidence {
   context: FileContext;
 }
 
-export function countOf(
-  { events, sampled }: Pick<Proposal, "events" | "sampled">,
-  noun: string,
-): string {
-  const count = plural(sizeOf(events), noun);
-  return `${sampled ? "at least " : ""}${count === "1 time" ? "once" : count}`;
+export function howOften({ events, sampled }: Pick<Proposal, "events" | "sampled">): string {
+  const count = sizeOf(events);
+  return `${sampled ? "at least " : ""}${count === 1 ? "once" : `${count} times`}`;
 }

@@ -18,7 +18,7 @@ import { mergeSettings } from "../../project/settings";
 import { partsOf } from "../eventSet";
 import { rejudge, rejudgeAsIs, wouldRun } from "../rejudge";
 import { type CapturedCall, inputOf } from "../sample";
-import { countOf, type Evidence, type Proposal } from "../suggestion";
+import { type Evidence, howOften, type Proposal } from "../suggestion";
 
 /** A key that the schema does not declare, and the field that it seems to stand for. */
 interface AliasPair {
@@ -67,7 +67,7 @@ export function proposeAliases({ sample, refused, context: { settings } }: Evide
     return {
       kind: "alias",
       tool,
-      message: `${list("alias")} ${was} sent to ${tool} ${countOf(counted, "time")} where ${list("field")} ${was} missing`,
+      message: `${list("alias")} ${was} sent to ${tool} ${howOften(counted)} where ${list("field")} ${was} missing`,
       action: `Add the ${aliases}`,
       advice: pairs.flatMap(doubtsAbout),
       change,

@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/collections";
 import { sizeOf } from "../eventSet";
-import { countOf, type Evidence, type Proposal } from "../suggestion";
+import { type Evidence, howOften, type Proposal } from "../suggestion";
 
 const ADVICE =
   "The limit is the agent's: max_tokens, max_completion_tokens or max_output_tokens in its requests. Or ask the model to do the work in smaller calls.";
@@ -21,7 +21,7 @@ export function proposeForCutOffs({ groups }: Evidence): Proposal[] {
     return {
       kind: "cut-off",
       tool,
-      message: `${tool} was cut off ${countOf(counted, "time")}${isSure ? " at the output token limit" : ""}`,
+      message: `${tool} was cut off ${howOften(counted)}${isSure ? " at the output token limit" : ""}`,
       action: `Raise the output token limit${isSure ? "" : ", if that is the cause"}`,
       advice: [ADVICE],
       change: undefined,

@@ -7,7 +7,7 @@ import { schemaOf, schemasUnder } from "../../core/schema/schema";
 import type { FileContext } from "../../project/fileContext";
 import { wholeGroups } from "../eventSet";
 import { pathOfField } from "../fieldPath";
-import { countOf, type Evidence, type Proposal } from "../suggestion";
+import { type Evidence, howOften, type Proposal } from "../suggestion";
 
 const ANY_LIST = schemaOf({ type: "array" }, "full");
 
@@ -40,7 +40,7 @@ export function proposeForPlaceholders({ groups, sample, context }: Evidence): P
     return {
       kind: "placeholder",
       tool,
-      message: `A placeholder became [] in ${quote(field)} of ${tool} ${countOf(counted, "time")}`,
+      message: `A placeholder became [] in ${quote(field)} of ${tool} ${howOften(counted)}`,
       action: "Mark the field, if it replaces state",
       advice: [
         `If ${tool} replaces its whole list on each call, that [] wiped it. A placeholder in a marked field is refused.`,
