@@ -29,13 +29,20 @@ const MAX_SCHEMA_FIXES = 10;
 type Fix = Command | { title: string; edits: TextEdit[] } | undefined | false;
 
 /** The quick fixes of the first call in `range`, or of the schemas there. */
-export function codeActions(session: Session, uri: string, range: Range): CodeAction[] {
-  const file = session.fileAt(uri);
+export function codeActions(session: Session, file: CheckedDocument, range: Range): CodeAction[] {
   const [call] = callsNear(file, range);
-  if (!file) return [];
-  if (!call) return schemaFixes(file, range);
+  const fixes = call ? callFixes(session, file, call) : schemaFixes(file, range);
+  return fixes.flatMap((fix): CodeAction[] => {
+    if (!fix) return [];
+    const effect =
+      "edits" in fix ? { edit: { changes: { [file.uri]: fix.edits } } } : { command: fix };
+    return [{ title: fix.title, kind: CodeActionKind.QuickFix, ...effect }];
+  });
+}
+
+function callFixes(session: Session, file: CheckedDocument, call: CheckedCall): Fix[] {
   const { hasExtension = false } = session.client;
-  const fixes: Fix[] = [
+  return [
     hasExtension && reviewAction(file, call),
     testAction(file, call),
     canPin(file, call) && pinFix(file, call, hasExtension),
@@ -44,26 +51,17 @@ export function codeActions(session: Session, uri: string, range: Range): CodeAc
     ...guardFixes(file, call),
     ...toolsFixes(session, file, call),
   ];
-  return fixes.flatMap((fix): CodeAction[] => {
-    if (!fix) return [];
-    const effect = "edits" in fix ? { edit: { changes: { [uri]: fix.edits } } } : { command: fix };
-    return [{ title: fix.title, kind: CodeActionKind.QuickFix, ...effect }];
-  });
 }
 
-function schemaFixes({ uri, onTools }: CheckedDocument, { start, end }: Range): CodeAction[] {
+function schemaFixes({ onTools }: CheckedDocument, { start, end }: Range): Fix[] {
   const onLines = onTools.filter(
     ({ range }) => range.start.line >= start.line && range.start.line <= end.line,
   );
   const touched = onLines.filter(({ range }) => overlaps(range, { start, end }));
-  return (touched.length > 0 ? touched : onLines)
-    .slice(0, MAX_SCHEMA_FIXES)
-    .flatMap(({ quickFix }) => {
-      const edits = quickFix?.edits() ?? [];
-      if (!quickFix || edits.length === 0) return [];
-      const edit = { changes: { [uri]: edits } };
-      return { title: printable(quickFix.title), kind: CodeActionKind.QuickFix, edit };
-    });
+  return (touched.length > 0 ? touched : onLines).slice(0, MAX_SCHEMA_FIXES).map(({ quickFix }) => {
+    const edits = quickFix?.edits() ?? [];
+    return quickFix && edits.length > 0 && { title: printable(quickFix.title), edits };
+  });
 }
 
 function pinFix(file: CheckedDocument, call: CheckedCall, hasExtension: boolean): Fix {

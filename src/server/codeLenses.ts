@@ -17,9 +17,7 @@ const ICONS = {
   unchecked: "$(question)",
 };
 
-export function codeLenses(session: Session, uri: string): CodeLens[] {
-  const file = session.fileAt(uri);
-  if (!file) return [];
+export function codeLenses(session: Session, file: CheckedDocument): CodeLens[] {
   if (file.calls.length === 0)
     return isToolsFile(session.project, file.path) ? toolLenses(file) : [];
   const { hasExtension = false } = session.client;
@@ -46,7 +44,7 @@ export function codeLenses(session: Session, uri: string): CodeLens[] {
   const command = {
     title: "$(pulse)\u00a0Show What Went Wrong",
     command: "toolmend.showFailures",
-    arguments: [uri],
+    arguments: [file.uri],
   };
   return hasExtension && isLog ? [{ range: lineRange(0), command }, ...lenses] : lenses;
 }

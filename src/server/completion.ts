@@ -12,11 +12,11 @@ import { type CheckedDocument, callAt } from "./file";
 
 /** Reads the case under the cursor itself, since a half-typed one is not among the file's calls. */
 export function completions(
-  file: CheckedDocument | undefined,
+  file: CheckedDocument,
   position: Position,
   snippets: boolean,
 ): CompletionItem[] | null {
-  if (!file || !isFixture(file.path)) return null;
+  if (!isFixture(file.path)) return null;
   const record = [...splitRecords(file.path, file.text)].findLast(
     (parsed) => parsed.record && parsed.record.firstLine <= position.line,
   )?.record;
@@ -36,14 +36,9 @@ export function completions(
   }
   const sent = childOf(holder, "arguments");
   const cursor = sent && cursorIn(record.text, sent, offset);
-  return cursor
-    ? argumentItems(
-        record,
-        cursor,
-        file.tools().find(({ name }) => name === tool.value)?.inputSchema,
-        snippets,
-      )
-    : null;
+  if (!cursor) return null;
+  const definition = file.tools().find(({ name }) => name === tool.value);
+  return argumentItems(record, cursor, definition?.inputSchema, snippets);
 }
 
 /** The outermost, since arguments may have a field named `tool`. */

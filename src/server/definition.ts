@@ -7,12 +7,9 @@ import { type CheckedDocument, callAt } from "./file";
 import { uriOf } from "./uris";
 
 /** From a tool's name to its definition, and from a field to its property in the schema. */
-export function definitionAt(
-  file: CheckedDocument | undefined,
-  position: Position,
-): Location | null {
+export function definitionAt(file: CheckedDocument, position: Position): Location | null {
   const call = callAt(file, position);
-  if (!file || !call?.definition) return null;
+  if (!call?.definition) return null;
   const { schemaAt, file: toolsFile } = call.definition;
   const [record, path] = call.definition.record.holderOf(call.definition.path);
   const uri = toolsFile ? uriOf(toolsFile) : file.uri;

@@ -45,15 +45,12 @@ function findingsOnTools({ context, tools }: CheckedText): ToolFinding[] {
   }));
 }
 
-export function callAt(
-  file: CheckedDocument | undefined,
-  position: Position,
-): CheckedCall | undefined {
+export function callAt(file: CheckedDocument, position: Position): CheckedCall | undefined {
   return callsIn(file, { start: position, end: position })[0];
 }
 
 /** The calls in `range`, or else those on its lines: a cursor often rests in the margin. */
-export function callsNear(file: CheckedDocument | undefined, range: Range): CheckedCall[] {
+export function callsNear(file: CheckedDocument, range: Range): CheckedCall[] {
   const inside = callsIn(file, range);
   if (inside.length > 0) return inside;
   return callsIn(file, {
@@ -62,8 +59,8 @@ export function callsNear(file: CheckedDocument | undefined, range: Range): Chec
   });
 }
 
-function callsIn(file: CheckedDocument | undefined, range: Range): CheckedCall[] {
-  return (file?.calls ?? []).filter((call) => {
+function callsIn(file: CheckedDocument, range: Range): CheckedCall[] {
+  return file.calls.filter((call) => {
     const { record } = call;
     // Ruling out other lines first spares building a tree for every record of a log.
     const elsewhere =

@@ -20,9 +20,7 @@ import {
 import { type CheckedDocument, callAt } from "./file";
 import type { Session } from "./session";
 
-export function hoverAt(session: Session, uri: string, position: Position): Hover | null {
-  const file = session.fileAt(uri);
-  if (!file) return null;
+export function hoverAt(session: Session, file: CheckedDocument, position: Position): Hover | null {
   const call = callAt(file, position);
   const paragraphs = call
     ? explainWithLinks(file, call, session.client.hasExtension === true)

@@ -13,6 +13,7 @@ import { COMMAND_NAMES, runCommand } from "./commands";
 import { completions } from "./completion";
 import { definitionAt } from "./definition";
 import { publishDiagnostics } from "./diagnostics";
+import type { CheckedDocument } from "./file";
 import { guarded } from "./guarded";
 import { hoverAt } from "./hover";
 import { answerRequests } from "./requests";
@@ -46,30 +47,25 @@ export function startServer(connection: Connection): void {
   });
   connection.onInitialized(() => watchConsultedFiles(session));
 
-  connection.onHover(
-    guarded(({ textDocument, position }) => hoverAt(session, textDocument.uri, position)),
-  );
-  connection.onCodeAction(
-    guarded(({ textDocument, range }) => codeActions(session, textDocument.uri, range)),
-  );
-  connection.onCodeLens(guarded(({ textDocument }) => codeLenses(session, textDocument.uri)));
-  connection.onDocumentSymbol(
-    guarded(({ textDocument }) => symbols(session.fileAt(textDocument.uri))),
-  );
-  connection.onDefinition(
-    guarded(({ textDocument, position }) =>
-      definitionAt(session.fileAt(textDocument.uri), position),
-    ),
-  );
+  /** `otherwise` is the answer for a document that has nothing to do with tools. */
+  const onFile = <Params extends { textDocument: { uri: string } }, Result>(
+    feature: (file: CheckedDocument, params: Params) => Result,
+    otherwise: Result | null = null,
+  ) =>
+    guarded((params: Params) => {
+      const file = session.fileAt(params.textDocument.uri);
+      return file ? feature(file, params) : otherwise;
+    });
+  connection.onHover(onFile((file, { position }) => hoverAt(session, file, position)));
+  connection.onCodeAction(onFile((file, { range }) => codeActions(session, file, range), []));
+  connection.onCodeLens(onFile((file) => codeLenses(session, file), []));
+  connection.onDocumentSymbol(onFile(symbols));
+  connection.onDefinition(onFile((file, { position }) => definitionAt(file, position)));
   connection.onCompletion(
-    guarded(({ textDocument, position }) =>
-      completions(
-        session.fileAt(textDocument.uri),
-        position,
-        session.client.capabilities.textDocument?.completion?.completionItem?.snippetSupport ===
-          true,
-      ),
-    ),
+    onFile((file, { position }) => {
+      const { completionItem } = session.client.capabilities.textDocument?.completion ?? {};
+      return completions(file, position, completionItem?.snippetSupport === true);
+    }),
   );
   connection.onExecuteCommand(({ command, arguments: args }) =>
     runCommand(session, command, args?.[0]),

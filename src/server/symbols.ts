@@ -5,8 +5,8 @@ import { cut } from "../core/json";
 import { printable } from "../io/printable";
 import type { CheckedDocument } from "./file";
 
-export function symbols(file: CheckedDocument | undefined): DocumentSymbol[] | null {
-  const cases = file?.calls.filter((call) => call.case) ?? [];
+export function symbols(file: CheckedDocument): DocumentSymbol[] | null {
+  const cases = file.calls.filter((call) => call.case);
   if (cases.length === 0) return null;
   return cases.map((call) => {
     const range = rangeOf(call);
