@@ -169,14 +169,15 @@ function withExactArguments(text: string, calls: readonly CheckedCall[]): string
   );
 }
 
-/** Writes cases for one tool, and returns the path. `toolsFile` is where it is defined, if the fixture can point there. */
+/** Writes cases for one tool, and returns the path. They point to its tools file, if it has one that lasts. */
 export function writeCases(
-  project: TestProject,
+  tools: ProjectTools,
   stem: string,
   tool: Definition,
-  toolsFile: string | undefined,
   cases: readonly ProbeCase[],
 ): string {
+  const { project } = tools;
+  const toolsFile = tools.filed(tool)?.file;
   const fixture = {
     tools: toolsFile ? pathFrom(join(project.folder, "fixture"), toolsFile) : [written(tool)],
     cases: cases.map(({ name, ...sent }) => ({
@@ -193,6 +194,6 @@ export function originIn(path: string, line: number): string {
   return `${basename(dirname(path))}/${basename(path)}:${line}`;
 }
 
-function writeFixture(project: TestProject, stem: string, text: string): string {
+export function writeFixture(project: TestProject, stem: string, text: string): string {
   return createNumbered(project.folder, fileNameFor(stem, "calls"), ".toolcall.json", text);
 }

@@ -2,15 +2,14 @@ import { readFileSync } from "node:fs";
 import { type CheckedCall, describeVerdict } from "../check/call";
 import { groupBy } from "../core/collections";
 import { qualifiedName } from "../core/names";
-import { fileNameFor } from "../io/printable";
 import { rewriteFile } from "../io/replaceFile";
 import { decode } from "../io/text";
 import { applyEdits } from "../json/edits";
 import { hashJson } from "../json/hash";
 import { Project } from "../project/project";
 import { addTools, after } from "./addTools";
-import { draftFixture, faultyFields, toolsLacking } from "./fixtures";
-import { createFile, createNumbered } from "./newFile";
+import { draftFixture, faultyFields, toolsLacking, writeFixture } from "./fixtures";
+import { createFile } from "./newFile";
 import type { ProjectTools } from "./projectTools";
 import { updatePins } from "./updatePins";
 
@@ -57,7 +56,7 @@ export function pinCalls(
   const fixtures = [...groupBy(wanted, ({ logged }) => logged.name)].map(([name, calls]) => {
     const own = new Map(calls.map(({ logged }) => [logged, origins.get(logged)]));
     const { text } = draftFixture(tools, folder, own);
-    const path = createNumbered(folder, fileNameFor(name, "calls"), ".toolcall.json", text);
+    const path = writeFixture(tools.project, name, text);
     return { path, pins: updatePins(new Project(given.files.workspace), path) };
   });
   const differing = wanted

@@ -6,7 +6,6 @@ import { lacksArguments } from "../check/rejection";
 import { equalJson, plural } from "../core/json";
 import { draftFixture, originIn, saveAsFixture, writeCases } from "../generate/fixtures";
 import { type ProbeCase, probeCases, wellFormedCase } from "../generate/probe";
-import { ProjectTools } from "../generate/projectTools";
 import { UserError } from "../io/problem";
 import type { Definition } from "../project/definition";
 import type { CallsRef, ServerCommands, ToolRef } from "../protocol";
@@ -111,7 +110,7 @@ async function saveFixture(
 async function openSchema(session: Session, ref: CallsRef): Promise<void> {
   const { file, calls } = requireCalls(session, ref);
   const [call] = calls;
-  const tools = new ProjectTools(session.project, session.testProjectOf(file.path), file.path);
+  const tools = session.projectToolsOf(file.path);
   const definition = call && (tools.find(call) ?? call.definition);
   if (!definition?.file) {
     throw new UserError(
@@ -129,12 +128,8 @@ async function fixtureFor(
 ): Promise<void> {
   const tool = toolsOf(session, uri).find((definition) => definition.name === name);
   if (!tool) throw new UserError(`${basename(pathOf(uri))} does not define "${name}".`);
-  const project = session.testProjectOf(pathOf(uri));
-  const toolsFile = new ProjectTools(session.project, project, pathOf(uri)).filed(tool)?.file;
-  await showFixture(
-    session,
-    writeCases(project, `${name}${suffix}`, tool, toolsFile, casesFor(tool)),
-  );
+  const tools = session.projectToolsOf(pathOf(uri));
+  await showFixture(session, writeCases(tools, `${name}${suffix}`, tool, casesFor(tool)));
 }
 
 /** With the cursor on its first case, where the quick fixes are. */

@@ -6,7 +6,7 @@ import { lacksArguments } from "../check/rejection";
 import { cut, equalJson, isShallow, plural } from "../core/json";
 import { draftFixture } from "../generate/fixtures";
 import { addLibrary, hasLibrary } from "../generate/library";
-import { ProjectTools } from "../generate/projectTools";
+import type { ProjectTools } from "../generate/projectTools";
 import {
   isTestable,
   settingsFolderOf,
@@ -27,11 +27,10 @@ export async function createTests(session: Session, ref: CallsRef): Promise<void
   const drifted = await settleDrift(session, ref);
   if (!drifted) return;
   const { file, calls } = requireCalls(session, ref);
-  const project = session.testProjectOf(file.path);
   const fromFixture = isFixture(file.path);
   const usable = calls.filter((call) => !lacksArguments(call) && isShallow(call.arguments));
   const tools = fromFixture
-    ? new ProjectTools(session.project, project, file.path)
+    ? session.projectToolsOf(file.path)
     : await settleTools(session, file.path, usable);
   if (!tools) return;
   const tested = fromFixture ? calls : asSaved(session, tools, usable);
@@ -53,7 +52,7 @@ export async function createTests(session: Session, ref: CallsRef): Promise<void
     leftOut > 0 &&
       `Left out: ${plural(leftOut, "call")} with no tool definition, or that cannot be checked.`,
     !written.isIncluded &&
-      `The project's test settings seem to leave out ${relative(project.root, written.path)}. Add it to them, or it will not run with the other tests.`,
+      `The project's test settings seem to leave out ${relative(tools.project.root, written.path)}. Add it to them, or it will not run with the other tests.`,
   ];
   for (const warning of warnings) if (warning) showMessage(session, "Warning", warning);
   const news =
@@ -61,7 +60,7 @@ export async function createTests(session: Session, ref: CallsRef): Promise<void
       ? `Added ${plural(written.added, "test")} to ${name}.`
       : `${name} already has ${testable.length === 1 ? "this test" : "these tests"}.`;
   // The command is done, and the offer may never be answered.
-  offerToRun(session, project, written, news).catch((error) => tellFailure(session, error));
+  offerToRun(session, tools.project, written, news).catch((error) => tellFailure(session, error));
 }
 
 /** A logged call is tested as Save as Fixture would keep it: masked, and with the project's tools. */

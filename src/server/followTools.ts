@@ -3,7 +3,7 @@ import { type CheckedCall, describeVerdict } from "../check/call";
 import { cut, plural } from "../core/json";
 import { addTools, after } from "../generate/addTools";
 import { type DraftFixture, toolsLacking } from "../generate/fixtures";
-import { ProjectTools } from "../generate/projectTools";
+import type { ProjectTools } from "../generate/projectTools";
 import { applyAndSave, ask, showMessage } from "./client";
 import type { Session } from "./session";
 
@@ -16,8 +16,7 @@ export async function settleTools(
   source: string,
   calls: readonly CheckedCall[],
 ): Promise<ProjectTools | undefined> {
-  const read = () => new ProjectTools(session.project, session.testProjectOf(source), source);
-  const before = read();
+  const before = session.projectToolsOf(source);
   const asked = toolsLacking(before, calls);
   if (asked.length === 0) return before;
   const [change] = addTools(before, asked);
@@ -32,7 +31,7 @@ export async function settleTools(
   if (!answer) return undefined;
 
   // The files may have changed while the question was open.
-  const tools = read();
+  const tools = session.projectToolsOf(source);
   const lacking = toolsLacking(tools, calls);
   if (answer !== write || lacking.length === 0) return tools;
   const changes = addTools(tools, lacking);

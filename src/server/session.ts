@@ -6,6 +6,7 @@ import {
   TextDocuments,
 } from "vscode-languageserver";
 import { TextDocument } from "vscode-languageserver-textdocument";
+import { ProjectTools } from "../generate/projectTools";
 import { type TestProject, testProjectOf } from "../generate/testProject";
 import { UserError } from "../io/problem";
 import { stampOf } from "../io/stamp";
@@ -61,6 +62,11 @@ export class Session {
       path,
       sampleFolder && isInside(sampleFolder, path) ? [sampleFolder] : this.folders,
     );
+  }
+
+  /** The tools files that a fixture or a test follows, when it is made from the file at `path`. */
+  projectToolsOf(path: string): ProjectTools {
+    return new ProjectTools(this.project, this.testProjectOf(path), path);
   }
 
   /** An open document. Undefined for one that plainly has nothing to do with tools. */
