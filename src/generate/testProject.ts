@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { isObject, parseJson } from "../core/json";
+import { isObject, type JsonObject, parseJson } from "../core/json";
 import { isFixture } from "../project/fixtureName";
 import { exists, foldersUp, isInside, type Workspace } from "../project/workspace";
 
@@ -49,9 +49,7 @@ export function testProjectOf(
   };
 }
 
-type Manifest = Record<string, unknown>;
-
-function dependenciesOf({ dependencies, devDependencies }: Manifest): [string, string][] {
+function dependenciesOf({ dependencies, devDependencies }: JsonObject): [string, string][] {
   return [dependencies, devDependencies]
     .filter(isObject)
     .flatMap((table) =>
@@ -60,7 +58,7 @@ function dependenciesOf({ dependencies, devDependencies }: Manifest): [string, s
 }
 
 /** The test script decides, since a project may depend on two frameworks. */
-function frameworkOf(manifest: Manifest): TestProject["framework"] | undefined {
+function frameworkOf(manifest: JsonObject): TestProject["framework"] | undefined {
   const script = isObject(manifest.scripts) ? String(manifest.scripts.test) : "";
   const frameworks = ["vitest", "jest"] as const;
   const run =

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { type CheckedCall, describeVerdict } from "../check/call";
 import { type Pin, pinState } from "../check/fixtures/pin";
-import { cut } from "../core/json";
+import { cut, type JsonObject } from "../core/json";
 import { judge } from "../core/judge";
 import { judgeCall, toolboxOf } from "../core/judgeCall";
 import { type Named, qualifiedName } from "../core/names";
@@ -14,8 +14,7 @@ import { pathFrom } from "../project/workspace";
 import { literal } from "./literal";
 import { settingsBeyond, settingsOfCase } from "./ownSettings";
 import type { ProjectTools } from "./projectTools";
-import type { WholeCall } from "./wholeCall";
-import { wholeCallOf } from "./wholeCall";
+import { type WholeCall, wholeCallOf } from "./wholeCall";
 
 /** What the tests of one file share. */
 export interface TestContext {
@@ -170,14 +169,12 @@ ${call.masked ? "  // A secret in this call was masked with x's.\n" : ""}${setUp
 `;
 }
 
-type ExpectedResult = Record<string, unknown>;
-
-function resultOf(verdict: Verdict): ExpectedResult {
+function resultOf(verdict: Verdict): JsonObject {
   if (verdict.outcome !== "invalid") return toPrepared(verdict);
   return { outcome: "invalid", reason: verdict.reason, message: verdict.message };
 }
 
-function pinnedResult({ outcome, reason, repairs, input, message }: Pin): ExpectedResult {
+function pinnedResult({ outcome, reason, repairs, input, message }: Pin): JsonObject {
   const applied = repairs?.map((label) => {
     const [kind, ...field] = label.split("@");
     return { kind, field: field.join("@") };
@@ -192,7 +189,7 @@ function pinnedResult({ outcome, reason, repairs, input, message }: Pin): Expect
   return Object.fromEntries(Object.entries(result).filter(([, value]) => value !== undefined));
 }
 
-function expectedText({ message, ...rest }: ExpectedResult): string {
+function expectedText({ message, ...rest }: JsonObject): string {
   if (typeof message !== "string") return literal(rest, "  ");
   const fields = Object.entries(rest).map(
     ([key, value]) => `    ${key}: ${literal(value, "    ")},\n`,

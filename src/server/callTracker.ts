@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Checked, CheckedCall } from "../check/call";
-import { groupBy } from "../core/collections";
+import { addTo, groupBy } from "../core/collections";
 import { valueAt } from "../core/json";
 import { hashJson } from "../json/hash";
 import type { Absence, CallIdentity } from "../protocol";
@@ -80,12 +80,13 @@ export class CallTracker {
       if (successors.has(trace)) continue;
       trace.absence = trace.absence !== "removed" && errors > trace.errors ? "hidden" : "removed";
       if (trace.absence === "removed" && ++removed > MAX_REMOVED) continue;
-      if (!absent.get(anchor)?.push(trace)) absent.set(anchor, [trace]);
+      addTo(absent, anchor, trace);
     }
-    this.traces = [undefined, ...now].flatMap((trace) => [
-      ...(trace ? [trace] : []),
-      ...(absent.get(trace) ?? []),
-    ]);
+    const absentAfter = (trace: Trace | undefined): Trace[] => absent.get(trace) ?? [];
+    this.traces = [
+      ...absentAfter(undefined),
+      ...now.flatMap((trace) => [trace, ...absentAfter(trace)]),
+    ];
 
     const namesakes = groupBy(now, ({ name }) => name);
     this.version = file;

@@ -8,7 +8,7 @@ import { prettyJson } from "../json/print";
 import { FileContext, STUB_SCHEMA } from "../project/fileContext";
 import { CONFIG_FILE } from "../project/settings";
 import { isInside, pathFrom, resolveFrom } from "../project/workspace";
-import type { ServerCommands } from "../protocol";
+import type { CallsRef, ServerCommands } from "../protocol";
 import { EVENTS_FILE } from "../runs/eventLog";
 import { applyAndSave, show, showMessage } from "./client";
 import type { CheckedDocument } from "./file";
@@ -18,12 +18,9 @@ import { pathOf } from "./uris";
 
 // Commands that change the toolmend.json of a file. The file itself, which may be a log, is never edited.
 
-type Argument<Name extends string> = ServerCommands[`toolmend.server.${Name}` &
-  keyof ServerCommands];
-
 export function markStateReplacing(
   session: Session,
-  { uri, tool, field }: Argument<"markStateReplacing">,
+  { uri, tool, field }: ServerCommands["toolmend.server.markStateReplacing"],
 ): Promise<void> {
   // A run's own toolmend.json records what was in force. The guard belongs in the project's.
   const inRun = basename(pathOf(uri)) === EVENTS_FILE;
@@ -34,16 +31,15 @@ export function markStateReplacing(
 
 export async function useToolsFile(
   session: Session,
-  { uri, toolsFile }: Argument<"useToolsFile">,
+  { uri, toolsFile }: ServerCommands["toolmend.server.useToolsFile"],
 ): Promise<void> {
-  const loaded = session.project.toolsFile(pathOf(toolsFile));
+  const picked = pathOf(toolsFile);
+  const loaded = session.project.toolsFile(picked);
   if (!Array.isArray(loaded) || loaded.length === 0) {
-    throw new UserError(
-      `Cannot use ${basename(pathOf(toolsFile))}: ${Array.isArray(loaded) ? "it defines no tool" : loaded.cause}.`,
-    );
+    const why = Array.isArray(loaded) ? "it defines no tool" : loaded.cause;
+    throw new UserError(`Cannot use ${basename(picked)}: ${why}.`);
   }
   const { file, calls } = resolveCalls(session, { uri });
-  const picked = pathOf(toolsFile);
   const names = new Set(loaded.map(({ name }) => name));
   const served = calls.filter(({ name }) => names.has(name));
   const outranked = served.filter((call) => hasOwnTools(file, call, picked));
@@ -84,10 +80,7 @@ function hasOwnTools(
 }
 
 /** Its tools have no schema yet, so their calls stay unchecked until someone writes one. */
-export async function startToolsFile(
-  session: Session,
-  { uri }: Argument<"startToolsFile">,
-): Promise<void> {
+export async function startToolsFile(session: Session, { uri }: CallsRef): Promise<void> {
   const { file, calls } = resolveCalls(session, { uri });
   const names = new Set(
     calls.filter((call) => !call.definition && !call.toolNames).map(({ name: tool }) => tool),

@@ -1,7 +1,7 @@
 import { groupBy } from "../core/collections";
 import type { Problem } from "../io/problem";
 import type { Project } from "../project/project";
-import { countOnce } from "../runs/countOnce";
+import { groupsIn } from "../runs/report/selection";
 import type { Run } from "../runs/run";
 import { type RunGroup, sizeOf } from "./eventSet";
 import { stillRefused } from "./rejudge";
@@ -67,10 +67,7 @@ export async function suggest(
 }
 
 export function groupsOnce(runs: readonly Run[]): RunGroup[] {
-  const { includes } = countOnce(runs);
-  return runs.flatMap((run) =>
-    run.log.groups.filter(({ agentId }) => includes(run, agentId)).map((group) => ({ run, group })),
-  );
+  return groupsIn(runs).filter(({ repeated }) => !repeated);
 }
 
 /** Whether a change for `tool` can alter these events. A name that led to no tool may then lead to it. */
