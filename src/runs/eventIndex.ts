@@ -1,7 +1,9 @@
+import { addTo } from "../core/collections";
 import { parseJson } from "../core/json";
 import { causeOf } from "../io/problem";
 import { decode } from "../io/text";
 import { nestsTooDeep, TOO_DEEP } from "../json/nesting";
+import type { Detail } from "./detailLine";
 import type { EventGroup, IndexedEvent, LinePlace } from "./eventGroup";
 import { detailOfEvent, type EventLine, readEventLine } from "./eventLine";
 import { type EventId, type FollowUp, readFollowUp } from "./follow/followUp";
@@ -9,6 +11,12 @@ import { addFollowUp } from "./follow/sequel";
 import type { LineIndex } from "./growingLog";
 import { loggedEvents } from "./loggedEvents";
 import { readTime } from "./runFile";
+
+/** A detail line, parsed once, with the groups of each agent that has it. */
+interface Kind {
+  detail: Detail;
+  groups: Map<string | undefined, EventGroup[]>;
+}
 
 /** Every event and follow-up has this in its type, or else in its detail line. */
 const MARK = /[-_]input[-_]/;
@@ -18,7 +26,7 @@ export class EventIndex implements LineIndex {
   readonly groups: EventGroup[] = [];
   /** The last event so far with each id. */
   readonly byId = new Map<EventId | undefined, IndexedEvent>();
-  private readonly byKey = new Map<string, EventGroup>();
+  private readonly byDetail = new Map<string, Kind[]>();
 
   /** `jsonOnly`: a line that is neither JSON nor a detail line is a problem, as it is not in a stderr log. */
   constructor(private readonly jsonOnly: boolean) {}
@@ -51,9 +59,17 @@ export class EventIndex implements LineIndex {
   }
 
   private add(event: EventLine, { line, offset, length }: LinePlace): boolean {
-    const group = this.groupOf(event);
-    if (!group) return false;
-    const { eventId, captured, cutOff } = event;
+    const kind = this.kindOf(event);
+    if (!kind) return false;
+    const { agentId, step, workerRun, eventId, captured, cutOff } = event;
+    let group = kind.groups
+      .get(agentId)
+      ?.findLast((known) => known.step === step && known.workerRun === workerRun);
+    if (!group) {
+      group = { detail: kind.detail, agentId, step, workerRun, events: [] };
+      this.groups.push(group);
+      addTo(kind.groups, agentId, group);
+    }
     const time = readTime(event.time);
     const place = { line, offset, length, eventId, time, captured, cutOff, sequel: undefined };
     group.events.push(place);
@@ -66,17 +82,15 @@ export class EventIndex implements LineIndex {
     if (event) addFollowUp(event, followUp, at, this.byId.get(followUp.nextEvent));
   }
 
-  private groupOf(event: EventLine): EventGroup | undefined {
-    const { agentId, step, workerRun } = event;
-    const outcome = event.outcome ?? detailOfEvent(event)?.outcome;
-    const key = JSON.stringify([outcome, event.detail, agentId, step, workerRun]);
-    const known = this.byKey.get(key);
+  private kindOf(event: EventLine): Kind | undefined {
+    const known = this.byDetail
+      .get(event.detail)
+      ?.find(({ detail }) => (event.outcome ?? detail.outcome) === detail.outcome);
     if (known) return known;
     const detail = detailOfEvent(event);
     if (!detail) return undefined;
-    const group = { detail, agentId, step, workerRun, events: [] };
-    this.groups.push(group);
-    this.byKey.set(key, group);
-    return group;
+    const kind = { detail, groups: new Map() };
+    addTo(this.byDetail, event.detail, kind);
+    return kind;
   }
 }

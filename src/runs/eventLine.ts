@@ -9,15 +9,15 @@ import { idOf } from "./runFile";
 /** A tool-input event, with its detail line still as text. */
 export interface EventLine {
   /** Undefined for a bare detail line, which says its own. */
-  outcome?: EventOutcome;
+  outcome: EventOutcome | undefined;
   detail: string;
-  agentId?: string;
-  step?: string;
+  agentId: string | undefined;
+  step: string | undefined;
   /** The worker run's position in its step. */
-  workerRun?: number;
+  workerRun: number | undefined;
   /** What its follow-ups call it. */
-  eventId?: EventId;
-  time?: unknown;
+  eventId: EventId | undefined;
+  time: unknown;
   /** The event holds the call's arguments. */
   captured: boolean;
   /** Why the reply ended in its call, where the event says. */
@@ -42,6 +42,19 @@ export function readEventLine(line: unknown): EventLine | undefined {
     eventId: isEventId(line.eventId) ? line.eventId : undefined,
     time: line.ts ?? line.at ?? line.time ?? line.timestamp,
     captured: isObject(line.call) && "arguments" in line.call,
+  };
+}
+
+export function bareEvent(detail: string): EventLine {
+  return {
+    outcome: undefined,
+    detail,
+    agentId: undefined,
+    step: undefined,
+    workerRun: undefined,
+    eventId: undefined,
+    time: undefined,
+    captured: false,
   };
 }
 

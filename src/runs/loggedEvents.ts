@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { isObject, parseJson } from "../core/json";
 import { nestsTooDeep } from "../json/nesting";
-import { type EventLine, readEventLine } from "./eventLine";
+import { bareEvent, type EventLine, readEventLine } from "./eventLine";
 
 const DETAIL = /\btool_input_(?:repaired|invalid):/;
 
@@ -13,7 +13,7 @@ export function loggedEvents(text: string): EventLine[] {
   const inJson = json && !nestsTooDeep(json) ? parseJson(json) : undefined;
   const at = line.search(DETAIL);
   if (inJson !== undefined && (at < 0 || at > start)) return eventsWithin(inJson);
-  return at < 0 ? [] : [{ detail: unquoted(line.slice(0, at), line.slice(at)), captured: false }];
+  return at < 0 ? [] : [bareEvent(unquoted(line.slice(0, at), line.slice(at)))];
 }
 
 /** A logger may repeat its message under a second key, so only the first key with events counts. */
