@@ -2,7 +2,7 @@ import { join, relative } from "node:path";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { lines, scratch } from "../support/scratch";
-import { chatRequest } from "../support/shapes";
+import { chatRequest, event } from "../support/shapes";
 
 const SCHEMA = { type: "object", properties: { id: { type: "integer" } }, required: ["id"] };
 
@@ -195,4 +195,11 @@ test("a job's summary is added to, and a tool's name stays text in it", () => {
     /Earlier.*<h3>Toolmend: worse.*<td>Worse<\/td>\n<td><code>tool-failed<\/code>.*3 of 3 results \(100%\).<\/code>/s,
   );
   expect(page).not.toMatch(/<img|<a /);
+});
+
+test("a run without steps adds nothing to a rate of which it has no denominator", () => {
+  const cutOff = event("tool_input_invalid:pay model=m reason=truncated");
+  const folder = scratch({ ".local/runs/harness/events.jsonl": lines(cutOff, cutOff) });
+  addRun(folder, "a", { pay: [5, 0] });
+  expect(folder.toolmend("stats", "--limit", "cut-off=10%").stdout).toContain("0 of 10 requests");
 });

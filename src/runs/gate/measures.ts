@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/collections";
 import { type CountedRuns, countedSlices } from "../countOnce";
-import { countedConversations, findingsOf } from "../findings/findings";
+import { countedConversations } from "../findings/findings";
 import type { Cause, Occurrence } from "../findings/occurrence";
 import { occurrencesIn } from "../findings/occurrences";
 import type { Share } from "../rates";
@@ -46,7 +46,6 @@ interface Examined {
 
 /** A cause that the runs could not have shown has no rate. */
 export function ratesOf(counted: CountedRuns): CauseRate[] {
-  const findings = findingsOf(counted);
   const conversations = countedConversations(counted).map(({ run, conversation }) => ({
     steps: conversation.steps.filter(({ history }) => !history),
     occurrences: occurrencesIn(conversation, run.finished),
@@ -57,12 +56,9 @@ export function ratesOf(counted: CountedRuns): CauseRate[] {
   const ratesFromSteps = (cause: Cause): CauseRate[] =>
     Array.from(partsByTool(cause, conversations), ([tool, parts]) => {
       const [of] = CHANCES[cause];
-      const own = findings.filter(
-        (found) => found.cause === cause && (!tool || found.tool === tool),
-      );
-      const [calls, count] = [sum(parts, "calls"), sum(cause === "loop" ? parts : own, "count")];
+      const [calls, count] = [sum(parts, "calls"), sum(parts, "count")];
       const unseen = of === "result" ? (withoutResult.get(tool)?.length ?? 0) : 0;
-      return { cause, tool, of, count: Math.min(count, calls), calls, unseen, parts };
+      return { cause, tool, of, count, calls, unseen, parts };
     });
   return (Object.keys(CHANCES) as Cause[])
     .flatMap((cause) =>
