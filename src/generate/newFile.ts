@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "../io/problem";
+import { codeOf, UserError } from "../io/problem";
 
 /** Returns false, and changes nothing, if the file exists. */
 export function createFile(path: string, text: string): boolean {
@@ -12,6 +12,12 @@ export function createFile(path: string, text: string): boolean {
     if (codeOf(error) === "EEXIST") return false;
     throw error;
   }
+}
+
+/** For a file that was missing when its text was made. */
+export function createNew(path: string, text: string): void {
+  if (!createFile(path, text))
+    throw new UserError(`${path} has appeared meanwhile, and is left as it is. Try again.`);
 }
 
 /** Numbers the name until it is free or already holds this text, and returns that path. */

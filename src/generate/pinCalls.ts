@@ -9,7 +9,7 @@ import { hashJson } from "../json/hash";
 import { Project } from "../project/project";
 import { addTools, after } from "./addTools";
 import { draftFixture, faultyFields, toolsLacking, writeFixture } from "./fixtures";
-import { createFile } from "./newFile";
+import { createNew } from "./newFile";
 import type { ProjectTools } from "./projectTools";
 import { updatePins } from "./updatePins";
 
@@ -38,7 +38,7 @@ export function pinCalls(
   const changes = lacking.length > 0 ? addTools(given, lacking) : [];
   const tools = after(given, changes);
   for (const change of changes) {
-    if ("create" in change) createFile(change.path, change.create);
+    if ("create" in change) createNew(change.path, change.create);
     else rewriteFile(change.path, applyEdits(decode(readFileSync(change.path)), change.edits));
   }
 

@@ -7,7 +7,7 @@ import {
   type TextEdit,
 } from "vscode-languageserver";
 import type { FileChange } from "../generate/configEdits";
-import { createFile } from "../generate/newFile";
+import { createNew } from "../generate/newFile";
 import { printable, withoutLinks } from "../io/printable";
 import { causeOf, UserError } from "../io/problem";
 import { SaveNotification } from "../protocol";
@@ -88,7 +88,7 @@ export async function show(session: Session, path: string, line = 0, character =
 export async function applyAndSave(session: Session, change: FileChange): Promise<void> {
   const uri = uriOf(change.path);
   if ("create" in change) {
-    createFile(change.path, change.create);
+    createNew(change.path, change.create);
   } else {
     await applyEdits(session, uri, change.edits);
     if (session.client.hasExtension) {
