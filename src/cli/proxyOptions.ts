@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isProfileName, PROFILE_RULE } from "../core/repairs/profiles";
 import type { Settings } from "../core/types";
-import { messageOf, UserError } from "../io/problem";
+import { messageOf } from "../io/problem";
 import { stampOf } from "../io/stamp";
 import { readConfig } from "../live/files";
 import { CONFIG_FILE } from "../project/settings";
@@ -21,12 +21,8 @@ export const PROXY_OPTIONS = {
 export function settingsFrom({ profile }: { profile?: string }): Settings {
   if (profile !== undefined && !isProfileName(profile))
     throw new UsageError(`--profile ${PROFILE_RULE}.`);
-  try {
-    const config = readConfig();
-    return { ...config, profile: profile ?? config.profile };
-  } catch (error) {
-    throw new UserError(messageOf(error));
-  }
+  const config = readConfig();
+  return { ...config, profile: profile ?? config.profile };
 }
 
 /** Gives those settings as they are now. While the file is broken, the last good ones stay. */

@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
-import { messageOf, type Problem, UserError } from "../io/problem";
+import { type Problem, UserError } from "../io/problem";
 import { readToolsFile } from "../live/files";
 import { Endpoint } from "../replay/endpoint";
 import { type Found, findRequests } from "../replay/findRequests";
@@ -64,7 +64,7 @@ export async function replayCommand(args: string[]): Promise<number> {
     values.limit === undefined ? undefined : wholeNumber("--limit", values.limit, 1e6, 1);
   const timeoutSeconds =
     values.timeout === undefined ? undefined : wholeNumber("--timeout", values.timeout, 86_400, 1);
-  const change = { model: values.model || undefined, tools: values.tools?.flatMap(toolsIn) };
+  const change = { model: values.model || undefined, tools: values.tools?.flatMap(readToolsFile) };
   const settings = settingsFrom(values);
 
   const { paths, problems } = await logsAt(positionals);
@@ -119,14 +119,6 @@ export async function replayCommand(args: string[]): Promise<number> {
       `${replayed.gaveUp.endpoint === endpoint ? "--key-env" : "--baseline-key-env"} names the variable that holds its key.`,
     );
   return interrupt.signal.aborted ? INTERRUPTED : statusOf(replayed, problems);
-}
-
-function toolsIn(path: string): ReturnType<typeof readToolsFile> {
-  try {
-    return readToolsFile(path);
-  } catch (error) {
-    throw new UserError(messageOf(error));
-  }
 }
 
 /** A run stands for the requests that it has kept. Any other path is a log, or a folder of logs. */

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { jsonSchemaOf } from "../core/schema/source";
 import type { Settings, ToolDefinition } from "../core/types";
 import type { WrittenDefinition } from "../formats/format";
+import { UserError } from "../io/problem";
 import { replaceFile } from "../io/replaceFile";
 import { prettyJson } from "../json/print";
 import { JsonRecord } from "../json/record";
@@ -18,7 +19,7 @@ export function readConfig(folder = "."): Settings {
     new Project(disk),
     join(resolve(folder), CONFIG_FILE),
   );
-  if (unusable) throw new Error(unusable);
+  if (unusable) throw new UserError(unusable);
   if (ignored) process.emitWarning(ignored, "ToolmendWarning");
   return settings;
 }
@@ -27,7 +28,7 @@ export function readConfig(folder = "."): Settings {
 export function readToolsFile(path: string): ToolDefinition[] {
   const loaded = new Project(disk).toolsFile(resolve(path));
   if (!Array.isArray(loaded)) {
-    throw new Error(`Cannot read the tools file ${path}: ${loaded.cause}.`);
+    throw new UserError(`Cannot read the tools file ${path}: ${loaded.cause}.`);
   }
   return withSchemas(loaded);
 }

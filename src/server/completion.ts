@@ -4,10 +4,11 @@ import { nonEmpty } from "../core/json";
 import { describeExpected } from "../core/messages/wording";
 import type { Branch } from "../core/schema/branch";
 import { BOOLEAN, NULL } from "../core/schema/jsonTypes";
+import { schemaOf, schemasUnder } from "../core/schema/schema";
 import { childOf, type JsonRecord, type Position } from "../json/record";
 import { splitRecords } from "../json/split";
 import { isFixture } from "../project/fixtureName";
-import { type ArgumentsCursor, cursorIn, schemasAt } from "./cursor";
+import { type ArgumentsCursor, cursorIn } from "./cursor";
 import { type CheckedDocument, callAt } from "./file";
 
 /** Reads the case under the cursor itself, since a half-typed one is not among the file's calls. */
@@ -78,9 +79,10 @@ function argumentItems(
       textEdit: { range: record.range(start, end), newText: needsComma ? `${newText},` : newText },
     };
   };
-  const branches = schemasAt(inputSchema, atKey ? path.slice(0, -1) : path).flatMap(
-    (schema) => schema.branches,
-  );
+  const branches = schemasUnder(
+    schemaOf(inputSchema, "full"),
+    atKey ? path.slice(0, -1) : path,
+  ).flatMap((schema) => schema.branches);
   const present = new Set(atKey ? cursor.otherKeys() : []);
   const items = atKey
     ? branches

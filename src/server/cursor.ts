@@ -1,7 +1,5 @@
 import { findNodeAtLocation, getLocation, type Node } from "jsonc-parser";
 import { type Path, stringEnd } from "../core/json";
-import { itemSchema } from "../core/schema/branch";
-import { type Schema, schemaOf } from "../core/schema/schema";
 import { valueIndex, writtenOffset } from "../json/escapedString";
 import { nestsTooDeep } from "../json/nesting";
 import { parseRecord } from "../json/parse";
@@ -80,21 +78,4 @@ function keysAt(text: string, path: Path): string[] {
   return object?.type === "object"
     ? (object.children ?? []).map(({ children }) => String(children?.[0]?.value))
     : [];
-}
-
-/** What the schema says at `path`, through `$ref` and every branch of a union. */
-export function schemasAt(inputSchema: unknown, path: Path): Schema[] {
-  let schemas = [schemaOf(inputSchema, "full")];
-  for (const key of path) {
-    const next = schemas
-      .flatMap((schema) => schema.branches)
-      .flatMap(
-        (branch) =>
-          (typeof key === "number"
-            ? itemSchema(branch, key)
-            : branch.properties.find(({ name }) => name === key)?.schema) ?? [],
-      );
-    schemas = [...new Set(next)];
-  }
-  return schemas;
 }

@@ -1,8 +1,8 @@
 import type { Location } from "vscode-languageserver";
 import { type Key, type Path, valueAt } from "../core/json";
-import { schemaOf } from "../core/schema/schema";
+import { schemaOf, schemasUnder } from "../core/schema/schema";
 import { contains, type Position } from "../json/record";
-import { cursorIn, schemasAt } from "./cursor";
+import { cursorIn } from "./cursor";
 import { type CheckedDocument, callAt } from "./file";
 import { uriOf } from "./uris";
 
@@ -27,7 +27,7 @@ export function definitionAt(file: CheckedDocument, position: Position): Locatio
     0,
     cursor.path.findLastIndex((key) => typeof key === "string") + 1,
   );
-  const target = schemasAt(schema, field)[0]?.sources[0];
+  const target = schemasUnder(schemaOf(schema, "full"), field)[0]?.sources[0];
   const inSchema = target && pathTo(target, schemaOf(schema, "full").sources[0]);
   if (!inSchema) return null;
   const node = record.nodeAt([...path, ...schemaAt, ...inSchema]);
