@@ -10,7 +10,7 @@ type Offsets = [start: number, end: number];
 
 /** Finds fields in a call's arguments as they are written, also inside escaped strings. */
 export class FieldLocator {
-  private readonly embedded = new Map<string, Node | undefined>();
+  private readonly embedded = new WeakMap<Node, { inner: string; tree: Node | undefined }>();
   private readonly record: JsonRecord;
   private readonly root: Node;
 
@@ -59,14 +59,8 @@ export class FieldLocator {
   }
 
   private findInString(text: string, node: Node, path: Path): Offsets | undefined {
-    const inner = String(node.value);
-    if (!this.embedded.has(inner)) {
-      this.embedded.set(
-        inner,
-        inner === this.parsedText ? lazyTree(inner) : lenientRecord(inner)?.nodeAt([]),
-      );
-    }
-    const tree = this.embedded.get(inner);
+    const { inner, tree } = this.embedded.get(node) ?? this.open(String(node.value));
+    this.embedded.set(node, { inner, tree });
     const found = tree && this.find(inner, tree, path);
     return (
       found && [
@@ -74,6 +68,11 @@ export class FieldLocator {
         writtenOffset(text, node.offset, found[1]),
       ]
     );
+  }
+
+  private open(inner: string): { inner: string; tree: Node | undefined } {
+    const tree = inner === this.parsedText ? lazyTree(inner) : lenientRecord(inner)?.nodeAt([]);
+    return { inner, tree };
   }
 }
 
