@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 // Tests keep their state in scratch folders, so a worker need load the SDKs, or a browser, only once.
@@ -6,7 +7,7 @@ const shared = { testTimeout: 300_000, hookTimeout: 300_000, isolate: false };
 export default defineConfig({
   test: {
     // Most tests wait on a process of their own or on a timer, so a worker does not fill a core.
-    maxWorkers: "150%",
+    maxWorkers: availableParallelism() + 1,
     projects: [
       {
         test: {

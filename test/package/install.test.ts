@@ -21,6 +21,8 @@ function freshClone() {
   return clone;
 }
 
+const QUICKLY = ["--prefer-offline", "--no-audit", "--no-fund"];
+
 const packed = mkdtempSync(join(tmpdir(), "toolmend-packed-"));
 afterAll(() => rmSync(packed, { recursive: true }));
 
@@ -43,9 +45,7 @@ const TYPED = `${IMPORTS}${USE}\n// @ts-expect-error Only a refusal has a messag
 
 test.each(["6", "7"])("it installs beside version %s of the AI SDK", (version) => {
   const project = scratch({ "package.json": { private: true } });
-  expect(
-    project.run("npm", ["install", "--prefer-offline", `ai@${version}`, tarball()]).status,
-  ).toBe(0);
+  expect(project.run("npm", ["install", ...QUICKLY, `ai@${version}`, tarball()]).status).toBe(0);
   const load = 'import("toolmend/ai").then(({ withToolmend }) => console.log(typeof withToolmend))';
   expect(project.node(["-e", load]).stdout).toBe("function\n");
 });
@@ -68,7 +68,7 @@ test.each([
       },
       "a.toolcall.json": { tool: RUN_BASH, arguments: "{}", expect: { outcome: "invalid" } },
     });
-    expect(project.run("npm", ["install", "--prefer-offline", source()])).toMatchObject({
+    expect(project.run("npm", ["install", ...QUICKLY, source()])).toMatchObject({
       status: 0,
     });
     expect(

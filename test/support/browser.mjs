@@ -26,6 +26,9 @@ export function launchBrowser({ viewport } = {}) {
       // Without a graphics card, Chromium would emulate one.
       "--disable-gpu",
       "--disable-software-rasterizer",
+      // The editor's every message would cross two more processes.
+      "--enable-features=NetworkServiceInProcess2",
+      "--in-process-gpu",
       "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
     ],
   });
