@@ -124,7 +124,7 @@ test("the tree leads to a repair and a retry in every theme, and the page follow
     return () => worker.recordResult(call, !output, output);
   };
   const finish = make("a.md", "No such file: a.md");
-  await ui.row(/^live/).waitFor();
+  await ui.row(/^live.*1 call/).waitFor();
   await ui.menu(/^live/, "Show a Conversation");
   await ui.report().getByText("record with --prompts").waitFor();
   await ui.report().getByText("no result").waitFor();
