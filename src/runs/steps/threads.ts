@@ -195,7 +195,8 @@ export class Threads {
   }
 
   private index(key: string, point: Point): Point {
-    this.points.set(key, [...(this.points.get(key) ?? []).slice(-MAX_TWINS), point]);
+    // A spread would leave room for sixteen more, and most keys have one point.
+    this.points.set(key, (this.points.get(key) ?? []).slice(-MAX_TWINS).concat(point));
     return point;
   }
 }
