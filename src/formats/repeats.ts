@@ -13,7 +13,6 @@ export function dropRepeats(calls: FoundCall[], from: number): void {
     const isRepeat = namesakes.some(
       (earlier) =>
         earlier.name === call.name &&
-        earlier.message === call.message &&
         earlier.alternative === call.alternative &&
         sameArguments(earlier.arguments, call.arguments),
     );

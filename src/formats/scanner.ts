@@ -87,10 +87,7 @@ export class Scanner {
     context.exchange.error = errorIn(value);
     // Beside a whole conversation, a key such as `outputs` is the task's and holds no response.
     if (context.exchange.isTranscript) context.exchange.hasResponse = holdsReply(context.exchange);
-    // Copies go first, since one may be all that shows a call to be cut off.
     dropCopies(context.exchange.calls);
-    // A stream may have sent its calls again after its end.
-    if (context.exchange.streamed) dropRepeats(context.exchange.calls, 0);
     return context.exchange;
   }
 

@@ -158,6 +158,18 @@ describe("a Chat stream gives the official client one call", () => {
     ]);
   });
 
+  test("and a log has one for each reply, where a model repeats itself under one call id", () => {
+    const chunks = ["a", "b", "c"].flatMap((id) =>
+      [role, whole, whole].map((sent) => ({ ...sent, id })),
+    );
+    const folder = scratch({
+      "one.json": { tools, chunks },
+      "lines.jsonl": lines({ tools }, ...chunks),
+    });
+    for (const name of ["one.json", "lines.jsonl"])
+      expect(folder.json("check", name).calls, name).toHaveLength(3);
+  });
+
   test("and a log of the exchange has one too, where it is sent again after the end", () => {
     const exchange = {
       request: { ...chatRequest(), tools },

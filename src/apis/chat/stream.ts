@@ -38,6 +38,8 @@ interface OpenChoice {
   reasoning: string;
   /** It only trails a reply that has ended, as a chunk of usage does. */
   isTrailer: boolean;
+  /** Those of the reply that it trails, where a completion id shows that. */
+  earlierCalls: readonly OpenCall[];
   /** It streams one `function_call`, as the API did before `tool_calls`. */
   legacy?: boolean;
   /** It has said that it is finished beside a piece of a call, as some servers do with every piece. */
@@ -64,13 +66,16 @@ export function joinChatStream(): StreamJoiner {
       // Some gateways give every chunk an id of its own.
       (startsReply(delta) ? undefined : open.findLast((reply) => reply.index === index));
     if (known) return known;
+    const isTrailer = chunk.id === ended?.replyId && index === ended?.index;
     const started = {
       replyId: chunk.id,
       index,
       model: nonEmpty(chunk.model),
       calls: [],
       message: {},
-      isTrailer: chunk.id === ended?.replyId && index === ended?.index,
+      isTrailer,
+      // Some servers give every reply one id, and then only a role shows that another begins.
+      earlierCalls: ended && isTrailer && chunk.id && !delta.role ? ended.calls : [],
       content: "",
       reasoning: "",
       site: site(),
@@ -141,8 +146,12 @@ function finish(choice: OpenChoice, last = choice.claimedEnd): Joined[] {
   endCalls(calls, ending);
   for (const open of calls) if (open.interleaved) endCall(open, ending);
   markStrayedArguments(calls);
+  const isSentAgain = ({ id, name, arguments: sent }: OpenCall): boolean =>
+    choice.earlierCalls.some(
+      (made) => made.id === id && made.name === name && made.arguments === sent,
+    );
   const joined = calls
-    .filter(({ custom }) => !custom)
+    .filter((open) => !open.custom && !isSentAgain(open))
     .map(({ id, name, arguments: sent, truncated, cutOff, site }) => ({
       match: call(id, name, { arguments: sent, truncated, cutOff, model, alternative }),
       site,
