@@ -38,18 +38,20 @@ export function deliveryOf(all: readonly Attempt[], last: Attempt): Delivery {
   // An agent that goes on from the server's copy can answer only the ids of one reply.
   const replaced = first.calls.filter((call) => !calls.includes(call));
   const corrected = calls.filter((call) => !first.calls.includes(call));
-  const isOneForOne =
-    replaced.length === corrected.length &&
-    replaced.every(
-      (call, at) =>
-        call.fate === "refused" &&
-        call.sent.id &&
-        (!call.tool || isSameTool(call, corrected[at] ?? call)),
-    );
-  if (!isOneForOne)
+  const corrections = replaced.flatMap((call) => correctionOf(call, corrected) ?? []);
+  if (corrected.length !== replaced.length || new Set(corrections).size !== replaced.length)
     return { attempts: [first], last: first, shown: first, calls: callsToDeliver([first]) };
-  for (const [at, call] of corrected.entries()) call.inPlaceOf = replaced[at];
+  for (const [at, call] of corrections.entries()) call.inPlaceOf = replaced[at];
   return { attempts, last, shown: first, calls };
+}
+
+/** The only one of a retry's calls that can be meant for a refused call. */
+function correctionOf(refused: JudgedCall, retry: readonly JudgedCall[]): JudgedCall | undefined {
+  if (refused.fate !== "refused" || !refused.sent.id) return undefined;
+  const toItsTool = retry.filter((call) => !refused.tool || isSameTool(refused, call));
+  const [correction, rival] =
+    toItsTool.length > 1 ? toItsTool.filter((call) => hasSameSubject(refused, call)) : toItsTool;
+  return rival ? undefined : correction;
 }
 
 /** The last attempt's calls, and each valid one before it that the model did not send again. */

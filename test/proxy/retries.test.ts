@@ -271,10 +271,7 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
   test("keeps the reasoning of a valid call that the model did not send again", async () => {
     const steps = [[PWD, REFUSED], [LS]].map((calls) => ({ signed: true, calls }));
     const { ids } = await ask(steps, { store: false });
-    expect([ids.slice(0, 2).sort(), ids.slice(2)]).toEqual([
-      ["rs0", "rs1"],
-      ["f00", "f10"],
-    ]);
+    expect(ids).toEqual(["rs0", "rs1", "f00", "f10"]);
   });
 
   test("where it is stored, a correction that comes alone takes its refused call's id", async () => {
@@ -304,6 +301,20 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
       body.replaceAll('"call_id":"c10"', '"call_id":"c10","namespace":"shell"'),
     );
     expect(reply.output[1]).toMatchObject({ call_id: "c01", namespace: "shell", name: LS[0] });
+  });
+
+  test.each([
+    ["by what they act on", ["b", "a"], undefined],
+    ["or else not at all", ["c", "d"], "soon"],
+  ])("where it is stored, pairs several corrections %s", async (_name, again, timeout_ms) => {
+    const refused = ["a", "b"].map((command) => bash(command, { timeout_ms: "soon" }));
+    const steps = [{ calls: [PWD, ...refused] }, { calls: again.map((command) => bash(command)) }];
+    const { reply } = await ask(steps, { store: true });
+    const inputs = reply.output.slice(1).map((call) => [call.call_id, JSON.parse(call.arguments)]);
+    expect(Object.fromEntries(inputs)).toEqual({
+      c01: { command: "a", timeout_ms },
+      c02: { command: "b", timeout_ms },
+    });
   });
 
   test("where it is stored, never adds the ids of another reply", async () => {

@@ -50,11 +50,16 @@ export function numbered(events: readonly JsonObject[]): readonly JsonObject[] {
   });
 }
 
-export function rewriteWhole(
-  response: JsonObject,
-  plan: Rewrite,
-  more = plan.moreReasoning,
-): JsonObject {
+/** Earlier attempts' reasoning comes first, as it does in a stream. */
+export function rewriteWhole(response: JsonObject, plan: Rewrite): JsonObject {
+  return withOutput(
+    { ...response, output: [...plan.moreReasoning, ...listOf(response.output)] },
+    plan,
+    [],
+  );
+}
+
+function withOutput(response: JsonObject, plan: Rewrite, more: JsonObject[]): JsonObject {
   const cut = cutter(plan.keep);
   const items = listOf(response.output)
     .filter(isObject)
@@ -144,7 +149,7 @@ export function rewriteTail(
     if (at < passed || isCall(item) || PIECE_OF_CALL.test(String(type))) continue;
     if (LAST.has(type) && isObject(response)) {
       add(pending.splice(0));
-      const rewritten = rewriteWhole(response, plan, more);
+      const rewritten = withOutput(response, plan, more);
       const named = `response.${rewritten.status}`;
       tail.push({ ...event, type: LAST.has(named) ? named : type, response: rewritten });
     } else if (index === undefined || numbers.get(index) !== undefined) {
