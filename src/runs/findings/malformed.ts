@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections";
 import type { CutOff } from "../../core/types";
 import type { CountedRuns } from "../countOnce";
 import type { EventGroup, IndexedEvent } from "../eventGroup";
-import { causeKeyOf, costliestCauses, isRefusal, wasRefused } from "../follow/summary";
+import { causeKeyOf, costliestCauses } from "../follow/summary";
 import { describeFault } from "../follow/words";
 import type { Run } from "../run";
 import { CUT_OFF_CAUSES } from "./endings";
@@ -19,12 +19,12 @@ interface Refusals {
 export function malformedCalls({ runs, includes }: CountedRuns): FailureGroup[] {
   const refusals = runs.flatMap((run) =>
     run.log.groups
-      .filter((group) => isRefusal(group) && includes(run, group.agentId))
+      .filter(({ detail, agentId }) => detail.outcome === "invalid" && includes(run, agentId))
       .flatMap((group) => byEnding(run, group))
       .filter(({ ending }) => !ending || !run.hasSteps),
   );
   const keyOf = ({ group, ending }: Refusals): string => causeKeyOf(group) + ending?.message;
-  return [...groupBy(refusals, keyOf).values()].flatMap((own) => findingOf(own) ?? []);
+  return [...groupBy(refusals, keyOf).values()].flatMap(findingOf);
 }
 
 function byEnding(run: Run, group: EventGroup): Refusals[] {
@@ -35,21 +35,33 @@ function byEnding(run: Run, group: EventGroup): Refusals[] {
   return [...parts].map(([ending, events]) => ({ run, group: { ...group, events }, ending }));
 }
 
-function findingOf(own: readonly Refusals[]): FailureGroup | undefined {
+function findingOf(own: readonly Refusals[]): FailureGroup[] {
   const [cause] = costliestCauses(own.map(({ group }) => group));
-  if (!cause) return undefined;
-  const { tool, reason = "", fields, refusals: count, costed, turns, tokens } = cause;
+  if (!cause) return [];
+  const {
+    tool,
+    reason = "",
+    fields,
+    refusals: count,
+    costed,
+    recovered,
+    abandoned,
+    unknown,
+  } = cause;
   const { cause: kind = "malformed", message = describeFault(cause) } = own[0]?.ending ?? {};
   const examples = (): Example[] =>
     own.flatMap(({ run, group }) =>
-      group.events.filter(wasRefused).map((place) => exampleOf(run, { group, place })),
+      group.events
+        .filter(({ sequel }) => sequel?.result?.is !== "succeeded")
+        .map((place) => exampleOf(run, { group, place })),
     );
   const touched = own.flatMap(({ run, group }): unknown[] =>
     run.hasSteps
       ? group.events.map((place) => exampleOf(run, { group, place }).conversation)
       : [JSON.stringify([run.path, group.step, group.agentId, group.workerRun])],
   );
-  return {
+  const { turns, tokens } = cause;
+  const finding = {
     cause: kind,
     tool,
     message,
@@ -59,12 +71,17 @@ function findingOf(own: readonly Refusals[]): FailureGroup | undefined {
     turns,
     tokens,
     examples,
-    conversations: new Set(touched).size,
-    recovered: cause.unknown < count ? cause.recovered : undefined,
-    neverRecovered: cause.abandoned,
-    weight: kind === "aborted" ? 0 : (turns ?? 0) + count - (turns ? costed : 0),
-    selection: { outcome: "invalid", tool, reason, fields: fields.join(", ") },
   };
+  return [
+    {
+      ...finding,
+      conversations: new Set(touched).size,
+      recovered: unknown < count ? recovered : undefined,
+      neverRecovered: abandoned,
+      weight: kind === "aborted" ? 0 : (turns ?? 0) + count - (turns ? costed : 0),
+      selection: { outcome: "invalid", tool, reason, fields: fields.join(", ") },
+    },
+  ];
 }
 
 export function exampleOf(run: Run, event: IndexedEvent): Example {

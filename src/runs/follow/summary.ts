@@ -2,12 +2,12 @@ import { groupBy } from "../../core/collections";
 import type { Result } from "../../formats/results";
 import { type CountedRuns, countedGroups, countedSlices } from "../countOnce";
 import { fieldsOf } from "../detailLine";
-import type { EventGroup, EventPlace } from "../eventGroup";
+import type { EventGroup } from "../eventGroup";
 import type { Run } from "../run";
 import type { ResultCount } from "../runFile";
 import { cellKey, cellsOf } from "../tally";
 import type { Cost } from "./followUp";
-import { endingOf, loopOf } from "./sequel";
+import { endingOf, loopOf, type Sequel } from "./sequel";
 
 export interface Endings {
   recovered: number;
@@ -54,25 +54,25 @@ export function followUpsOf(counted: CountedRuns): FollowUpRow[] {
     });
 }
 
+export function isRefusal({ detail }: EventGroup): boolean {
+  return detail.outcome === "invalid";
+}
+
 export function causeKeyOf({ detail }: EventGroup): string {
   return JSON.stringify([detail.tool, detail.reason, fieldsOf(detail)]);
 }
 
-/** An agent may run what Toolmend would have refused, which then cost nothing. */
-export function wasRefused({ sequel }: EventPlace): boolean {
-  return sequel?.result?.is !== "succeeded";
-}
-
 /** Most turns first. A refusal whose turns are not known counts as one, and one that the agent ran not at all. */
 export function costliestCauses(groups: readonly EventGroup[]): CostlyCause[] {
-  return [...groupBy(groups.filter(isRefusal), causeKeyOf).values()]
-    .map((own) => {
-      const places = own.flatMap(({ events }) => events.filter(wasRefused));
-      const cause = causeOfRefusals(own[0] as EventGroup, places);
-      const uncosted = places.filter(({ sequel }) => sequel?.end?.turns === undefined);
-      return { cause, weight: (cause.turns ?? 0) + uncosted.length };
+  const byCause = groupBy(groups.filter(isRefusal), causeKeyOf);
+  return [...byCause.values()]
+    .flatMap((own) => {
+      const { uncosted, ...sums } = sumsOf(own);
+      const detail = own[0]?.detail;
+      if (!detail || sums.refusals === 0) return [];
+      const cause = { tool: detail.tool, reason: detail.reason, fields: fieldsOf(detail), ...sums };
+      return [{ cause, weight: (cause.turns ?? 0) + uncosted }];
     })
-    .filter(({ cause }) => cause.refusals > 0)
     .sort(
       (a, b) =>
         b.weight - a.weight ||
@@ -102,41 +102,73 @@ export function isOnlyObserved({ file }: Run): boolean {
   return file !== undefined && (file.imported || file.watched);
 }
 
+const KEYS = {
+  recovered: "recovered",
+  "refused-again": "refusedAgain",
+  abandoned: "abandoned",
+  unknown: "unknown",
+} as const;
+
 /** Of the refusals among these groups. */
 export function endingsIn(groups: readonly EventGroup[]): Endings {
-  return endingsOf(groups.filter(isRefusal).flatMap(({ events }) => events));
+  const endings = noEndings();
+  for (const { detail, events } of groups) {
+    if (detail.outcome !== "invalid") continue;
+    for (const place of events) endings[KEYS[endingOf(place)]]++;
+  }
+  return endings;
 }
 
-export function isRefusal({ detail }: EventGroup): boolean {
-  return detail.outcome === "invalid";
+function noEndings(): Endings {
+  return { recovered: 0, refusedAgain: 0, abandoned: 0, unknown: 0 };
 }
 
-function endingsOf(places: readonly EventPlace[]): Endings {
-  const counts = { recovered: 0, "refused-again": 0, abandoned: 0, unknown: 0 };
-  for (const place of places) counts[endingOf(place)]++;
-  const { recovered, abandoned, unknown } = counts;
-  return { recovered, refusedAgain: counts["refused-again"], abandoned, unknown };
-}
+type Sums = Omit<CostlyCause, "tool" | "reason" | "fields"> & { uncosted: number };
 
-function causeOfRefusals({ detail }: EventGroup, places: readonly EventPlace[]): CostlyCause {
-  const ends = places.map(({ sequel }) => sequel?.end).filter((end) => end !== undefined);
-  const inLoops = places.filter(({ sequel }) => loopOf(sequel));
-  const total = (key: keyof Cost, precision: number): number | undefined => {
-    if (ends.every((end) => end[key] === undefined)) return undefined;
-    // Parallel refusals were answered in the same turns, which count once between them.
-    const sum = ends.reduce((sum, end) => sum + (end[key] ?? 0) / end.sharedBy, 0);
-    return Math.round(sum * precision) / precision;
-  };
+function sumsOf(groups: readonly EventGroup[]): Sums {
+  const endings = noEndings();
+  const loops = new Set<Sequel["streak"]>();
+  let [refusals, costed, uncosted] = [0, 0, 0];
+  let turns: number | undefined;
+  let tokens: number | undefined;
+  let seconds: number | undefined;
+  for (const { events } of groups) {
+    for (const place of events) {
+      const { sequel } = place;
+      if (sequel?.result?.is === "succeeded") continue;
+      refusals++;
+      endings[KEYS[endingOf(place)]]++;
+      if (loopOf(sequel)) loops.add(sequel?.streak);
+      const end = sequel?.end;
+      if (end?.turns === undefined) uncosted++;
+      if (!end || (end.turns ?? end.tokens ?? end.seconds) === undefined) continue;
+      costed++;
+      turns = plusShare(turns, end.turns, end.sharedBy);
+      tokens = plusShare(tokens, end.tokens, end.sharedBy);
+      seconds = plusShare(seconds, end.seconds, end.sharedBy);
+    }
+  }
   return {
-    tool: detail.tool,
-    reason: detail.reason,
-    fields: fieldsOf(detail),
-    refusals: places.length,
-    costed: ends.filter((end) => (end.turns ?? end.tokens ?? end.seconds) !== undefined).length,
-    ...endingsOf(places),
-    loops: new Set(inLoops.map(({ sequel }) => sequel?.streak)).size,
-    turns: total("turns", 10),
-    tokens: total("tokens", 1),
-    seconds: total("seconds", 1000),
+    refusals,
+    costed,
+    ...endings,
+    loops: loops.size,
+    turns: rounded(turns, 10),
+    tokens: rounded(tokens, 1),
+    seconds: rounded(seconds, 1000),
+    uncosted,
   };
+}
+
+/** Parallel refusals were answered in the same turns, which count once between them. */
+function plusShare(
+  sum: number | undefined,
+  cost: number | undefined,
+  sharedBy: number,
+): number | undefined {
+  return cost === undefined ? sum : (sum ?? 0) + cost / sharedBy;
+}
+
+function rounded(sum: number | undefined, precision: number): number | undefined {
+  return sum && Math.round(sum * precision) / precision;
 }
