@@ -15,9 +15,8 @@ import { paint, shownPath } from "./terminal";
 const MAX_FINDINGS = 5;
 
 /** What went wrong in some runs, in a few lines. */
-export function findingLines(counted: CountedRuns): string {
+export function findingLines(counted: CountedRuns, all = findingsOf(counted)): string {
   const conversations = countedConversations(counted);
-  const all = findingsOf(counted);
   const findings = mainFindings(all);
   const total = conversations.length > 0 ? [describeSteps(conversations, all)] : [];
   const listed = findings.slice(0, MAX_FINDINGS).flatMap((finding) => {

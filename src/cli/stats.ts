@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
 import { countedSlices, countOnce, describeLeftOutReplays } from "../runs/countOnce";
+import { findingsOf } from "../runs/findings/findings";
 import { RUNS_FOLDER, readAllEvents } from "../runs/findRuns";
 import { describeShare } from "../runs/rates";
 import { reportBody, reportPage } from "../runs/report/page";
@@ -43,7 +44,9 @@ export async function stats(args: string[]): Promise<number> {
   );
   progress.clear();
 
-  const summed = statsOf(runs);
+  const counted = countOnce(runs);
+  const findings = findingsOf(counted);
+  const summed = statsOf(runs, findings);
   // A trial takes the judge and every format, which the rest of this command does without.
   const suggested = runs.some(hasEvidence)
     ? await (await import("./suggestions")).suggestionsFor(runs)
@@ -55,7 +58,7 @@ export async function stats(args: string[]): Promise<number> {
     await print(`${jsonText({ ...summed, suggestions, problems: shown }, 2)}\n`);
   } else {
     if (runs.length > 0)
-      await print(findingLines(countOnce(runs)) + tables(runs, summed, suggested?.text ?? ""));
+      await print(findingLines(counted, findings) + tables(runs, summed, suggested?.text ?? ""));
     problems.forEach(warnOf);
   }
   if (values.html !== undefined && runs.length > 0) {

@@ -44,7 +44,7 @@ export interface Stats {
   problems: Problem[];
 }
 
-export function statsOf(runs: readonly Run[]): Stats {
+export function statsOf(runs: readonly Run[], findings = findingsOf(countOnce(runs))): Stats {
   const counted = countOnce(runs);
   const groups = countedGroups(counted);
   const calls = (outcome: EventOutcome): number =>
@@ -71,7 +71,7 @@ export function statsOf(runs: readonly Run[]): Stats {
       calls: conversations.reduce((sum, conversation) => sum + conversation.calls, 0),
       tasks: { passed: tasks(true), failed: tasks(false) },
     },
-    findings: findingsOf(counted).map(findingJson),
+    findings: findings.map(findingJson),
     runs: listed,
     totals: sumRows(
       listed.flatMap(({ workers }) => workers.flatMap(({ toolInputStats }) => toolInputStats)),

@@ -241,6 +241,13 @@ describe("show", () => {
     expect(folder.json("stats").steps.calls).toBe(2);
   });
 
+  test("names the cause where its lines end in carriage returns alone", () => {
+    const { folder, run } = imported({ "a.json": HISTORY });
+    const path = join(run, "steps.jsonl").slice(folder.root.length + 1);
+    folder.write(path, folder.read(path).replaceAll("\n", "\r"));
+    expect(folder.toolmend("stats").stderr).toMatch(/steps.jsonl:1: .*carriage return alone/);
+  });
+
   test("finds a letter that its log has escaped, and ignores no flag", () => {
     const named = turn("a", {}, "Yes.");
     named[0].tool_calls[0].function.arguments = '{"name":"M\\u00fcller"}';
