@@ -55,7 +55,10 @@ export function toolmend(args, peaks = []) {
   const report =
     "data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))";
   const { ms, stderr } = run(process.execPath, ["--import", report, CLI, ...args], [0, 1]);
-  peaks.push((Number(stderr.trim().split("\n").at(-1)) * 1024) / 1e6);
+  const peak = Number(stderr.trim().split("\n").at(-1));
+  // A crash has status 1 too, and would pass for a fast run.
+  if (!peak) throw new Error(`toolmend ${args.join(" ")} crashed: ${stderr}`);
+  peaks.push((peak * 1024) / 1e6);
   return ms;
 }
 
