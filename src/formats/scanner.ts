@@ -134,8 +134,8 @@ export class Scanner {
   private visitObject(node: JsonObject, key: string, around: ScanContext): void {
     const match = this.formats.match(node, key);
     let context = around;
-    if (isOutside(context))
-      context.exchange.requestId = requestIdOf(node) ?? context.exchange.requestId;
+    // A provider may put an id of its own in a body, under that of the log.
+    if (isOutside(context)) context.exchange.requestId ??= requestIdOf(node);
     if (match?.is === "reply") {
       context = { ...enterResponse(context), inMessage: true };
     } else if (match?.is === "parts" || match?.is === "exchange") {

@@ -4,7 +4,7 @@ import type { CheckedCall } from "../check/call";
 import { checkFile } from "../check/checkFile";
 import { Ledger, type Log } from "../check/logs/ledger";
 import { problemsOf } from "../check/summary";
-import { isBlank, parseJson, valueAt } from "../core/json";
+import { equalJson, isBlank, parseJson, valueAt } from "../core/json";
 import type { ToolCall } from "../core/types";
 import type { Exchange } from "../formats/exchange";
 import { type Problem, UserError } from "../io/problem";
@@ -13,8 +13,7 @@ import { hashJson } from "../json/hash";
 import { recordOf } from "../project/definition";
 import type { Project } from "../project/project";
 import type { Source } from "../project/sources";
-import { type WholeRequest, wholeRequestOf } from "./request";
-import { RequestsUnderWay } from "./underWay";
+import { cutBack, type WholeRequest, wholeRequestOf } from "./request";
 
 export interface LoggedRequest extends WholeRequest {
   /** The log's name, and the line of the failed call if there is one. */
@@ -40,6 +39,7 @@ interface Search {
 }
 
 const MAX_HELD_BYTES = 256 * MIB;
+const MAX_RECENT = 64;
 
 /** The requests of these logs whose calls were repaired or refused. */
 export async function findRequests(
@@ -50,7 +50,6 @@ export async function findRequests(
   const finder = new RequestFinder(search);
   const problems: Problem[] = [];
   for (const source of sources) {
-    finder.startLog();
     for await (const { findings } of checkFile(project, source, finder)) {
       search.signal?.throwIfAborted();
       if (finder.heldBytes > MAX_HELD_BYTES) {
@@ -76,24 +75,21 @@ class RequestFinder extends Ledger {
   readonly lost = new Set<string>();
   heldBytes = 0;
   private readonly traced = new Set<string>();
-  private underWay = new RequestsUnderWay();
+  /** The last few that were logged without their replies. */
+  private readonly recent: WholeRequest[] = [];
   private lastAsked: WholeRequest | undefined;
 
   constructor(private readonly search: Search) {
     super();
   }
 
-  startLog(): void {
-    this.underWay = new RequestsUnderWay();
-  }
-
   override add(exchange: Exchange, log: Log): void {
-    const { request, calls } = exchange;
+    const { request, calls, hasResponse, answers } = exchange;
     // The proxy's own retry follows the agent's request, which is the one to send again.
     const isRetry = calls.some(({ site }) => valueAt(recordOf(site).value, ["isRetry"]) === true);
     const own = isRetry ? this.lastAsked : request && wholeRequestOf(request);
-    const answered = isRetry ? own : this.underWay.answeredBy(exchange, own);
     this.lastAsked = own;
+    if (own && !hasResponse && this.recent.push(own) > MAX_RECENT) this.recent.shift();
 
     for (const found of calls) {
       if (isRetry && found.message !== undefined) continue;
@@ -105,7 +101,8 @@ class RequestFinder extends Ledger {
       const { outcome } = call.verdict;
       if (outcome === "valid" || outcome === "unchecked") continue;
       if (this.search.wants?.(call) === false) continue;
-      const cause = message === undefined ? answered : own && this.underWay.quotedIn(own, message);
+      const answered = answers?.request ? wholeRequestOf(answers.request) : own;
+      const cause = message === undefined ? answered : own && this.quotedIn(own, message);
       if (cause) {
         const origin = `${basename(log.path)}:${call.record.lineAt(call.path) + 1}`;
         this.keep(cause, origin).failed.push({ id, key });
@@ -116,6 +113,15 @@ class RequestFinder extends Ledger {
       }
     }
     if (own && this.search.all) this.keep(own, basename(log.path));
+  }
+
+  /** The request that the model answered with this message of a later one: as logged, if it is. */
+  private quotedIn(later: WholeRequest, message: number): WholeRequest | undefined {
+    const cut = cutBack(later, message);
+    const { history } = later.api;
+    const isLogged = ({ body }: WholeRequest): boolean =>
+      body.model === later.body.model && equalJson(body[history], cut?.body[history]);
+    return cut && (this.recent.findLast(isLogged) ?? cut);
   }
 
   private keep(request: WholeRequest, origin: string): LoggedRequest {

@@ -1,11 +1,10 @@
-import { merged } from "../../core/collections";
 import { isBlank, isObject, isTextList, type JsonObject, nonEmpty, valueAt } from "../../core/json";
 import { qualifiedName } from "../../core/names";
 import { profileOf } from "../../core/repairs/profiles";
 import type { ToolCall } from "../../core/types";
 import type { Exchange, FoundDefinition, FoundText } from "../../formats/exchange";
 import type { FoundCall, Site } from "../../formats/format";
-import { type CallsInText, callsInText, type Offer, offerOf } from "../../formats/replyText";
+import { type CallsInText, callsInText, offerOf } from "../../formats/replyText";
 import { Scanner } from "../../formats/scanner";
 import { rangeInString } from "../../json/locate";
 import type { JsonRecord } from "../../json/record";
@@ -29,7 +28,7 @@ import {
 import { holdsMask } from "../masked";
 import type { Ledger, Log } from "./ledger";
 import { BUILT_IN, findOffered, lookupOf, notOffered, offeredTools, rank } from "./offeredTools";
-import { RequestsById } from "./requestsById";
+import { RequestPairing } from "./requestPairing";
 import { SavedRequests } from "./savedRequests";
 
 const KEPT_DEFINITIONS = 4;
@@ -44,10 +43,9 @@ export class LogChecker implements Log {
   private readonly session = new SessionLog(SESSION_READERS);
   /** The last few definitions of each name, since a stream may end after later requests. */
   private readonly earlierTools = new Map<string, FoundDefinition[]>();
-  /** Of the latest request. */
-  private offer: (Omit<Offer, "tools"> & { any: boolean }) | undefined;
+  private latestRequest: Exchange | undefined;
   private earlierModel: string | undefined;
-  private readonly requests = new RequestsById();
+  private readonly requests = new RequestPairing();
   private readonly saved: SavedRequests;
   private readonly lookups = new Map<string, Lookup>();
 
@@ -121,10 +119,9 @@ export class LogChecker implements Log {
   private add(exchange: Exchange, into: Checked): void {
     for (const found of exchange.definitions) this.remember(found, exchange);
     if (exchange.lostEvent) into.findings.push(lostEventProblem(exchange.lostEvent));
-    this.saved.add(exchange, into);
     this.requests.pair(exchange);
-    if (exchange.request)
-      this.offer = { any: exchange.definitions.length > 0, ...offerOf(exchange.request) };
+    this.saved.add(exchange, into);
+    if (exchange.request) this.latestRequest = exchange;
     for (const text of exchange.texts) this.readText(text, exchange, into);
     exchange.calls = exchange.calls.filter(
       (found) => !found.plain || "definition" in this.lookUp(found, exchange),
@@ -136,18 +133,19 @@ export class LogChecker implements Log {
   }
 
   private readText(text: FoundText, exchange: Exchange, into: Checked): void {
+    const asked = exchange.answers ?? this.latestRequest;
     // Some agents offer no tools, and read calls from the text themselves.
-    if (this.offer?.any === false) return;
+    if (asked?.definitions.length === 0) return;
     // A model drafts in its reasoning the very call that it then makes.
     if (text.hasCalls && isBlank(text.answer)) return;
     const { site } = text;
     const { settings } = this.context;
     const tools = toolboxFor(this.finderFor({ name: "", site }, exchange));
-    const choice = this.offer?.choice;
+    const { choice, requiresCall, wantsJson } = offerOf(asked?.request);
     const isForbidden = choice === "none";
     // A tracing tool may keep a reply's calls apart from its text.
     const hasCalls = text.hasCalls || exchange.calls.some(({ message }) => message === undefined);
-    const offer = merged(this.offer ?? {}, { tools, choice: isForbidden ? undefined : choice });
+    const offer = { tools, choice: isForbidden ? undefined : choice, requiresCall, wantsJson };
     const found = callsInText({ ...text, hasCalls }, offer, settings);
     if (!found) return;
     if (

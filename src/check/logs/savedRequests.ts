@@ -17,6 +17,7 @@ const MAX_PER_REQUEST = 20;
 export class SavedRequests {
   private waiting: Exchange | undefined;
   private hasReplies = false;
+  private readonly answered = new WeakSet<Exchange>();
 
   constructor(
     private readonly providers: readonly ProviderName[] | undefined,
@@ -33,8 +34,11 @@ export class SavedRequests {
     if (!error && !hasResponse) return;
     const { waiting } = this;
     const isOwn = !requestId || !waiting?.requestId || requestId === waiting.requestId;
+    const asked = exchange.answers ?? (isOwn ? waiting : undefined);
     // An error that stands for a reply is the model's doing.
-    if (waiting && error && isOwn && !holdsReply(exchange)) this.report(waiting, into, error);
+    if (asked && error && !holdsReply(exchange) && !this.answered.has(asked))
+      this.report(asked, into, error);
+    if (asked) this.answered.add(asked);
     this.hasReplies = true;
     this.waiting = undefined;
   }

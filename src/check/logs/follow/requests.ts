@@ -1,6 +1,6 @@
-import { groupBy, Recent } from "../../../core/collections";
+import { groupBy } from "../../../core/collections";
 import { isBlank, isObject } from "../../../core/json";
-import { type Exchange, holdsReply } from "../../../formats/exchange";
+import type { Exchange } from "../../../formats/exchange";
 import { below, type FoundCall, type Site } from "../../../formats/format";
 import { systemPromptOf } from "../../../formats/messages";
 import { offerOf } from "../../../formats/replyText";
@@ -21,16 +21,9 @@ interface Request {
   reply?: PlacedTurn;
 }
 
-/** The text of the requests that are kept for their replies. */
-const KEPT_LENGTH = 8e6;
-
-/** Pairs the requests of one log with their replies, and follows them to their conversations. */
+/** Follows the requests of one log, and their replies, to their conversations. */
 export class LoggedRequests {
-  /** The last request, unless another was under way beside it. */
-  private current: Request | undefined;
-  private unanswered = 0;
-  /** Those that the log gives an id. */
-  private readonly named = new Recent<string, Request>(KEPT_LENGTH);
+  private readonly requests = new WeakMap<Exchange, Request>();
 
   constructor(
     private readonly threads: Threads,
@@ -39,12 +32,8 @@ export class LoggedRequests {
 
   /** Gives the exchange's calls their turns. It returns a thread that it may have added to. */
   read(exchange: Exchange): Thread | undefined {
-    const { conversation, hasResponse, requestId, request: body, definitions, error } = exchange;
-    if (!conversation) {
-      const named = requestId === undefined ? undefined : this.named.get(requestId);
-      if (holdsReply(exchange) || error) this.unanswered = Math.max(0, this.unanswered - 1);
-      return this.addReply(exchange, named ?? this.current);
-    }
+    const { conversation, answers, request: body, definitions } = exchange;
+    if (!conversation) return this.addReply(exchange, answers && this.requests.get(answers));
     const { quoted, isTranscript } = new CallKeys(exchange, "");
     const history = this.historyOf(exchange, conversation, quoted);
     // Examples in a training set often start alike, and are different conversations.
@@ -58,10 +47,7 @@ export class LoggedRequests {
     const mayCall = definitions.length > 0 && !(body && offerOf(body).choice === "none");
     const request = { asked, mayCall };
     thread.hasTools ||= mayCall;
-    const isOver = hasResponse || error !== undefined;
-    const length = exchange.site ? recordOf(exchange.site).text.length : 0;
-    if (!isOver && requestId !== undefined) this.named.set(requestId, request, length);
-    this.current = !isOver && this.unanswered++ === 0 ? request : undefined;
+    this.requests.set(exchange, request);
     return this.addReply(exchange, request) ?? thread;
   }
 

@@ -1,0 +1,118 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { lines, runNames, scratch } from "../support/scratch";
+
+// `check`, `import` and `replay` take a logged reply for the answer to the same request.
+
+const parameters = { type: "object", properties: { at: { type: "string" } }, required: ["at"] };
+const TOOLS = [{ type: "function", function: { name: "look", parameters } }];
+const ask = (content, more) => ({
+  model: "glm",
+  messages: [{ role: "user", content }],
+  tools: TOOLS,
+  ...more,
+});
+const reply = (message) => ({
+  choices: [{ message: { role: "assistant", ...message }, finish_reason: "stop" }],
+});
+const call = (id, sent) =>
+  reply({ tool_calls: [{ id, type: "function", function: { name: "look", arguments: sent } }] });
+const IN_TEXT = reply({ content: '<tool_call>{"name":"look","arguments":{"at":"a"}}</tool_call>' });
+
+const crossed = (first, second, response) =>
+  lines(
+    { request_id: "1", request: first },
+    { request_id: "2", request: second },
+    { request_id: "1", response },
+    { request_id: "2", response: reply({ content: "A title" }) },
+  );
+const checked = (log) => scratch({ "log.jsonl": log }).json("check", "log.jsonl");
+
+const NO_CALLS = [
+  ["offers no tools", { tools: undefined }],
+  ["forbids calls", { tool_choice: "none" }],
+];
+
+test.each(NO_CALLS)("a call in the text is found, though a later request %s", (_name, more) => {
+  expect(checked(crossed(ask("go"), ask("title", more), IN_TEXT)).calls).toMatchObject([
+    { tool: "look", outcome: "repaired" },
+  ]);
+});
+
+test.each(NO_CALLS)("it is only text where its own request %s", (_name, more) => {
+  expect(checked(crossed(ask("quote", more), ask("go"), IN_TEXT)).calls).toEqual([]);
+});
+
+test("an answer needs no call because a later request requires one", () => {
+  const log = lines(
+    { request_id: "1", request: ask("go") },
+    { request_id: "2", request: ask("call", { tool_choice: "required" }) },
+    { request_id: "1", response: reply({ content: "Done." }) },
+  );
+  expect(checked(log).calls).toEqual([]);
+});
+
+test("a rejection is put down to its own request once, though another was sent since", () => {
+  const orphan = { role: "tool", tool_call_id: "lost", content: "ok" };
+  const broken = ask("go", { messages: [{ role: "user", content: "go" }, orphan] });
+  const message =
+    "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'.";
+  const log = lines(
+    { request_id: "0", request: ask("first"), response: reply({ content: "Hello." }) },
+    { request_id: "1", request: broken },
+    { request_id: "2", request: ask("title") },
+    ...Array(2).fill({ request_id: "1", status: 400, response: { error: { message } } }),
+  );
+  expect(checked(log).requestFaults).toMatchObject([
+    { line: 2, message: expect.stringContaining("why the request was rejected") },
+  ]);
+});
+
+function conversationsOf(log) {
+  const folder = scratch({ "log.jsonl": log });
+  folder.json("import", "log.jsonl");
+  const [run] = runNames(folder.path(".local/runs"));
+  const steps = readFileSync(folder.path(`.local/runs/${run}/steps.jsonl`), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const shown = [];
+  for (const { conversation, type, text, id } of steps) {
+    shown[conversation - 1] ??= [];
+    if (type === "user" || type === "call") shown[conversation - 1].push(text ?? id);
+  }
+  return shown.sort();
+}
+
+test("with no ids, the reply to a request that was sent again follows its prompt", () => {
+  const log = lines({ request: ask("go") }, { request: ask("go") }, { response: call("a", "{}") });
+  expect(conversationsOf(log)).toEqual([["go", "a"]]);
+});
+
+test("two samples of one request are two conversations", () => {
+  const responses = ["a", "b"].map((id) => ({ response: call(id, "{}") }));
+  expect(
+    conversationsOf(lines({ request: ask("go") }, { request: ask("go") }, ...responses)),
+  ).toEqual([
+    ["go", "a"],
+    ["go", "b"],
+  ]);
+});
+
+test("a reply whose id is no request's joins no other conversation", () => {
+  const log = lines(
+    { request_id: "1", request: ask("go") },
+    { request_id: "before the log", response: call("a", "{}") },
+    { request_id: "1", response: call("b", "{}") },
+  );
+  expect(conversationsOf(log)).toEqual([["a"], ["go", "b"]]);
+});
+
+test("an id of the provider's in a body does not hide that of the log", () => {
+  const log = lines(
+    { request_id: "1", body: ask("go") },
+    { request_id: "2", body: ask("other") },
+    { request_id: "1", body: { request_id: "theirs", ...call("a", "{}") } },
+  );
+  expect(conversationsOf(log)).toEqual([["go", "a"]]);
+});
