@@ -64,6 +64,16 @@ const EXCHANGES = [
   ...REPLIES.map((given) =>
     exchange(given.id, "chat", given.tools, responseTo(given).body, given.request),
   ),
+  ...read("requests")
+    .filter(({ kind }) => kind === "generation")
+    .flatMap(({ id, request, error }) =>
+      [false, true].map((stream) => ({
+        path: "chat/completions",
+        status: error.status,
+        body: JSON.stringify(error.body),
+        request: { ...request, model: `${id}-${stream}`, stream },
+      })),
+    ),
   ...read("field", "arguments", "defaults").flatMap(({ tool, arguments: sent }, at) =>
     Object.keys(ALL_APIS).flatMap((api) =>
       [false, true]
@@ -86,9 +96,10 @@ const EXCHANGES = [
 
 const BY_MODEL = new Map(EXCHANGES.map((given) => [given.request.model, given]));
 const upstream = () =>
-  serve((response, _turn, { url, body }) =>
-    response.end(BY_MODEL.get(JSON.parse(body).model ?? /models\/(.*):/.exec(url)[1]).body),
-  );
+  serve((response, _turn, { url, body }) => {
+    const given = BY_MODEL.get(JSON.parse(body).model ?? /models\/(.*):/.exec(url)[1]);
+    response.writeHead(given.status ?? 200).end(given.body);
+  });
 
 async function sendAll(send, url) {
   for (const { path, request } of EXCHANGES) {

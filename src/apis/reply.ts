@@ -107,7 +107,7 @@ export function readFailedGeneration(
 }
 
 /** Whether an error stands for a reply, in which the server could not read a call. */
-export function isFailedGeneration(error: unknown): boolean {
+export function isFailedGeneration(error: unknown): error is JsonObject {
   return isObject(error) && scan(failedGenerationFormat, error).some(holdsReply);
 }
 

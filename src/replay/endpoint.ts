@@ -13,11 +13,8 @@ import { describeSeconds } from "../runs/follow/words";
 import { readUpToLimit, receive } from "../traffic/receive";
 import { Pace, waitFor } from "./pace";
 
-export type Answer =
-  | { is: "reply"; received: Received }
-  /** The host checks calls itself, as Groq does, and has sent an error in place of a bad one. */
-  | { is: "bad-call" }
-  | Failure;
+/** With `bad-call`, the host checks calls itself, as Groq does, and has sent an error in place of a bad one. */
+export type Answer = { is: "reply" | "bad-call"; received: Received } | Failure;
 
 interface Failure {
   is: "failure";
@@ -120,13 +117,17 @@ export class Endpoint {
       if (!decoded || reply.statusCode !== 200) {
         const text = (await readUpToLimit(chunks)).bytes.toString();
         const isPlain = reply.headers["content-type"]?.startsWith("text/plain");
-        return this.failure(request, reply, parseJson(text) ?? (isPlain && text));
+        const body = parseJson(text) ?? (isPlain && text);
+        return isFailedGeneration(body)
+          ? { is: "bad-call", received: { events: [body], text } }
+          : this.failure(request, reply, body);
       }
       const { received } = await receive(request, chunks);
       // A router reports its provider's error with status 200.
       const error = received?.events
         .flatMap((event) => [event, choiceOf(event)])
         .find((holder) => holder.error);
+      if (received && isFailedGeneration(error)) return { is: "bad-call", received };
       if (error) return this.failure(request, reply, error);
       return received?.events.some((event) => received.text === undefined || isWholeReply(event))
         ? { is: "reply", received }
@@ -141,7 +142,6 @@ export class Endpoint {
     { statusCode: status }: IncomingMessage,
     body: unknown,
   ): Answer {
-    if (isFailedGeneration(body)) return { is: "bad-call" };
     // The answer to a wrong key quotes a part of it.
     const said = status === 401 ? undefined : errorWordsIn(body);
     const quoted = said && cut(this.withoutSecrets(said).trim(), 200);

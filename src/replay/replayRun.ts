@@ -8,9 +8,10 @@ import { RunWriter } from "../runs/runWriter";
 import { ConversationLog } from "../runs/steps/conversationLog";
 import { History } from "../runs/steps/history";
 import type { WorkerCounters } from "../runs/workerCounters";
-import { Attempt, type JudgedCall } from "../traffic/attempt";
+import type { JudgedCall } from "../traffic/attempt";
 import { entryOf } from "../traffic/callRecorder";
 import { turnOf } from "../traffic/exchangeRecorder";
+import { attemptOf } from "../traffic/failedGeneration";
 import { withoutQuotes } from "../traffic/quotes";
 import type { Answer } from "./endpoint";
 
@@ -99,11 +100,11 @@ export class ReplayRun {
       return "failed";
     };
     if (answer.is === "failure") return fail(answer.cause, answer.status);
-    if (answer.is === "bad-call") {
+    const attempt = attemptOf(request, answer.received, settings);
+    if (answer.is === "bad-call" && !attempt.generation) {
       log.addReply({ ending: "malformed" });
       return "refused";
     }
-    const attempt = new Attempt(request, answer.received, settings);
     const { calls, tools, summary, provider = host } = attempt;
     const { ending } = summary;
     // The host's own trouble says nothing about the model's calls.

@@ -397,7 +397,7 @@ describe("sending", () => {
     );
     expect([stdout, stderr, ...written].join()).not.toContain(KEY);
     expect(written.join()).not.toContain("task ");
-    expect(folder.toolmend("stats").stdout).toContain("of 2 calls refused");
+    expect(folder.toolmend("stats").stdout).toContain("2 refused · 67% of 3 calls refused");
   });
 
   test("a reply that its host ended or left empty is not laid to the model", async () => {
