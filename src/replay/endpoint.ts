@@ -19,6 +19,8 @@ export type Answer = { is: "reply" | "bad-call"; received: Received } | Failure;
 interface Failure {
   is: "failure";
   cause: string;
+  /** The part of that which the endpoint said itself. */
+  words?: string;
   status?: number;
   /** What it says of the endpoint, where other requests would fare no better. */
   fault?: "key" | "quota" | "busy" | "gateway";
@@ -150,7 +152,8 @@ export class Endpoint {
     const cause = [status === 200 ? "an error" : `status ${status}${where}`, quoted].filter(
       Boolean,
     );
-    return { is: "failure", cause: cause.join(": "), status, fault: faultOf(status, body) };
+    const fault = faultOf(status, body);
+    return { is: "failure", cause: cause.join(": "), words: quoted ?? "", status, fault };
   }
 
   private withoutSecrets(text: string): string {

@@ -93,13 +93,13 @@ export class ReplayRun {
     const log = new ConversationLog(writer, { name: origin });
     const history = new History({ items: request.history, system: "", callsAt: () => [] });
     log.addMessages([{ is: "user", text: history.opening, history: true }]);
-    const fail = (cause: string, status?: number): End => {
-      const text = writer.keepsText ? cause : withoutQuotes(cause, request);
-      log.addMessages([{ is: "error", text, status }]);
+    const fail = (cause: string, status?: number, words = cause): End => {
+      const text = writer.keepsText ? words : withoutQuotes(words, request);
+      log.addMessages([{ is: "error", text, status: status === 200 ? undefined : status }]);
       this.failures.push({ cause, status });
       return "failed";
     };
-    if (answer.is === "failure") return fail(answer.cause, answer.status);
+    if (answer.is === "failure") return fail(answer.cause, answer.status, answer.words);
     const attempt = attemptOf(request, answer.received, settings);
     if (answer.is === "bad-call" && !attempt.generation) {
       log.addReply({ ending: "malformed" });

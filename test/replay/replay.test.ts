@@ -398,6 +398,9 @@ describe("sending", () => {
     expect([stdout, stderr, ...written].join()).not.toContain(KEY);
     expect(written.join()).not.toContain("task ");
     expect(folder.toolmend("stats").stdout).toContain("2 refused · 67% of 3 calls refused");
+    expect(folder.json("stats").findings.map(({ message }) => message)).toEqual(
+      expect.arrayContaining(["status 422: No luck with …", "Broken"]),
+    );
   });
 
   test("a reply that its host ended or left empty is not laid to the model", async () => {
