@@ -80,6 +80,7 @@ describe.each([false, true])("streamed: %s", (stream) => {
       call({ globs: ["a"] }, "two"),
       call({ globs: ["b"] }),
     ]);
+    expect(parts[0]).toEqual(thought);
     expect(sent(1).contents.slice(1)).toEqual([
       { role: "model", parts: [thought, call({}, "one"), call({ globs: ["b"] })] },
       {

@@ -49,7 +49,8 @@ export function answerOf({ text, thought }: JsonObject): string | undefined {
 }
 
 export function rewriteWhole(reply: JsonObject, plan: Rewrite): JsonObject {
-  const parts = fillPlaces(cutText(partsOf(reply), cutter(plan.keep)), isCall, [], plan.callBlocks);
+  const own = cutText(partsOf(reply), cutter(plan.keep));
+  const parts = fillPlaces([...plan.moreReasoning, ...own], isCall, [], plan.callBlocks);
   return withParts(reply, parts, plan.stop);
 }
 
