@@ -59,6 +59,7 @@ test("a recorded failure is asked again with a reworded tool, then cancelled hal
   }
   await ui.command("Stop Recording");
   await ui.toast("has stopped").waitFor();
+  await ui.row("proxy-").locator(".codicon-play-circle").waitFor();
   await ui.command("Clear All Notifications");
   upstream.requests.length = 0;
 

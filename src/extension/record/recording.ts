@@ -77,6 +77,7 @@ export class Recording implements vscode.Disposable {
       if (!active) return inform("Nothing is being recorded.");
       this.show(undefined);
       await active.proxy.stop();
+      await this.store.rescan(false);
       void this.announceEnd(active.proxy);
     });
   }
