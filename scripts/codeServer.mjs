@@ -1,22 +1,12 @@
 import { execFileSync, spawn } from "node:child_process";
-import {
-  accessSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { homedir } from "node:os";
+import { accessSync, constants, existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { condaPrefix } from "./cache.mjs";
 
 export const ROOT = join(dirname(fileURLToPath(import.meta.url)), "..");
 
 const VERSION = "4.114.0";
-const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "toolmend");
-const PREFIX = join(CACHE, `code-server-${VERSION}`);
 
 export function findOnPath(name) {
   const endings = process.platform === "win32" ? [".cmd", ".exe"] : [""];
@@ -35,19 +25,11 @@ export function findOnPath(name) {
 
 /** The path of code-server, installed from conda-forge if need be. Undefined if it cannot be had. */
 export function findCodeServer() {
-  const cached = join(PREFIX, "bin", "code-server");
-  const found = findOnPath("code-server") ?? (existsSync(cached) ? cached : undefined);
+  const found = findOnPath("code-server");
   if (found || !findOnPath("micromamba")) return found;
-  console.log(`Installing code-server ${VERSION} in ${PREFIX}`);
   try {
-    execFileSync(
-      "micromamba",
-      ["create", "-q", "-y", "-p", PREFIX, "-c", "conda-forge", `code-server=${VERSION}`],
-      { stdio: "inherit" },
-    );
-    return cached;
+    return join(condaPrefix(`code-server=${VERSION}`), "bin", "code-server");
   } catch {
-    rmSync(PREFIX, { recursive: true, force: true });
     return undefined;
   }
 }

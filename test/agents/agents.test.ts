@@ -2,25 +2,15 @@ import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { ROOT } from "../support/cases";
+import { agentPath } from "../support/installs.mjs";
 import { scratch } from "../support/scratch";
 import { AGENTS, KEYS } from "./agents.mjs";
-import { installPackage, installRuntime } from "./install.mjs";
 import { expectTrueLogs } from "./logs";
 
 const HOPELESS = "cut off every time";
-const paths = {};
-
-beforeAll(async () => {
-  const runtime = await installRuntime();
-  await Promise.all(
-    Object.entries(AGENTS).map(async ([name, agent]) => {
-      const commands = await installPackage(agent.package, agent.version, runtime);
-      paths[name] = [commands, runtime, "/usr/bin", "/bin"].join(delimiter);
-    }),
-  );
-}, 900_000);
+const pathOf = (name) => agentPath(AGENTS[name].package, AGENTS[name].version);
 
 async function session(name, mode) {
   const folder = scratch();
@@ -28,7 +18,7 @@ async function session(name, mode) {
   const script = join(ROOT, "test/agents/session.mjs");
   const { stdout } = await promisify(execFile)(
     "unshare",
-    ["--map-root-user", "--net", process.execPath, script, name, folder.root, paths[name], mode],
+    ["--map-root-user", "--net", process.execPath, script, name, folder.root, pathOf(name), mode],
     { env: { PATH: [process.env.PATH, "/usr/sbin", "/sbin"].join(delimiter) } },
   ).catch((error) => {
     const log = existsSync(folder.path("agent.log")) ? folder.read("agent.log") : "";
@@ -97,6 +87,6 @@ test.each(Object.keys(AGENTS))(
     expect(recorded).toContain("a-trailing-comma.txt");
     expect(recorded).not.toContain(KEYS.ENDPOINT_API_KEY);
 
-    await expectTrueLogs(name, direct, proxied, paths[name]);
+    await expectTrueLogs(name, direct, proxied, pathOf(name));
   },
 );

@@ -1,10 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { unpackedWheel } from "../outside/wheel";
 import { ROOT } from "../support/cases";
 import { shopResults } from "../support/histories";
-import { pythonWith } from "../support/installs.mjs";
+import { pythonWith, unpackedWheel } from "../support/installs.mjs";
 import { imported, outlineOf, stepsOf } from "../support/steps";
 
 const PYTHON = join(import.meta.dirname, "python");

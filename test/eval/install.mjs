@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { installed } from "../support/installs.mjs";
+import { installed } from "../../scripts/cache.mjs";
 
 const ENVIRONMENT = fileURLToPath(new URL("environment.yml", import.meta.url));
 

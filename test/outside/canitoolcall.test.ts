@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { expect, test } from "vitest";
 import { toolmend } from "../bench/peers/toolmend.mjs";
-import { unpackedWheel } from "./wheel";
+import { unpackedWheel } from "../support/installs.mjs";
 
 /** The calls that run when a server with no parser passes a model's raw output on as its text. */
 async function callsThatRun(content, tools, finishReason) {

@@ -1,56 +1,28 @@
 // Other projects' programs, installed at pinned versions on first use.
 import { execFileSync } from "node:child_process";
-import { createHash } from "node:crypto";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { copyFileSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { condaPrefix, installed } from "../../scripts/cache.mjs";
 
-/** A folder in the cache, which `install` fills again whenever one of the `pins` files changes. */
-export function installed(name, pins, install) {
-  const hash = createHash("sha256");
-  for (const file of pins) hash.update(readFileSync(file));
-  const folder = join(homedir(), ".cache", "toolmend", `${name}-${hash.digest("hex").slice(0, 8)}`);
-  const done = join(folder, "installed");
-  if (existsSync(done)) return folder;
-  mkdirSync(dirname(folder), { recursive: true });
-  const lock = `${folder}.lock`;
-  while (!takes(lock)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
-  try {
-    if (existsSync(done)) return folder;
-    rmSync(folder, { recursive: true, force: true });
-    mkdirSync(folder);
-    install(folder);
-    writeFileSync(done, "");
-    return folder;
-  } finally {
-    rmSync(lock, { force: true });
-  }
-}
-
-/** Two test files may want one folder at the same time. A lock whose process has ended is removed. */
-function takes(lock) {
-  try {
-    writeFileSync(lock, String(process.pid), { flag: "wx" });
-    return true;
-  } catch (error) {
-    if (error.code !== "EEXIST") throw error;
-  }
-  try {
-    process.kill(Number(readFileSync(lock, "utf8")), 0);
-  } catch (error) {
-    if (error.code === "ESRCH") rmSync(lock, { force: true });
-  }
-  return false;
-}
+const PIP = ["--quiet", "--no-deps", "--only-binary=:all:"];
+const python3 = (...args) => execFileSync("python3", ["-m", ...args]);
 
 /** The Python of an environment that has just the packages of a requirements file. */
 export function pythonWith(name, requirements) {
   const python = (folder) =>
     join(folder, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
   const install = (folder) => {
-    execFileSync("python3", ["-m", "venv", folder]);
-    const options = ["--quiet", "--no-deps", "--no-compile", "--only-binary=:all:"];
-    execFileSync(python(folder), ["-m", "pip", "install", ...options, "-r", requirements]);
+    python3("venv", "--without-pip", folder);
+    python3(
+      "pip",
+      "--python",
+      python(folder),
+      "install",
+      ...PIP,
+      "--no-compile",
+      "-r",
+      requirements,
+    );
   };
   return python(installed(name, [requirements], install));
 }
@@ -72,7 +44,32 @@ export function nodeModulesOf(name, source) {
 /** The program built from the Go module in `source`. */
 export function goProgram(name, source) {
   const pins = ["main.go", "go.mod", "go.sum"].map((file) => join(source, file));
+  // Unoptimised, it builds in two thirds of the time.
+  const options = ["-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w"];
+  const env = { ...process.env, CGO_ENABLED: "0" };
   const build = (folder) =>
-    execFileSync("go", ["build", "-buildvcs=false", "-o", join(folder, name)], { cwd: source });
+    execFileSync("go", ["build", ...options, "-o", join(folder, name)], { cwd: source, env });
   return join(installed(name, pins, build), name);
+}
+
+/** The folder of a wheel from PyPI. It is unpacked, and not installed. */
+export function unpackedWheel(name, version, sha256) {
+  const unpack = (folder) => {
+    const pin = join(folder, "pin.txt");
+    writeFileSync(pin, `${name}==${version} --hash=sha256:${sha256}\n`);
+    python3("pip", "download", ...PIP, "--ignore-requires-python", "-d", folder, "-r", pin);
+    python3("zipfile", "-e", join(folder, `${name}-${version}-py3-none-any.whl`), folder);
+  };
+  return installed(`${name}-${version}`, [], unpack);
+}
+
+/** The `PATH` of a coding agent: its npm package, Node 22, and ripgrep, which some would download. */
+export function agentPath(name, version) {
+  const runtime = join(condaPrefix("nodejs=22.22.3", "ripgrep=15.2.0"), "bin");
+  const env = { ...process.env, PATH: runtime + delimiter + process.env.PATH };
+  const options = ["--no-audit", "--no-fund", "--loglevel=error"];
+  const folder = installed(`${name.split("/").at(-1)}-${version}`, [], (prefix) =>
+    execFileSync("npm", ["install", "--prefix", prefix, ...options, `${name}@${version}`], { env }),
+  );
+  return [join(folder, "node_modules", ".bin"), runtime, "/usr/bin", "/bin"].join(delimiter);
 }

@@ -1,13 +1,12 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { installed } from "../../../scripts/cache.mjs";
 import { asReplyCase, fitsSchema, responseTo } from "./replies.mjs";
 
 const VERSION = "0.10.0";
-const VENV = join(homedir(), ".cache", "toolmend", `forge-guardrails-${VERSION}`);
-const PYTHON = join(VENV, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
 const SCRIPT = fileURLToPath(new URL("run_forge.py", import.meta.url));
 
 /**
@@ -17,20 +16,18 @@ const SCRIPT = fileURLToPath(new URL("run_forge.py", import.meta.url));
  * @returns {Promise<import("./replies.mjs").PeerResult[]>}
  */
 export async function forge(cases) {
-  install();
   const replies = cases.map(asReplyCase);
   const input = JSON.stringify(
     replies.map((reply) => ({ names: reply.tools.map(({ name }) => name), ...responseTo(reply) })),
   );
-  const results = JSON.parse(execFileSync(PYTHON, [SCRIPT], { input, encoding: "utf8" }));
+  const results = JSON.parse(execFileSync(forgePython(), [SCRIPT], { input, encoding: "utf8" }));
   return results.map((result, index) => validated(result, replies[index].tools));
 }
 
 /** The command that starts forge's proxy on a port, before an OpenAI-compatible upstream. */
 export function forgeProxy(upstream, port) {
-  install();
   const options = ["--backend", "openai", "--backend-url", upstream, "--model", "bench"];
-  return { command: [PYTHON, "-m", "forge.proxy", ...options, "--port", port] };
+  return { command: [forgePython(), "-m", "forge.proxy", ...options, "--port", port] };
 }
 
 function validated(result, tools) {
@@ -40,12 +37,14 @@ function validated(result, tools) {
   return calls.length > 0 ? { is: "calls", calls } : { is: "refusal" };
 }
 
-function install() {
-  const done = join(VENV, "installed");
-  if (existsSync(done)) return;
-  execFileSync(recentPython(), ["-m", "venv", "--clear", VENV]);
-  execFileSync(PYTHON, ["-m", "pip", "install", "--quiet", `forge-guardrails==${VERSION}`]);
-  writeFileSync(done, "");
+function forgePython() {
+  const python = (folder) =>
+    join(folder, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
+  const install = (folder) => {
+    execFileSync(recentPython(), ["-m", "venv", folder]);
+    execFileSync(python(folder), ["-m", "pip", "install", "-q", `forge-guardrails==${VERSION}`]);
+  };
+  return python(installed(`forge-guardrails-${VERSION}`, [], install));
 }
 
 function recentPython() {
