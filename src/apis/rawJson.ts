@@ -35,6 +35,6 @@ export function parseKeepingDigits(text: string): unknown {
   return keepDigits(parseJson(text), []);
 }
 
-export function copyOf(value: JsonObject): JsonObject {
+export function copyKeepingDigits(value: JsonObject): JsonObject {
   return parseKeepingDigits(stringify(value)) as JsonObject;
 }

@@ -1,7 +1,7 @@
 import { lineBatches, NEWLINE } from "../io/lines";
 import { itemBatches } from "../io/listItems";
 import { CHUNK_BYTES } from "../io/logFile";
-import { plainName } from "../io/logName";
+import { unrotatedName } from "../io/logName";
 import { causeOf, codeOf, isForeseen, UserError } from "../io/problem";
 import {
   decode,
@@ -78,7 +78,8 @@ function hasListOnEachLine(head: Buffer): boolean {
 /** A file that was only come across, and is no JSON by its name or no UTF-8, may be no log at all. */
 function mayBeAnything(path: string, error: unknown): boolean {
   return (
-    /\.(txt|log)$/i.test(plainName(path)) || codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA"
+    /\.(txt|log)$/i.test(unrotatedName(path)) ||
+    codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA"
   );
 }
 

@@ -1,4 +1,4 @@
-import { copyOf, stringify } from "../apis/rawJson";
+import { copyKeepingDigits, stringify } from "../apis/rawJson";
 import { groupBy } from "../core/collections";
 import { equalJson, isWritable, type Path, parseJson, valueAt } from "../core/json";
 import { replaceProperties, type TextEdit } from "../json/edits";
@@ -65,12 +65,12 @@ function editsFor(
   { rule, path, problem }: ToolFault,
 ): TextEdit[] {
   const { name, strict = false, inputSchema, record } = definition;
-  const tool = { name, strict, schema: copyOf({ ...inputSchema }) };
+  const tool = { name, strict, schema: copyKeepingDigits({ ...inputSchema }) };
   const fault = [...faultsOfTool(tool, [rule])].find((own) =>
     equalJson([own.path, own.problem], [path, problem]),
   );
   if (!fault) return [];
-  const before = copyOf(fault.node);
+  const before = copyKeepingDigits(fault.node);
   fault.fix();
   // Such a number was rounded when the file was parsed.
   const changed = Object.entries(fault.node).filter(

@@ -1,7 +1,7 @@
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
 import type { CountedRuns } from "../runs/countOnce";
-import { countedConversations, findingsOf, mainFindings } from "../runs/findings/findings";
+import { countedConversations, failuresOf, mainFindings } from "../runs/findings/findings";
 import {
   describeCause,
   describeSteps,
@@ -15,7 +15,7 @@ import { paint, shownPath } from "./terminal";
 const MAX_FINDINGS = 5;
 
 /** What went wrong in some runs, in a few lines. */
-export function findingLines(counted: CountedRuns, all = findingsOf(counted)): string {
+export function findingLines(counted: CountedRuns, all = failuresOf(counted)): string {
   const conversations = countedConversations(counted);
   const findings = mainFindings(all);
   const total = conversations.length > 0 ? [describeSteps(conversations, all)] : [];

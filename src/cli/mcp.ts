@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
-import { relay, type Server } from "../mcp/relay";
+import { relayLines, type Server } from "../mcp/relay";
 import { type McpClient, McpSession } from "../mcp/session";
-import { startServer } from "../mcp/stdioServer";
+import { spawnServer } from "../mcp/stdioServer";
 import { SharedRun } from "../runs/sharedRun";
 import { RunLog } from "../traffic/runLog";
 import { STOP_SIGNALS, UsageError } from "./command";
@@ -44,7 +44,7 @@ export async function mcp(args: string[]): Promise<number> {
     const { HttpServer } = await import("../mcp/httpServer");
     server = new HttpServer(http, session.tools, warn);
   } else if (command) {
-    server = await startServer(command, commandArgs);
+    server = await spawnServer(command, commandArgs);
   } else {
     throw new UsageError("Give the MCP server's --url, or the command that starts it, after --.");
   }
@@ -56,7 +56,7 @@ export async function mcp(args: string[]): Promise<number> {
       );
     });
   }
-  await relay({ from: process.stdin, to: process.stdout }, server, session);
+  await relayLines({ from: process.stdin, to: process.stdout }, server, session);
   const status = await server.exited;
   process.stdin.destroy();
   return status;

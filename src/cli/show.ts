@@ -7,7 +7,7 @@ import { fileNameFor, printable } from "../io/printable";
 import { UserError } from "../io/problem";
 import { prettyJson } from "../json/print";
 import { countOnce } from "../runs/countOnce";
-import { findingsOf } from "../runs/findings/findings";
+import { failuresOf } from "../runs/findings/findings";
 import { describeOutcome } from "../runs/findings/words";
 import { RUNS_FOLDER, readAllEvents } from "../runs/findRuns";
 import type { Run } from "../runs/run";
@@ -87,7 +87,7 @@ function chosen(run: Run, named: string | undefined): Conversation {
     other.steps.length > most.steps.length ? other : most,
   );
   if (named === undefined)
-    return findingsOf(countOnce([run]))[0]?.examples()[0]?.conversation ?? longest;
+    return failuresOf(countOnce([run]))[0]?.examples()[0]?.conversation ?? longest;
   const conversation = conversations.find(({ id }) => String(id) === named);
   if (!conversation) throw new UserError(`${run.id} has no conversation ${named}. See --list.`);
   return conversation;

@@ -3,7 +3,7 @@ import { parseArgs } from "node:util";
 import { plural } from "../core/json";
 import { printable } from "../io/printable";
 import { countedSlices, countOnce, describeLeftOutReplays } from "../runs/countOnce";
-import { findingsOf } from "../runs/findings/findings";
+import { failuresOf } from "../runs/findings/findings";
 import { RUNS_FOLDER, readAllEvents } from "../runs/findRuns";
 import { describeShare } from "../runs/rates";
 import { reportBody, reportPage } from "../runs/report/page";
@@ -45,7 +45,7 @@ export async function stats(args: string[]): Promise<number> {
   progress.clear();
 
   const counted = countOnce(runs);
-  const findings = findingsOf(counted);
+  const findings = failuresOf(counted);
   const summed = statsOf(runs, findings);
   // A trial takes the judge and every format, which the rest of this command does without.
   const suggested = runs.some(hasEvidence)

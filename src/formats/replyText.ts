@@ -99,7 +99,7 @@ export function callsInText(
 /** A call in no known template is taken only if it would then run, with no key that its tool lacks. */
 function readCalls(text: string, { tools, wantsJson }: Offer, settings: Settings): TextCalls {
   if (wantsJson && parseJson(text) !== undefined) return { is: "none" };
-  const inTemplate = readTextCalls(text, offeredTools(tools, settings));
+  const inTemplate = readTextCalls(text, toolsForText(tools, settings));
   if (inTemplate.is === "calls" || wantsJson) return inTemplate;
   const lone = readLoneCall(text, tools.names());
   if (!lone) return inTemplate;
@@ -119,7 +119,7 @@ function mayLoseField({ call, around }: LoneCall, { inputSchema }: JudgedTool): 
   return around.some((key) => names.has(key) && valueAt(sent, [key]) === undefined);
 }
 
-export function offeredTools(tools: Toolbox<JudgedTool>, settings: Settings): OfferedTools {
+export function toolsForText(tools: Toolbox<JudgedTool>, settings: Settings): OfferedTools {
   return {
     get names() {
       return tools.names();

@@ -1,4 +1,4 @@
 /** The name that a log had before it was rotated and packed: `agent.log` for `agent.log.2.gz`. */
-export function plainName(path: string): string {
+export function unrotatedName(path: string): string {
   return path.replace(/\.gz$/i, "").replace(/(?<=\.(?:jsonl?|ndjson|sse|log))[.-]\d[\d_-]*$/i, "");
 }

@@ -1,5 +1,5 @@
 import { exceedsBytes } from "../core/limits";
-import { plainName } from "../io/logName";
+import { unrotatedName } from "../io/logName";
 import { MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, overLimit } from "../io/text";
 import { type ParsedRecord, parseRecord, unreadRecord } from "./parse";
 
@@ -38,7 +38,7 @@ const SNIFFED_LINES = 40;
 export function canStream(path: string, head: string, goesOn: boolean): boolean {
   // A first line longer than the head is a minified document only if the name says so.
   const longLine = goesOn && head.split("\n", 3).length < 3;
-  return longLine ? !/\.(json|traj|har)$/i.test(plainName(path)) : isLineFormat(path, head);
+  return longLine ? !/\.(json|traj|har)$/i.test(unrotatedName(path)) : isLineFormat(path, head);
 }
 
 /** Decides by the first lines, so `head` need not be the whole text. */
@@ -51,7 +51,7 @@ function isLineFormat(path: string, head: string): boolean {
     start = end + 1;
   }
   const [first = ""] = lines;
-  if (/\.(jsonl|ndjson|log)$/i.test(plainName(path))) return first !== "{" && first !== "[";
+  if (/\.(jsonl|ndjson|log)$/i.test(unrotatedName(path))) return first !== "{" && first !== "[";
   if (lines.length < 2) return STREAM_DATA.test(first);
   const isRecord = (line: string): boolean =>
     STREAM_DATA.test(line) ||
@@ -73,7 +73,11 @@ export function parseLine(text: string, line: number, path = ".jsonl"): ParsedRe
   // Spaces in place of the prefix keep the columns true.
   const data = text.replace(STREAM_DATA, "     ");
   if (STREAM_FIELD.test(text) || /^\s*(\[DONE\]\s*)?$|^\s*\/\//.test(data)) return undefined;
-  if (data === text && !/\{\s*"|"\s*:/.test(text) && !/\.(jsonl?|ndjson)$/i.test(plainName(path)))
+  if (
+    data === text &&
+    !/\{\s*"|"\s*:/.test(text) &&
+    !/\.(jsonl?|ndjson)$/i.test(unrotatedName(path))
+  )
     return undefined;
   const whole = parseRecord(data, line);
   const bare = whole.error && parseRecord(withoutPrefix(text), line);

@@ -15,7 +15,7 @@ export interface Server extends Peer {
 }
 
 /** Carries lines both ways, each no faster than it is read. Resolves when all the server said has been written. */
-export async function relay(client: Peer, server: Peer, session: McpSession): Promise<void> {
+export async function relayLines(client: Peer, server: Peer, session: McpSession): Promise<void> {
   const toClient = new LineWriter(client.to);
   const toServer = new LineWriter(server.to);
   // A server that has stopped reading says why by its exit status.

@@ -8,7 +8,7 @@ import type { Server } from "./relay";
 /** How long a server's own children may keep its output open after it. */
 const LINGER_MS = 1000;
 
-export async function startServer(command: string, args: readonly string[]): Promise<Server> {
+export async function spawnServer(command: string, args: readonly string[]): Promise<Server> {
   const child = spawn(command, args, { stdio: ["pipe", "pipe", "inherit"] });
   await once(child, "spawn").catch((error: unknown) => {
     throw new UserError(`Cannot start ${command}: ${causeOf(error)}.`);

@@ -1,7 +1,7 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { readBytes } from "../io/logFile";
-import { plainName } from "../io/logName";
+import { unrotatedName } from "../io/logName";
 
 /** A file to check, which may be too large to hold in memory. */
 export interface Source {
@@ -45,7 +45,7 @@ export async function findFiles(paths: readonly string[]): Promise<Source[]> {
         discovery === "found" ? SKIPPED_NAMES.find(([name]) => name.test(path))?.[1] : undefined;
       const wanted =
         discovery === "named" ||
-        ((skip || CHECKED_NAME.test(plainName(path))) && stats?.isFile() !== false);
+        ((skip || CHECKED_NAME.test(unrotatedName(path))) && stats?.isFile() !== false);
       if (wanted && (discovery === "named" || !sources.has(real))) {
         sources.set(real, { path, discovery, skip });
       }

@@ -3,7 +3,7 @@
 import { anthropicPathOf, HOSTED_ENDPOINTS } from "./endpoints";
 import { isLoopback } from "./loopback";
 
-export const APIS = {
+export const VENDOR_SETTINGS = {
   openai: {
     name: "OpenAI",
     key: "OPENAI_API_KEY",
@@ -19,9 +19,9 @@ export const APIS = {
   ollama: { name: "Ollama", key: "OLLAMA_API_KEY", variables: ["OLLAMA_HOST"] },
 } as const;
 
-export type ApiVendor = keyof typeof APIS;
+export type ApiVendor = keyof typeof VENDOR_SETTINGS;
 
-export const VENDORS = Object.keys(APIS) as ApiVendor[];
+export const VENDORS = Object.keys(VENDOR_SETTINGS) as ApiVendor[];
 
 /** Those that many servers copy. */
 export const COMMON_APIS: readonly ApiVendor[] = ["openai", "anthropic"];
@@ -57,7 +57,8 @@ export function apisFor(
   const isAzure = originOf(env.AZURE_OPENAI_ENDPOINT) === upstream.origin;
   if (isAzure && !/\/v1\b/.test(upstream.pathname)) return ["azure"];
   if (isOnThisMachine(upstream)) return localApis(upstream);
-  const setFor = (api: ApiVendor): string[] => APIS[api].variables.filter((name) => env[name]);
+  const setFor = (api: ApiVendor): string[] =>
+    VENDOR_SETTINGS[api].variables.filter((name) => env[name]);
   const base = baseOf(upstream.origin + upstream.pathname);
   const isUpstream = (name: string): boolean => baseOf(env[name] ?? "") === base;
   const chosen = VENDORS.filter((api) => setFor(api).length > 0 && setFor(api).every(isUpstream));
@@ -88,7 +89,7 @@ export function variablesFor(
     azure: url.replace(/\/openai(\/.*)?$/, ""),
   };
   const bases = apis.flatMap((api) =>
-    APIS[api].variables.map((name) => [name, own[api] ?? baseOf(url)]),
+    VENDOR_SETTINGS[api].variables.map((name) => [name, own[api] ?? baseOf(url)]),
   );
   return { ...Object.fromEntries(bases), ...(usesProxy && { NO_PROXY: direct, no_proxy: direct }) };
 }
@@ -97,8 +98,8 @@ export function variablesFor(
 export function describeRedirect(apis: readonly ApiVendor[], upstream: URL): string {
   if (apis.length === 0) return "No base URL is set for the agent.";
   const names = (some: readonly ApiVendor[]): string =>
-    new Intl.ListFormat("en-GB").format(some.map((api) => APIS[api].name));
-  const variables = apis.flatMap((api) => APIS[api].variables).join(", ");
+    new Intl.ListFormat("en-GB").format(some.map((api) => VENDOR_SETTINGS[api].name));
+  const variables = apis.flatMap((api) => VENDOR_SETTINGS[api].variables).join(", ");
   const others = COMMON_APIS.filter((api) => !apis.includes(api));
   return [
     `The agent's ${names(apis)} requests and their key go to ${upstream.host} (${variables}).`,

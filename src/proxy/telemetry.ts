@@ -1,5 +1,5 @@
 import type { Tracer } from "../runs/spans/tracer";
-import { plainName } from "../runs/spans/withoutText";
+import { toolLabel } from "../runs/spans/withoutText";
 import type { Counted } from "../traffic/runLog";
 import type { Protocol } from "./otlp";
 
@@ -35,7 +35,7 @@ export async function startTelemetry(warn: Warn): Promise<Telemetry | undefined>
       counter?.add({
         model: model.slice(0, MAX_LABEL),
         provider: provider.slice(0, MAX_LABEL),
-        tool: plainName(tool),
+        tool: toolLabel(tool),
         outcome,
         action,
       }),

@@ -1,5 +1,5 @@
 import { MendedTools, WRAPPER } from "../apis/mendedTools";
-import { copyOf, parseKeepingDigits, RawJson, stringify } from "../apis/rawJson";
+import { copyKeepingDigits, parseKeepingDigits, RawJson, stringify } from "../apis/rawJson";
 import { definitionsOf } from "../apis/reply";
 import { ModelRequest } from "../apis/request";
 import type { StoredCall } from "../apis/storedHistory";
@@ -18,7 +18,7 @@ import { findTool } from "../core/names";
 import type { RequestFault, Rule } from "./fault";
 import { HISTORY_RULES } from "./historyRules";
 import { HistoryMender, type Note } from "./mendHistory";
-import { plainName } from "./names";
+import { acceptedName } from "./names";
 import { wrapped } from "./schemaEdits";
 import { faultsOfTool, mendTool, type ToolFault } from "./toolFaults";
 import type { SentTool } from "./toolRule";
@@ -75,7 +75,7 @@ class Draft {
       const tool: SentTool = {
         name,
         strict,
-        schema: isObject(schema) ? copyOf(schema) : { type: "object", properties: {} },
+        schema: isObject(schema) ? copyKeepingDigits(schema) : { type: "object", properties: {} },
       };
       const faults = visit(tool);
       for (const { rule, path, keyword, problem, change, clue = keyword } of faults) {
@@ -161,10 +161,10 @@ class Draft {
       tool: name,
       problem: "This call's name is none that a tool may have.",
     };
-    const change = `Named it "${plainName(name)}".`;
+    const change = `Named it "${acceptedName(name)}".`;
     if (offered !== undefined) fields.name = offered;
     else if (!/^[\w-]{1,128}$/.test(name) && note({ rule: HISTORY_RULES.name, ...fault, change }))
-      fields.name = plainName(name);
+      fields.name = acceptedName(name);
   }
 
   /** Wherever a `tool_choice` names a tool. */

@@ -9,7 +9,7 @@ export function freshId(old: string, taken: ReadonlySet<unknown>): string {
 }
 
 /** A name that every provider takes. The digest keeps apart names that begin alike. */
-export function plainName(name: string): string {
+export function acceptedName(name: string): string {
   const plain = name.replace(/[^\w-]/g, "_").replace(/^(?![a-z_])/i, "_");
   // Servers' prefixes come first, and what the tool does comes last.
   const short = plain.length > 57 ? `${plain.slice(0, 20)}_${plain.slice(-36)}` : plain;

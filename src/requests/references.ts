@@ -1,4 +1,4 @@
-import { copyOf } from "../apis/rawJson";
+import { copyKeepingDigits } from "../apis/rawJson";
 import { isObject, type JsonObject } from "../core/json";
 import { resolverFor } from "../core/schema/references";
 import { merge } from "./schemaEdits";
@@ -17,7 +17,7 @@ export class References {
   readonly leadsToRoot: boolean;
 
   constructor(schema: JsonObject) {
-    const root = copyOf(schema);
+    const root = copyKeepingDigits(schema);
     const nodes = Array.from(subschemas(root), ([node]) => node);
     this.resolve = resolverFor(root);
     this.hasOtherBases = nodes.some((node) => node !== root && node.$id);
@@ -38,7 +38,7 @@ export class References {
       merge(node, target.type ? { type: target.type } : {});
       return;
     }
-    const copy = copyOf(target);
+    const copy = copyKeepingDigits(target);
     for (const key of [...DEFINITIONS, "$id", "$anchor", "$schema"]) delete copy[key];
     const sources = Array.from(subschemas(copy), ([inner]) => inner).filter(({ $ref }) => $ref);
     for (const source of sources) this.inline(source, [...within, target]);
@@ -48,7 +48,7 @@ export class References {
   /** A schema with no reference at its top. */
   readonly written = (schema: unknown): unknown => {
     if (!isObject(schema) || !schema.$ref) return schema;
-    const copy = copyOf(schema);
+    const copy = copyKeepingDigits(schema);
     this.inline(copy);
     return copy;
   };

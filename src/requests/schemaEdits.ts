@@ -1,5 +1,5 @@
 import { WRAPPER } from "../apis/mendedTools";
-import { copyOf, stringify } from "../apis/rawJson";
+import { copyKeepingDigits, stringify } from "../apis/rawJson";
 import { cut, equalJson, isObject, type JsonObject, listOf, nonEmpty } from "../core/json";
 import { DEFINITIONS, subschemas } from "./subschemas";
 
@@ -93,7 +93,7 @@ export function untuple(node: JsonObject): void {
 
 /** An object whose one field is the schema. Its definitions stay where references look for them. */
 export function wrapped(schema: JsonObject): JsonObject {
-  const { $schema: _dialect, $id: _id, $defs, definitions, ...inner } = copyOf(schema);
+  const { $schema: _dialect, $id: _id, $defs, definitions, ...inner } = copyKeepingDigits(schema);
   const outer = { type: "object", properties: { [WRAPPER]: inner }, required: [WRAPPER] };
   const whole = {
     ...outer,

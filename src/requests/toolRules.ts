@@ -1,7 +1,7 @@
 import { isEmptyObject, isObject, type JsonObject, listOf, nonEmpty } from "../core/json";
 import { quote } from "../core/messages/wording";
 import { geminiFlaws } from "./geminiSchema";
-import { plainName } from "./names";
+import { acceptedName } from "./names";
 import type { ProviderName } from "./providers";
 import { flattenUnion, mergeAllOf, untuple, wrapped } from "./schemaEdits";
 import { STRICT_RULES } from "./strictRules";
@@ -218,8 +218,8 @@ function nameRule(providers: ProviderName[], form: RegExp, wanted: string): Tool
     isRoot &&
     !form.test(tool.name) && {
       problem: `A tool's name must be ${wanted}.`,
-      change: `Offered it as "${plainName(tool.name)}".`,
-      fix: () => Object.assign(tool, { name: plainName(tool.name) }),
+      change: `Offered it as "${acceptedName(tool.name)}".`,
+      fix: () => Object.assign(tool, { name: acceptedName(tool.name) }),
     };
   return toolRule("tool-name", providers, find, { isOfName: true });
 }

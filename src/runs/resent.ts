@@ -88,7 +88,7 @@ export function replyRows(
   }));
 }
 
-export function isIncomplete({ ends, requests, samples }: Resent): boolean {
+export function lacksReplies({ ends, requests, samples }: Resent): boolean {
   return repliesOf(ends) < requests * samples;
 }
 
@@ -105,7 +105,7 @@ export function compareResent(unchanged: Resent, changed: Resent): ResentCompari
   const sides = [unchanged, changed];
   const [before, after] = shownCounts(sides);
   // Without pairs, only full counts are known to be of the same requests.
-  if (!before || !after || sides.some((side) => !side.paired && isIncomplete(side)))
+  if (!before || !after || sides.some((side) => !side.paired && lacksReplies(side)))
     return { verdict: "not comparable", shifts: [], compared: 0, leftOut: total };
   const compared = Math.min(repliesOf(before), repliesOf(after));
   return { ...compareEnds(before, after), compared, leftOut: Math.max(0, total - compared) };

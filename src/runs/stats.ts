@@ -1,7 +1,7 @@
 import type { Problem } from "../io/problem";
 import { countedGroups, countOnce, describeRepeat } from "./countOnce";
 import type { EventOutcome } from "./detailLine";
-import { countedConversations, type FailureGroup, findingsOf } from "./findings/findings";
+import { countedConversations, type FailureGroup, failuresOf } from "./findings/findings";
 import { type RetryCost, retryCostOf } from "./follow/retryCost";
 import {
   type CostlyCause,
@@ -44,7 +44,7 @@ export interface Stats {
   problems: Problem[];
 }
 
-export function statsOf(runs: readonly Run[], findings = findingsOf(countOnce(runs))): Stats {
+export function statsOf(runs: readonly Run[], findings = failuresOf(countOnce(runs))): Stats {
   const counted = countOnce(runs);
   const groups = countedGroups(counted);
   const calls = (outcome: EventOutcome): number =>

@@ -1,7 +1,7 @@
 import type { TextDocuments } from "vscode-languageserver";
 import type { TextDocument } from "vscode-languageserver-textdocument";
 import { disk, type Workspace } from "../project/workspace";
-import { isFileUri, pathOf } from "./uris";
+import { isFileUri, pathOfUri } from "./uris";
 
 /** The disk, except where an open document holds unsaved changes. */
 export class Buffers implements Workspace {
@@ -10,10 +10,11 @@ export class Buffers implements Workspace {
 
   constructor(documents: TextDocuments<TextDocument>) {
     documents.onDidChangeContent(({ document }) => {
-      if (isFileUri(document.uri)) this.open.set(pathOf(document.uri), { document, saved: false });
+      if (isFileUri(document.uri))
+        this.open.set(pathOfUri(document.uri), { document, saved: false });
     });
     documents.onDidClose(({ document: { uri } }) => {
-      if (isFileUri(uri)) this.open.delete(pathOf(uri));
+      if (isFileUri(uri)) this.open.delete(pathOfUri(uri));
     });
   }
 

@@ -90,7 +90,7 @@ export async function applyAndSave(session: Session, change: FileChange): Promis
   if ("create" in change) {
     createNew(change.path, change.create);
   } else {
-    await applyEdits(session, uri, change.edits);
+    await requestEdits(session, uri, change.edits);
     if (session.client.hasExtension) {
       await session.connection.sendNotification(SaveNotification, { uri });
     }
@@ -99,7 +99,7 @@ export async function applyAndSave(session: Session, change: FileChange): Promis
 }
 
 /** One undoable edit. The editor refuses it if the document has changed since it was checked. */
-export async function applyEdits(
+export async function requestEdits(
   { connection, documents, client }: Session,
   uri: string,
   edits: TextEdit[],

@@ -9,13 +9,13 @@ import { type ProbeCase, probeCases, wellFormedCase } from "../generate/probe";
 import { UserError } from "../io/problem";
 import type { Definition } from "../project/definition";
 import type { CallsRef, ServerCommands, ToolRef } from "../protocol";
-import { applyEdits, show, showMessage, tellFailure, warnOfUnsaved } from "./client";
+import { requestEdits, show, showMessage, tellFailure, warnOfUnsaved } from "./client";
 import { markStateReplacing, startToolsFile, useToolsFile } from "./configCommands";
 import { createTests } from "./createTests";
 import { settleTools, warnOfOtherOutcome } from "./followTools";
 import { requireCalls, toolsOf } from "./resolve";
 import type { Session } from "./session";
-import { pathOf, uriOf } from "./uris";
+import { pathOfUri, uriOf } from "./uris";
 
 const COMMANDS: {
   [Name in keyof ServerCommands]: (
@@ -32,7 +32,7 @@ const COMMANDS: {
   "toolmend.server.probe": (session, tool) => fixtureFor(session, tool, "-probe", probeCases),
   "toolmend.server.startToolsFile": startToolsFile,
   "toolmend.server.useToolsFile": useToolsFile,
-  "toolmend.server.openFile": (session, { uri }) => show(session, pathOf(uri)),
+  "toolmend.server.openFile": (session, { uri }) => show(session, pathOfUri(uri)),
   "toolmend.server.markStateReplacing": markStateReplacing,
 };
 
@@ -71,7 +71,7 @@ async function pin(session: Session, ref: ServerCommands["toolmend.server.pin"])
   const edits = calls.flatMap(pinEdits);
   const unchecked = calls.filter(({ verdict }) => verdict.outcome === "unchecked").length;
   if (edits.length > 0) {
-    await applyEdits(session, file.uri, edits);
+    await requestEdits(session, file.uri, edits);
     warnOfUnsaved(session, file);
   }
   if (unchecked > 0) {
@@ -98,7 +98,7 @@ async function saveFixture(
     }
   }
   if (origins.size === 0) throw new UserError("There is no call with arguments here.");
-  const tools = await settleTools(session, pathOf(ref.uri), [...origins.keys()]);
+  const tools = await settleTools(session, pathOfUri(ref.uri), [...origins.keys()]);
   if (!tools) return;
   const draft = draftFixture(tools, tools.project.folder, origins);
   await showFixture(session, saveAsFixture(tools.project, draft));
@@ -127,8 +127,8 @@ async function fixtureFor(
   casesFor: (tool: Definition) => ProbeCase[],
 ): Promise<void> {
   const tool = toolsOf(session, uri).find((definition) => definition.name === name);
-  if (!tool) throw new UserError(`${basename(pathOf(uri))} does not define "${name}".`);
-  const tools = session.projectToolsOf(pathOf(uri));
+  if (!tool) throw new UserError(`${basename(pathOfUri(uri))} does not define "${name}".`);
+  const tools = session.projectToolsOf(pathOfUri(uri));
   await showFixture(session, writeCases(tools, `${name}${suffix}`, tool, casesFor(tool)));
 }
 

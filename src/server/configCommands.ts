@@ -14,7 +14,7 @@ import { applyAndSave, show, showMessage } from "./client";
 import type { CheckedDocument } from "./file";
 import { resolveCalls } from "./resolve";
 import type { Session } from "./session";
-import { pathOf } from "./uris";
+import { pathOfUri } from "./uris";
 
 // Commands that change the toolmend.json of a file. The file itself, which may be a log, is never edited.
 
@@ -23,8 +23,10 @@ export function markStateReplacing(
   { uri, tool, field }: ServerCommands["toolmend.server.markStateReplacing"],
 ): Promise<void> {
   // A run's own toolmend.json records what was in force. The guard belongs in the project's.
-  const inRun = basename(pathOf(uri)) === EVENTS_FILE;
-  const path = inRun ? join(session.testProjectOf(pathOf(uri)).root, CONFIG_FILE) : pathOf(uri);
+  const inRun = basename(pathOfUri(uri)) === EVENTS_FILE;
+  const path = inRun
+    ? join(session.testProjectOf(pathOfUri(uri)).root, CONFIG_FILE)
+    : pathOfUri(uri);
   const merged = mergedWith("stateReplacing", { stateReplacing: { [tool]: [field] } });
   return configure(session, configFor(session, path), "stateReplacing", merged);
 }
@@ -33,7 +35,7 @@ export async function useToolsFile(
   session: Session,
   { uri, toolsFile }: ServerCommands["toolmend.server.useToolsFile"],
 ): Promise<void> {
-  const picked = pathOf(toolsFile);
+  const picked = pathOfUri(toolsFile);
   const loaded = session.project.toolsFile(picked);
   if (!Array.isArray(loaded) || loaded.length === 0) {
     const why = Array.isArray(loaded) ? "it defines no tool" : loaded.cause;

@@ -9,7 +9,7 @@ import { CONFIG_FILE } from "../project/settings";
 import type { Discovery } from "../project/sources";
 import { isToolsFile } from "../project/toolsFileName";
 import { CallTracker } from "./callTracker";
-import { pathOf } from "./uris";
+import { pathOfUri } from "./uris";
 
 /** One version of a document, checked. Every feature is a function of this. */
 export interface CheckedDocument extends CheckedText {
@@ -29,7 +29,7 @@ export function checkDocument(
   discovery: Discovery,
   tracker = new CallTracker(),
 ): CheckedDocument {
-  const path = pathOf(uri);
+  const path = pathOfUri(uri);
   const checked = checkText(project, path, text, discovery);
   const onTools = isToolsFile(project, path) ? findingsOnTools(checked) : [];
   const findings = [...checked.findings, ...onTools];

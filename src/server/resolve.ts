@@ -8,7 +8,7 @@ import { CONFIG_FILE } from "../project/settings";
 import type { CallsRef } from "../protocol";
 import { type CheckedDocument, callsNear, checkDocument } from "./file";
 import type { Session } from "./session";
-import { pathOf } from "./uris";
+import { pathOfUri } from "./uris";
 
 interface Resolved {
   file: CheckedDocument;
@@ -61,7 +61,7 @@ export function requireCalls(session: Session, ref: CallsRef): Resolved {
 
 /** The tools that a file defines or, for a fixture or a toolmend.json, can name. */
 export function toolsOf(session: Session, uri: string): Definition[] {
-  const path = pathOf(uri);
+  const path = pathOfUri(uri);
   const loaded = isFixture(path)
     ? session.read(uri).tools()
     : basename(path) === CONFIG_FILE
@@ -72,7 +72,7 @@ export function toolsOf(session: Session, uri: string): Definition[] {
 
 /** Why the settings or the tools files that apply to a file cannot be read. */
 export function problemsWithTools(session: Session, uri: string): string[] {
-  const context = new FileContext(session.project, pathOf(uri));
+  const context = new FileContext(session.project, pathOfUri(uri));
   context.available([]);
   return [context.unusable ?? [], ...context.problems].flat();
 }

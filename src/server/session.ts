@@ -18,7 +18,7 @@ import { type InitializationOptions, LOG_LANGUAGE } from "../protocol";
 import { Buffers } from "./buffers";
 import { CallTracker } from "./callTracker";
 import { type CheckedDocument, checkDocument } from "./file";
-import { isFileUri, pathOf } from "./uris";
+import { isFileUri, pathOfUri } from "./uris";
 
 /** The open documents, their verdicts, and which files each verdict depends on. */
 export class Session {
@@ -52,7 +52,7 @@ export class Session {
   }
 
   get folders(): string[] {
-    return this.folderUris.filter(isFileUri).map(pathOf);
+    return this.folderUris.filter(isFileUri).map(pathOfUri);
   }
 
   testProjectOf(path: string): TestProject {
@@ -77,7 +77,7 @@ export class Session {
     if (!this.checked.has(uri)) {
       const text = document.getText();
       const named =
-        this.named.has(uri) || document.languageId === LOG_LANGUAGE || isFixture(pathOf(uri));
+        this.named.has(uri) || document.languageId === LOG_LANGUAGE || isFixture(pathOfUri(uri));
       const relevant = named || mayConcernTools(text);
       this.checked.set(uri, relevant ? this.check(uri, text, named) : undefined);
     }
@@ -94,9 +94,9 @@ export class Session {
   read(uri: string): CheckedDocument {
     const open = this.fileAt(uri);
     if (open) return open;
-    const file = this.project.workspace.read(pathOf(uri));
+    const file = this.project.workspace.read(pathOfUri(uri));
     if (!("text" in file))
-      throw new UserError(`Cannot read ${basename(pathOf(uri))}: ${file.cause}.`);
+      throw new UserError(`Cannot read ${basename(pathOfUri(uri))}: ${file.cause}.`);
     return this.check(uri, file.text, true);
   }
 
@@ -107,7 +107,7 @@ export class Session {
 
   /** A file or a folder has changed, in a buffer or on disk. */
   changed(uri: string): void {
-    const path = pathOf(uri);
+    const path = pathOfUri(uri);
     const dependents = [...this.dependencies]
       .filter(([, { paths }]) =>
         paths.some((consulted) => consulted === path || consulted.startsWith(path + sep)),

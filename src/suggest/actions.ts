@@ -7,6 +7,6 @@ export type SuggestionAction = { is: "try" | "suggestion-events"; key: string };
 export type TrialAction =
   { is: "apply" | "cancel" | "open-config" } | { is: "open-event"; run: string; line: number };
 
-export function actionButton(action: SuggestionAction | TrialAction, label: string): Markup {
+export function suggestionButton(action: SuggestionAction | TrialAction, label: string): Markup {
   return html`<button type="button" class="${action.is}" data-action="${JSON.stringify(action)}">${label}</button>`;
 }

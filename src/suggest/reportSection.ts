@@ -3,9 +3,9 @@ import type { IndexedEvent } from "../runs/eventGroup";
 import { html, type Markup, type MarkupPart, section } from "../runs/report/markup";
 import type { ReportOptions } from "../runs/report/page";
 import { isSelected } from "../runs/report/selection";
-import { actionButton } from "./actions";
+import { suggestionButton } from "./actions";
 import type { Suggested, Suggestion } from "./suggest";
-import { detailsOf, keyOf } from "./wording";
+import { detailsOf, suggestionKey } from "./wording";
 
 type ShownIn = ReportOptions["shownIn"];
 
@@ -44,7 +44,7 @@ function list(suggestions: readonly Suggestion[], shownIn: ShownIn): Markup {
     // A saved report has no editor to try a change in, so it spells it out.
     const more =
       shownIn === "editor"
-        ? html` · ${actionButton({ is: "suggestion-events", key: keyOf(suggestion) }, "Show the events")}`
+        ? html` · ${suggestionButton({ is: "suggestion-events", key: suggestionKey(suggestion) }, "Show the events")}`
         : change && html`: <code>${JSON.stringify(change)}</code>`;
     return html`<li><p><strong>${message}${projects > 1 && `, in ${basename(folder)}`}.</strong> ${actionOf(suggestion, shownIn)}${more}</p><p class="note">${detailsOf(suggestion).join(" ")}</p></li>`;
   });
@@ -54,6 +54,6 @@ function list(suggestions: readonly Suggestion[], shownIn: ShownIn): Markup {
 function actionOf(suggestion: Suggestion, shownIn: ShownIn): MarkupPart {
   const { action, change } = suggestion;
   return change && shownIn === "editor"
-    ? actionButton({ is: "try", key: keyOf(suggestion) }, `${action}…`)
+    ? suggestionButton({ is: "try", key: suggestionKey(suggestion) }, `${action}…`)
     : action;
 }

@@ -65,7 +65,7 @@ export function isSameAsRetry({ call, after: [first] }: Difference): boolean {
 }
 
 /** The model's own correction is the best evidence of what it meant. */
-export function describeRetries({ retried, sameAsRetry }: TrialCounts): string | undefined {
+export function describeCorrections({ retried, sameAsRetry }: TrialCounts): string | undefined {
   if (retried === 0) return undefined;
   const corrected = `The model corrected ${retried} of the rescued calls itself`;
   return sameAsRetry === retried

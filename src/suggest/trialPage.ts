@@ -6,11 +6,17 @@ import { cut, isShallow, parseJson, plural, writeJson } from "../core/json";
 import { DEFAULT } from "../core/repairs/profiles";
 import type { Settings } from "../core/types";
 import { html, type Markup, type MarkupPart, section, table } from "../runs/report/markup";
-import { actionButton as button } from "./actions";
+import { suggestionButton as button } from "./actions";
 import type { Rejudged } from "./rejudge";
 import type { ChangeReview, ReadyReview, Untried } from "./review";
 import type { Proposal } from "./suggestion";
-import { countsOf, type Difference, describeRetries, describeTrial, isSameAsRetry } from "./trial";
+import {
+  countsOf,
+  type Difference,
+  describeCorrections,
+  describeTrial,
+  isSameAsRetry,
+} from "./trial";
 
 export interface TrialPageOptions {
   /** How the page names the toolmend.json. */
@@ -46,7 +52,7 @@ export function trialBody(
   }
   const { rescued, stopped, altered } = review.trial;
   const counts = countsOf(review.trial);
-  return html`${head}<p class="total">In ${review.runs === 1 ? "this project's one run" : `all ${review.runs} runs of this project`}: ${describeTrial(counts)} ${describeRetries(counts)}</p>
+  return html`${head}<p class="total">In ${review.runs === 1 ? "this project's one run" : `all ${review.runs} runs of this project`}: ${describeTrial(counts)} ${describeCorrections(counts)}</p>
 <p class="note">Nothing is written until you confirm it.</p>
 ${remarks([...advice, ...advisoriesOn(review)])}
 <p class="actions">${button({ is: "apply" }, `${review.before === undefined ? "Create" : "Apply to"} ${file}`)} ${button({ is: "cancel" }, "Cancel")}</p>

@@ -5,7 +5,7 @@ import type { ModelRequest } from "../apis/request";
 import type { JsonObject } from "../core/json";
 import { toolboxOf } from "../core/judgeCall";
 import { profileOf } from "../core/repairs/profiles";
-import { offeredTools } from "../formats/replyText";
+import { toolsForText } from "../formats/replyText";
 import { tokensOf } from "../formats/usage";
 import { causeOf } from "../io/problem";
 import type { Attempt } from "./attempt";
@@ -76,7 +76,7 @@ class Relay {
   ) {
     const { settings, watch } = options;
     const readsText = profileOf(settings).readsText && !watch;
-    const tools = readsText ? offeredTools(toolboxOf(request.sentTools), settings) : undefined;
+    const tools = readsText ? toolsForText(toolboxOf(request.sentTools), settings) : undefined;
     this.outlet = new Outlet(request, connection, tools, watch);
   }
 

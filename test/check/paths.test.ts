@@ -2,7 +2,7 @@ import { win32 } from "node:path";
 import { expect, test } from "vitest";
 import { fileNameFor } from "../../src/io/printable";
 import { foldersUp, isInside, pathFrom, resolveFrom } from "../../src/project/workspace";
-import { pathOf } from "../../src/server/uris";
+import { pathOfUri } from "../../src/server/uris";
 import { HOSTILE } from "../support/generators";
 
 test("Windows: the search upward ends at a drive or a share", () => {
@@ -32,12 +32,12 @@ test("Windows: containment ignores case, and respects drives and whole names", (
 });
 
 test("Windows: every spelling of a URI is one path", () => {
-  const paths = ["file:///C:/my%20dir/a.json", "file:///c%3A/my%20dir/a.json"].map(pathOf);
+  const paths = ["file:///C:/my%20dir/a.json", "file:///c%3A/my%20dir/a.json"].map(pathOfUri);
   expect(paths.map((path) => win32.normalize(path))).toEqual([
     "c:\\my dir\\a.json",
     "c:\\my dir\\a.json",
   ]);
-  expect(win32.normalize(pathOf("file://host/share/a.json"))).toBe("\\\\host\\share\\a.json");
+  expect(win32.normalize(pathOfUri("file://host/share/a.json"))).toBe("\\\\host\\share\\a.json");
 });
 
 test("a name becomes one harmless file name", () => {

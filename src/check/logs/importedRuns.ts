@@ -1,7 +1,7 @@
 import { basename, dirname, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { equalJson } from "../../core/json";
-import { plainName } from "../../io/logName";
+import { unrotatedName } from "../../io/logName";
 import { fileNameFor } from "../../io/printable";
 import type { Source } from "../../project/sources";
 import type { DraftRun } from "../../runs/draftRun";
@@ -102,7 +102,7 @@ export class ImportedRuns {
     const [{ path } = { path: "" }, another] = sources;
     const folder = basename(commonFolder(sources));
     if (another) return shortened(folder);
-    const stem = shortened(plainName(basename(path)).replace(/\.\w+$/, ""));
+    const stem = shortened(unrotatedName(basename(path)).replace(/\.\w+$/, ""));
     const id = ["import", stem, dayOf(first)].filter(Boolean).join("-");
     const namesakes = this.earlier.find((run) => run.id === id)?.file?.sources ?? [];
     const known = logs.flatMap(({ sha256, grewFrom }) => [sha256, ...grewFrom]);

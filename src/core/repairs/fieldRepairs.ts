@@ -3,12 +3,7 @@ import { type Branch, itemSchema } from "../schema/branch";
 import { ANY, ARRAY, NULL, OBJECT, STRING, typeOf } from "../schema/jsonTypes";
 import type { Schema } from "../schema/schema";
 import type { RepairEntry } from "./entry";
-import {
-  fromPython,
-  pythonLiteral as pythonText,
-  rawControlCharacter,
-  type TextRepair,
-} from "./textRepairs";
+import { fromPython, pythonText, rawControlCharacter, type TextRepair } from "./textRepairs";
 
 /** The place of a failing value. */
 export interface Field {

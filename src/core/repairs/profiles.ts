@@ -46,7 +46,7 @@ export const DEFAULT: Profile = {
   text: [
     text.codeFence,
     // These three come before the rest, which know a string only by its pair of double quotes.
-    text.pythonLiteral,
+    text.pythonText,
     syntax.doubledOpening,
     syntax.keyQuote,
 

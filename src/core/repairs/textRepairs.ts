@@ -103,7 +103,7 @@ export const repeatedObject: TextRepair = {
 };
 
 /** With no `"` and no backslash in the text, every `'` can only be a string's quote. */
-export const pythonLiteral: TextRepair = {
+export const pythonText: TextRepair = {
   kind: "python-literal",
   description: "A list or an object was written with Python's quotes. It is parsed.",
   example: {

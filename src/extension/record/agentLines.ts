@@ -10,7 +10,7 @@ export interface Address {
   upstream: URL;
 }
 
-export function nameOf(agent: Agent): string {
+export function agentName(agent: Agent): string {
   return typeof agent === "string" ? agent : "an agent";
 }
 
@@ -19,7 +19,7 @@ const UNDO =
 
 /** A Markdown page that says what to set. Toolmend edits no agent's files. */
 export function linesFor(agent: Agent, address: Address): string {
-  return `${[`# Record ${nameOf(agent)}`, ...stepsFor(agent, address), UNDO].join("\n\n")}\n`;
+  return `${[`# Record ${agentName(agent)}`, ...stepsFor(agent, address), UNDO].join("\n\n")}\n`;
 }
 
 function stepsFor(agent: Agent, { url, upstream }: Address): string[] {

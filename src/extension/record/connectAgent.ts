@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { describeRedirect, variablesFor } from "../../proxy/baseUrls";
-import { type Address, type Agent, linesFor, nameOf } from "./agentLines";
+import { type Address, type Agent, agentName, linesFor } from "./agentLines";
 
 const SCHEME = "toolmend-record";
 
@@ -37,7 +37,7 @@ export async function connectAgent(
   }
   const query = `${typeof agent === "object" ? agent.apis.join() : agent} ${address.url}`;
   pages.set(query, linesFor(agent, address));
-  const path = `/Record ${nameOf(agent)}.md`;
+  const path = `/Record ${agentName(agent)}.md`;
   await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path, query }), {
     preview: false,
   });

@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
 import {
-  APIS,
   type ApiVendor,
   apiOf,
   COMMON_APIS,
   isOnThisMachine,
   localApis,
+  VENDOR_SETTINGS,
 } from "../../proxy/baseUrls";
 import {
   anthropicPathOf,
@@ -179,9 +179,9 @@ function terminalItems(upstream: URL): AgentItem[] {
   const plain = apiOf(upstream);
   const hasBoth = plain === "openai" && anthropicPathOf(upstream);
   return (plain && !hasBoth ? [plain] : COMMON_APIS).map((api) => ({
-    label: `${AGENT_OF_API[api] ?? "An agent"}, or a script for ${APIS[api].name}'s API`,
+    label: `${AGENT_OF_API[api] ?? "An agent"}, or a script for ${VENDOR_SETTINGS[api].name}'s API`,
     description,
-    detail: asText(`Its key, such as ${APIS[api].key}, goes to ${upstream.host}.`),
+    detail: asText(`Its key, such as ${VENDOR_SETTINGS[api].key}, goes to ${upstream.host}.`),
     agent: { apis: [api] },
   }));
 }

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { countOnce } from "../../runs/countOnce";
-import { findingsOf, keyOf } from "../../runs/findings/findings";
+import { failureKey, failuresOf } from "../../runs/findings/findings";
 import { readAllEvents } from "../../runs/findRuns";
 import type { ReportAction } from "../../runs/report/findings";
 import { nameOfRuns, type ReportOptions, reportBody, reportPage } from "../../runs/report/page";
@@ -108,7 +108,9 @@ export class ReportPanel implements vscode.Disposable {
   private async openFrom(action: ReportAction): Promise<void> {
     const { runs, services } = this;
     if (action.is === "finding") {
-      const finding = findingsOf(countOnce(runs)).find((found) => keyOf(found) === action.finding);
+      const finding = failuresOf(countOnce(runs)).find(
+        (found) => failureKey(found) === action.finding,
+      );
       return services.conversations.showFinding(finding);
     }
     const run = runs.find(({ path }) => path === action.run);

@@ -1,5 +1,10 @@
 import { type CountedRuns, countOnce } from "../../runs/countOnce";
-import { type FailureGroup, findingsOf, keyOf, mainFindings } from "../../runs/findings/findings";
+import {
+  type FailureGroup,
+  failureKey,
+  failuresOf,
+  mainFindings,
+} from "../../runs/findings/findings";
 import type { Run } from "../../runs/run";
 import { shownFindings } from "./filter";
 import type { Node, ViewOptions } from "./node";
@@ -8,7 +13,7 @@ import type { Node, ViewOptions } from "./node";
 const known = new WeakMap<object, FailureGroup[]>();
 
 export function findingsIn(run: Run): FailureGroup[] {
-  const findings = known.get(run.workers) ?? mainFindings(findingsOf(countOnce([run])));
+  const findings = known.get(run.workers) ?? mainFindings(failuresOf(countOnce([run])));
   known.set(run.workers, findings);
   return findings;
 }
@@ -27,14 +32,14 @@ export function stepNodes(
 }
 
 export function findingsAcross(counted: CountedRuns, options: ViewOptions): Node[] {
-  return findingsNode("all", shownFindings(mainFindings(findingsOf(counted)), options));
+  return findingsNode("all", shownFindings(mainFindings(failuresOf(counted)), options));
 }
 
 export function stepChildren(node: Node): Node[] {
   if (node.is === "findings")
     return node.findings.map((finding) => ({
       is: "finding",
-      id: `${node.id}\n${keyOf(finding)}`,
+      id: `${node.id}\n${failureKey(finding)}`,
       finding,
     }));
   if (node.is !== "conversations") return [];

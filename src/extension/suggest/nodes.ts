@@ -1,5 +1,5 @@
 import type { Suggested } from "../../suggest/suggest";
-import { keyOf } from "../../suggest/wording";
+import { suggestionKey } from "../../suggest/wording";
 import type { Node } from "../runs/node";
 
 /** What heads a run, or the tree across runs: one node for all its suggestions. */
@@ -10,7 +10,11 @@ export function suggestionNodes(parent: string, suggested: Suggested | undefined
       (problem): Node => ({ is: "problem", id: `${id}\n${problem.file}`, problem }),
     ),
     ...(suggested?.suggestions ?? []).map(
-      (suggestion): Node => ({ is: "suggestion", id: `${id}\n${keyOf(suggestion)}`, suggestion }),
+      (suggestion): Node => ({
+        is: "suggestion",
+        id: `${id}\n${suggestionKey(suggestion)}`,
+        suggestion,
+      }),
     ),
   ];
   return children.length > 0 ? [{ is: "suggestions", id, children }] : [];

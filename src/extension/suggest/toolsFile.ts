@@ -13,7 +13,7 @@ import type { Run } from "../../runs/run";
 import { describeTally, hasFailures, tally } from "../../runs/tally";
 import { type FieldHistory, historiesOf } from "../../suggest/fieldHistory";
 import { groupsOnce, type Suggestion } from "../../suggest/suggest";
-import { keyOf } from "../../suggest/wording";
+import { suggestionKey } from "../../suggest/wording";
 import type { RunStore } from "../runs/store";
 import { asText, toRange } from "../ui";
 import { buffers } from "./buffers";
@@ -72,7 +72,7 @@ export class ToolsFileRuns
             title: `$(lightbulb)\u00a0${suggestion.action}…`,
             tooltip: asText(suggestion.message),
             command: TRY,
-            arguments: [path, keyOf(suggestion)],
+            arguments: [path, suggestionKey(suggestion)],
           })),
       ];
       const { start } = toRange(record.rangeAt(at));
@@ -106,7 +106,7 @@ export class ToolsFileRuns
         .filter((suggestion) => fieldsChangedBy(suggestion, tool.name).includes(name))
         .map(
           (suggestion) =>
-            `${plain(suggestion.message)}. ${commandLink(`${suggestion.action}…`, TRY, [path, keyOf(suggestion)])}`,
+            `${plain(suggestion.message)}. ${commandLink(`${suggestion.action}…`, TRY, [path, suggestionKey(suggestion)])}`,
         ),
       unread > 0 ? `Left out, with no events read: ${plural(unread, "run")}.` : "",
     ];

@@ -4,7 +4,7 @@ import type { Run } from "../../runs/run";
 import type { SuggestionAction } from "../../suggest/actions";
 import { sizeOf } from "../../suggest/eventSet";
 import type { Suggestion } from "../../suggest/suggest";
-import { detailsOf, keyOf } from "../../suggest/wording";
+import { detailsOf, suggestionKey } from "../../suggest/wording";
 import { pick } from "../questions";
 import { MAX_LISTED_EVENTS, pickAmong } from "../runs/pickEvent";
 import type { RunStore } from "../runs/store";
@@ -47,7 +47,7 @@ export class Trials implements vscode.Disposable {
   /** From a page or a link that was drawn for these runs. */
   async act(runs: readonly Run[], { is, key }: SuggestionAction): Promise<void> {
     const { suggestions } = await this.suggestions.current(runs);
-    const suggestion = suggestions.find((candidate) => keyOf(candidate) === key);
+    const suggestion = suggestions.find((candidate) => suggestionKey(candidate) === key);
     if (!suggestion) throw new UserError("The runs no longer suggest that change.");
     await (is === "try" ? this.try(suggestion) : showEvents(suggestion));
   }

@@ -14,7 +14,7 @@ import type { ToolCall } from "../../core/types";
 import { endCalls } from "../../formats/endings";
 import type { ReadCall, ReplyText } from "../../formats/format";
 import type { CallsInText } from "../../formats/replyText";
-import { callsInText, newCallId, offeredTools, offerOf } from "../../formats/replyText";
+import { callsInText, newCallId, offerOf, toolsForText } from "../../formats/replyText";
 import type { OfferedTools } from "../../formats/templates/template";
 import type { LiveCall, LiveTool, ToolPathOptions } from "../admit";
 import { admit, notRun, prepare, withOwnValidator } from "../admit";
@@ -76,7 +76,7 @@ export class ToolPath implements ReplyHandler {
     this.request = request;
     const tools = this.offered();
     const readsText = profileOf(this.options).readsText && tools.length > 0;
-    return readsText ? offeredTools(toolboxOf(tools), this.options) : undefined;
+    return readsText ? toolsForText(toolboxOf(tools), this.options) : undefined;
   }
 
   async pass(

@@ -55,7 +55,7 @@ export function countedConversations({ runs, includes }: CountedRuns): RunConver
 }
 
 /** What went wrong in some runs, the costliest first. Their events and steps must have been read. */
-export function findingsOf(counted: CountedRuns): FailureGroup[] {
+export function failuresOf(counted: CountedRuns): FailureGroup[] {
   const conversations = countedConversations(counted);
   const found = conversations.flatMap((place) =>
     occurrencesIn(place.conversation, place.run.finished).map((occurrence) => ({
@@ -63,12 +63,12 @@ export function findingsOf(counted: CountedRuns): FailureGroup[] {
       place,
     })),
   );
-  const groups = groupBy(found, keyOf);
+  const groups = groupBy(found, failureKey);
   const findings = [
     ...malformedCalls(counted),
     ...Array.from(groups.values(), (own) => {
       const lost =
-        own[0]?.cause === "tool-failed" && keyOf({ ...own[0], cause: "never-recovered" });
+        own[0]?.cause === "tool-failed" && failureKey({ ...own[0], cause: "never-recovered" });
       return summed(own, (lost && groups.get(lost)?.length) || 0);
     }),
   ];
@@ -90,7 +90,7 @@ export function mainFindings(findings: readonly FailureGroup[]): FailureGroup[] 
 }
 
 /** It stays the same while a run grows. */
-export function keyOf({
+export function failureKey({
   cause,
   tool,
   message,

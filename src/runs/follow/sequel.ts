@@ -55,7 +55,7 @@ function sequelOf({ place }: IndexedEvent): Sequel {
   return place.sequel;
 }
 
-export function endingOf({ sequel }: EventPlace): RefusalEnding {
+export function refusalEndingOf({ sequel }: EventPlace): RefusalEnding {
   return sequel?.end?.ending ?? "unknown";
 }
 

@@ -7,7 +7,7 @@ import type { Run } from "../run";
 import type { ResultCount } from "../runFile";
 import { cellKey, cellsOf } from "../tally";
 import type { Cost } from "./followUp";
-import { endingOf, loopOf, type Sequel } from "./sequel";
+import { loopOf, refusalEndingOf, type Sequel } from "./sequel";
 
 export interface Endings {
   recovered: number;
@@ -114,7 +114,7 @@ export function endingsIn(groups: readonly EventGroup[]): Endings {
   const endings = noEndings();
   for (const { detail, events } of groups) {
     if (detail.outcome !== "invalid") continue;
-    for (const place of events) endings[KEYS[endingOf(place)]]++;
+    for (const place of events) endings[KEYS[refusalEndingOf(place)]]++;
   }
   return endings;
 }
@@ -137,7 +137,7 @@ function sumsOf(groups: readonly EventGroup[]): Sums {
       const { sequel } = place;
       if (sequel?.result?.is === "succeeded") continue;
       refusals++;
-      endings[KEYS[endingOf(place)]]++;
+      endings[KEYS[refusalEndingOf(place)]]++;
       if (loopOf(sequel)) loops.add(sequel?.streak);
       const end = sequel?.end;
       if (end?.turns === undefined) uncosted++;

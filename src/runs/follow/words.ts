@@ -3,7 +3,7 @@ import { plural } from "../../core/json";
 import type { Result } from "../../formats/results";
 import type { IndexedEvent } from "../eventGroup";
 import type { Cost } from "./followUp";
-import { endingOf, loopOf } from "./sequel";
+import { loopOf, refusalEndingOf } from "./sequel";
 import type { CostlyCause, Endings, ResultRow } from "./summary";
 
 const IN_TOOL: Record<Result, string> = {
@@ -28,7 +28,7 @@ export function describeEnd({ group, place }: IndexedEvent, observed: boolean): 
   }
   if (result === "succeeded") return IN_AGENT.succeeded;
   const loop = loopOf(sequel);
-  const ending = endingOf(place).replace("-", " ");
+  const ending = refusalEndingOf(place).replace("-", " ");
   return [result === "failed" && inAgent, ending, loop && `loop of ${loop}`]
     .filter(Boolean)
     .join(" · ");

@@ -1,5 +1,10 @@
 import { plural } from "../../core/json";
-import { type FailureGroup, keyOf, mainFindings, type RunConversation } from "../findings/findings";
+import {
+  type FailureGroup,
+  failureKey,
+  mainFindings,
+  type RunConversation,
+} from "../findings/findings";
 import type { Cause } from "../findings/occurrence";
 import {
   describeCause,
@@ -44,7 +49,10 @@ export function findingList(
   const most = Math.max(...findings.map(({ count }) => count));
   const items = findings.map((finding) => {
     const { cause, count, selection } = finding;
-    const title = link(canOpen && { is: "finding", finding: keyOf(finding) }, headline(finding));
+    const title = link(
+      canOpen && { is: "finding", finding: failureKey(finding) },
+      headline(finding),
+    );
     const facts = [describeCause(finding), ...factsOf(finding)].join(" · ");
     const tasks = describeTasks(finding);
     return html`<li class="${CAUSE_MARKS[cause]}"><p>${icon(CAUSE_MARKS[cause])}<strong>${title}</strong></p><div class="amount">${bar(count / most, 0)}<span>${times(count)}</span></div><p class="note">${facts}${tasks && html`<br>${tasks}`}</p>${selection && remediesFor?.(selection)}</li>`;

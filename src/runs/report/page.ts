@@ -8,7 +8,7 @@ import {
   describeLeftOutReplays,
   describeRepeat,
 } from "../countOnce";
-import { countedConversations, findingsOf } from "../findings/findings";
+import { countedConversations, failuresOf } from "../findings/findings";
 import { describeSteps } from "../findings/words";
 import { newestFirst } from "../findRuns";
 import { describeRetries, retryCostOf } from "../follow/retryCost";
@@ -83,7 +83,7 @@ export function reportBody(
   ];
   const retried = describeRetries(retryCostOf(groups));
   const conversations = countedConversations(counted);
-  const findings = findingsOf(counted);
+  const findings = failuresOf(counted);
   const canOpen = shownIn === "editor";
   const total = describeTally(tally(slices), describeRate);
   const figures = html`<p class="total">${conversations.length > 0 && `${describeSteps(conversations, findings)} `}<span class="${conversations.length > 0 && "note"}">${conversations.length > 0 && "Arguments: "}${total}</span></p>

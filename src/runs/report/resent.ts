@@ -5,7 +5,7 @@ import {
   compareResent,
   describeComparison,
   describeLeftOut,
-  isIncomplete,
+  lacksReplies,
   repliesOf,
   replyRows,
 } from "../resent";
@@ -34,7 +34,7 @@ export function resentSection(runs: readonly Run[]): Markup | undefined {
   const note = [
     `${plural(resent.requests, "request")}, ${plural(resent.samples, "sample")} of each.`,
     !baseline &&
-      isIncomplete(resent) &&
+      lacksReplies(resent) &&
       " Not all were answered, and the rates are of those that were.",
     baseline ? " The result holds for these requests." : ` ${CHANCE_ALONE}`,
   ];
@@ -70,7 +70,7 @@ export function answerOtherRequests(runs: readonly Run[]): boolean {
       const resent = file?.resent;
       return isPair && resent?.paired
         ? repliesOf(resent.paired) < repliesOf(resent.ends)
-        : resent && isIncomplete(resent);
+        : resent && lacksReplies(resent);
     })
   );
 }

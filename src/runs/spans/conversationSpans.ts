@@ -11,7 +11,7 @@ import {
   type Tracer,
   type TraceSpan,
 } from "./tracer";
-import { plainName, withoutText } from "./withoutText";
+import { toolLabel, withoutText } from "./withoutText";
 
 /** The request whose steps are being added. */
 export interface TracedRequest {
@@ -115,7 +115,7 @@ export class ConversationSpans {
     if (!call || (output ?? call.step).history) return;
     const [step, result, detail] = withSecretsMasked([call.step, output, call.detail] as const);
     const options = { kind: OTEL.INTERNAL, startTime: step.time ?? result?.time };
-    const span = call.of.tracer.startSpan(`execute_tool ${plainName(step.tool ?? "")}`, options);
+    const span = call.of.tracer.startSpan(`execute_tool ${toolLabel(step.tool ?? "")}`, options);
     this.end(span, call.of, result ? [step, result] : [step], {
       ...callAttributes(step, detail, result),
       "toolmend.detail": detail && formatDetail(detail),

@@ -4,7 +4,7 @@ import type { StepRecord } from "../steps/step";
 const OTHER = "(other)";
 
 /** A model can write a whole call where the name belongs. */
-export function plainName(name: string): string {
+export function toolLabel(name: string): string {
   return /^[\w.:-]{1,128}$/.test(name) ? name : OTHER;
 }
 
@@ -21,11 +21,11 @@ export function withoutText(
   const { text: _text, reasoning: _reasoning, message: _message, tool, namespace, ...rest } = step;
   const detail = whole && {
     ...whole,
-    tool: plainName(whole.tool),
+    tool: toolLabel(whole.tool),
     fields: whole.fields.map(plainField),
     repairs: whole.repairs.map(({ kind, field }) => ({ kind, field: plainField(field) })),
   };
-  const names = { tool: tool && plainName(tool), namespace: namespace && plainName(namespace) };
+  const names = { tool: tool && toolLabel(tool), namespace: namespace && toolLabel(namespace) };
   const texts = {
     arguments: undefined,
     repaired: undefined,

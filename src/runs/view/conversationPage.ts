@@ -2,7 +2,7 @@ import SCRIPT from "page:conversation";
 import STYLE from "../../../media/conversation.css" with { type: "text" };
 import { groupBy } from "../../core/collections";
 import { plural } from "../../core/json";
-import { keyOf } from "../findings/findings";
+import { failureKey } from "../findings/findings";
 import type { Occurrence } from "../findings/occurrence";
 import { occurrencesIn } from "../findings/occurrences";
 import { describeOutcome, headline, nameOf } from "../findings/words";
@@ -132,7 +132,7 @@ function causesOf({ run, conversation }: Transcript, rows: readonly StepRow[]): 
     ({ cause }) => cause !== "never-recovered",
   );
   const weightOf = (own: Occurrence[]): number => own.filter(({ isUsers }) => !isUsers).length;
-  const groups = [...groupBy([...refused, ...found], keyOf).values()].sort(
+  const groups = [...groupBy([...refused, ...found], failureKey).values()].sort(
     (a, b) => weightOf(b) - weightOf(a),
   );
   const links = groups.slice(0, MAX_CAUSES).map(([first, ...more]) => {
