@@ -19,6 +19,8 @@ export interface Exchange {
   error?: Words;
   /** What its log calls the request, where that is spread over several records. */
   requestId: string | undefined;
+  /** The outermost such id, since a provider may put one of its own in a body. */
+  outerId?: string;
   /** Of a reply that is logged apart from its request: that request, if the log shows which it is. */
   answers?: Exchange;
   requestModel: string | undefined;

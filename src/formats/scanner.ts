@@ -134,8 +134,11 @@ export class Scanner {
   private visitObject(node: JsonObject, key: string, around: ScanContext): void {
     const match = this.formats.match(node, key);
     let context = around;
-    // A provider may put an id of its own in a body, under that of the log.
-    if (isOutside(context)) context.exchange.requestId ??= requestIdOf(node);
+    const requestId = isOutside(context) ? requestIdOf(node) : undefined;
+    if (requestId !== undefined) {
+      context.exchange.requestId = requestId;
+      context.exchange.outerId ??= requestId;
+    }
     if (match?.is === "reply") {
       context = { ...enterResponse(context), inMessage: true };
     } else if (match?.is === "parts" || match?.is === "exchange") {

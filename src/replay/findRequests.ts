@@ -50,6 +50,7 @@ export async function findRequests(
   const finder = new RequestFinder(search);
   const problems: Problem[] = [];
   for (const source of sources) {
+    finder.recent = [];
     for await (const { findings } of checkFile(project, source, finder)) {
       search.signal?.throwIfAborted();
       if (finder.heldBytes > MAX_HELD_BYTES) {
@@ -75,8 +76,8 @@ class RequestFinder extends Ledger {
   readonly lost = new Set<string>();
   heldBytes = 0;
   private readonly traced = new Set<string>();
-  /** The last few that were logged without their replies. */
-  private readonly recent: WholeRequest[] = [];
+  /** The last few that this log has without their replies. */
+  recent: WholeRequest[] = [];
   private lastAsked: WholeRequest | undefined;
 
   constructor(private readonly search: Search) {

@@ -58,13 +58,12 @@ test("a rejection is put down to its own request once, though another was sent s
   const message =
     "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'.";
   const log = lines(
-    { request_id: "0", request: ask("first"), response: reply({ content: "Hello." }) },
     { request_id: "1", request: broken },
     { request_id: "2", request: ask("title") },
     ...Array(2).fill({ request_id: "1", status: 400, response: { error: { message } } }),
   );
   expect(checked(log).requestFaults).toMatchObject([
-    { line: 2, message: expect.stringContaining("why the request was rejected") },
+    { line: 1, message: expect.stringContaining("why the request was rejected") },
   ]);
 });
 
@@ -79,7 +78,7 @@ function conversationsOf(log) {
   const shown = [];
   for (const { conversation, type, text, id } of steps) {
     shown[conversation - 1] ??= [];
-    if (type === "user" || type === "call") shown[conversation - 1].push(text ?? id);
+    if (["user", "call", "error"].includes(type)) shown[conversation - 1].push(text ?? id);
   }
   return shown.sort();
 }
@@ -108,11 +107,62 @@ test("a reply whose id is no request's joins no other conversation", () => {
   expect(conversationsOf(log)).toEqual([["a"], ["go", "b"]]);
 });
 
-test("an id of the provider's in a body does not hide that of the log", () => {
-  const log = lines(
+const OTHER = ask("other", {
+  model: "other",
+  tools: [{ type: "function", function: { name: "look", parameters: { required: ["n"] } } }],
+});
+const GOOD = call("a", '{"at":"x"}');
+const BUSY = { status: 429, error: { message: "Busy" } };
+
+test.each([
+  [
+    "the provider's id is in its body",
     { request_id: "1", body: ask("go") },
-    { request_id: "2", body: ask("other") },
-    { request_id: "1", body: { request_id: "theirs", ...call("a", "{}") } },
-  );
-  expect(conversationsOf(log)).toEqual([["go", "a"]]);
+    { request_id: "2", body: OTHER },
+    { request_id: "1", body: { request_id: "theirs", ...GOOD } },
+  ],
+  [
+    "an outer id is shared",
+    { requestId: "job", llm: { request_id: "1", body: ask("go") } },
+    { requestId: "job", llm: { request_id: "2", body: OTHER } },
+    { requestId: "job", llm: { request_id: "1", body: GOOD } },
+  ],
+  [
+    "its request was logged with an error",
+    { request_id: "1", request: ask("go"), ...BUSY },
+    { request_id: "2", request: OTHER },
+    { request_id: "1", response: GOOD },
+  ],
+  [
+    "an embedding was asked for before",
+    { request: { model: "embed", input: "hello" } },
+    { response: { object: "list", data: [{ embedding: [0.1] }] } },
+    { request: ask("go") },
+    { response: GOOD },
+  ],
+  [
+    "an earlier request was logged twice, the second time with its reply",
+    { request: OTHER },
+    { request: OTHER, response: reply({ content: "A title" }) },
+    { request: ask("go") },
+    { response: GOOD },
+  ],
+  [
+    "a whole exchange stands between",
+    { request: ask("go") },
+    { request: { ...OTHER, tools: undefined }, response: reply({ content: "A title" }) },
+    { response: GOOD },
+  ],
+])("a reply keeps its request's model, schema and prompt, though %s", (_name, ...records) => {
+  const log = lines(...records);
+  expect(checked(log).calls).toMatchObject([{ model: "glm", outcome: "valid" }]);
+  const own = conversationsOf(log).find((said) => said.includes("a"));
+  expect(own[0]).toBe("go");
+});
+
+test("an error that has only the provider's id is of the request under way", () => {
+  const error = { type: "error", error: { message: "Overloaded" }, request_id: "req_011" };
+  expect(conversationsOf(lines({ request_id: "1", request: ask("go") }, error))).toEqual([
+    ["go", "Overloaded"],
+  ]);
 });

@@ -202,7 +202,7 @@ export class LogChecker implements Log {
   private modelOf({ message, model }: FoundCall, exchange: Exchange): string | undefined {
     const nearest =
       message === undefined ? (exchange.requestModel ?? model) : (model ?? exchange.requestModel);
-    return nearest ?? exchange.otherModel ?? this.earlierModel;
+    return nearest ?? exchange.otherModel ?? exchange.answers?.requestModel ?? this.earlierModel;
   }
 
   private lookUp(call: FoundCall, exchange: Exchange): ToolLookup {

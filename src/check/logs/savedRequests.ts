@@ -18,6 +18,9 @@ export class SavedRequests {
   private waiting: Exchange | undefined;
   private hasReplies = false;
   private readonly answered = new WeakSet<Exchange>();
+  /** What is wrong with requests that have no reply so far. */
+  private readonly held = new Set<Checked>();
+  private readonly heldFor = new WeakMap<Exchange, Checked>();
 
   constructor(
     private readonly providers: readonly ProviderName[] | undefined,
@@ -28,7 +31,7 @@ export class SavedRequests {
   add(exchange: Exchange, into: Checked): void {
     const { request, error, requestId, hasResponse } = exchange;
     if (typeof request?.model === "string" && !exchange.isTranscript) {
-      if (!goesOnFrom(this.waiting, exchange)) this.end(into);
+      if (!goesOnFrom(this.waiting, exchange)) this.holdWaiting();
       this.waiting = exchange;
     }
     if (!error && !hasResponse) return;
@@ -39,15 +42,28 @@ export class SavedRequests {
     if (asked && error && !holdsReply(exchange) && !this.answered.has(asked))
       this.report(asked, into, error);
     if (asked) this.answered.add(asked);
+    const held = asked && this.heldFor.get(asked);
+    if (held) this.held.delete(held);
     this.hasReplies = true;
     this.waiting = undefined;
   }
 
   end(into: Checked): void {
+    this.holdWaiting();
+    for (const { findings, requests } of this.held) {
+      into.findings.push(...findings);
+      if (requests) into.requests = (into.requests ?? 0) + requests;
+    }
+  }
+
+  private holdWaiting(): void {
     const { waiting } = this;
     // One that ends in the model's turn is a conversation that was saved with its reply.
-    if (waiting && !this.hasReplies && roleOf(waiting.conversation?.at(-1)) !== "model")
-      this.report(waiting, into);
+    if (!waiting || this.hasReplies || roleOf(waiting.conversation?.at(-1)) === "model") return;
+    const checked = { calls: [], findings: [] };
+    this.report(waiting, checked);
+    this.held.add(checked);
+    this.heldFor.set(waiting, checked);
   }
 
   private report(exchange: Exchange, into: Checked, error?: Words): void {
