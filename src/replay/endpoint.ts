@@ -10,13 +10,17 @@ import { codeOf, messageOf, UserError } from "../io/problem";
 import { anthropicPathOf } from "../proxy/endpoints";
 import { decoderOf, Upstream } from "../proxy/upstream";
 import { describeSeconds } from "../runs/follow/words";
+import { GENERATION_STATUSES } from "../traffic/failedGeneration";
 import { readUpToLimit, receive } from "../traffic/receive";
 import { Pace, waitFor } from "./pace";
 
-/** With `bad-call`, the host checks calls itself, as Groq does, and has sent an error in place of a bad one. */
-export type Answer = { is: "reply" | "bad-call"; received: Received } | Failure;
+export type Answer =
+  | { is: "reply"; received: Received }
+  /** The host checks calls itself, as Groq does, and has sent an error in place of a bad one. */
+  | { is: "bad-call"; received: Received; failure: Failure }
+  | Failure;
 
-interface Failure {
+export interface Failure {
   is: "failure";
   cause: string;
   /** The part of that which the endpoint said itself. */
@@ -120,17 +124,20 @@ export class Endpoint {
         const text = (await readUpToLimit(chunks)).bytes.toString();
         const isPlain = reply.headers["content-type"]?.startsWith("text/plain");
         const body = parseJson(text) ?? (isPlain && text);
-        return isFailedGeneration(body)
-          ? { is: "bad-call", received: { events: [body], text } }
-          : this.failure(request, reply, body);
+        const failure = this.failure(request, reply, body);
+        return GENERATION_STATUSES.includes(reply.statusCode) && isFailedGeneration(body)
+          ? { is: "bad-call", received: { events: [body], text }, failure }
+          : failure;
       }
       const { received } = await receive(request, chunks);
       // A router reports its provider's error with status 200.
       const error = received?.events
         .flatMap((event) => [event, choiceOf(event)])
         .find((holder) => holder.error);
-      if (received && isFailedGeneration(error)) return { is: "bad-call", received };
-      if (error) return this.failure(request, reply, error);
+      if (received && error) {
+        const failure = this.failure(request, reply, error);
+        return isFailedGeneration(error) ? { is: "bad-call", received, failure } : failure;
+      }
       return received?.events.some((event) => received.text === undefined || isWholeReply(event))
         ? { is: "reply", received }
         : { is: "failure", cause: "what came back is no model's reply" };
@@ -143,7 +150,7 @@ export class Endpoint {
     { url }: ModelRequest,
     { statusCode: status }: IncomingMessage,
     body: unknown,
-  ): Answer {
+  ): Failure {
     // The answer to a wrong key quotes a part of it.
     const said = status === 401 ? undefined : errorWordsIn(body);
     const quoted = said && cut(this.withoutSecrets(said).trim(), 200);

@@ -13,7 +13,7 @@ import { entryOf } from "../traffic/callRecorder";
 import { turnOf } from "../traffic/exchangeRecorder";
 import { attemptOf } from "../traffic/failedGeneration";
 import { withoutQuotes } from "../traffic/quotes";
-import type { Answer } from "./endpoint";
+import type { Answer, Failure } from "./endpoint";
 
 /** The worst first. */
 const END_OF_FATE: readonly [JudgedCall["fate"], End][] = [
@@ -26,8 +26,7 @@ const END_OF_FATE: readonly [JudgedCall["fate"], End][] = [
 
 /** The run of one side of a replay. It throws if the disk does, since a reply that is not kept is wasted. */
 export class ReplayRun {
-  /** Why each request failed that did. */
-  readonly failures: { cause: string; status: number | undefined }[] = [];
+  readonly failures: Failure[] = [];
   private readonly writer: RunWriter;
   private readonly workers = new Map<string, WorkerCounters>();
 
@@ -93,13 +92,17 @@ export class ReplayRun {
     const log = new ConversationLog(writer, { name: origin });
     const history = new History({ items: request.history, system: "", callsAt: () => [] });
     log.addMessages([{ is: "user", text: history.opening, history: true }]);
-    const fail = (cause: string, status?: number, words = cause): End => {
+    const addError = ({ cause, words = cause, status }: Failure): void => {
       const text = writer.keepsText ? words : withoutQuotes(words, request);
       log.addMessages([{ is: "error", text, status: status === 200 ? undefined : status }]);
-      this.failures.push({ cause, status });
+    };
+    const fail = (failure: Failure): End => {
+      addError(failure);
+      this.failures.push(failure);
       return "failed";
     };
-    if (answer.is === "failure") return fail(answer.cause, answer.status, answer.words);
+    if (answer.is === "failure") return fail(answer);
+    if (answer.is === "bad-call") addError(answer.failure);
     const attempt = attemptOf(request, answer.received, settings);
     if (answer.is === "bad-call" && !attempt.generation) {
       log.addReply({ ending: "malformed" });
@@ -109,7 +112,7 @@ export class ReplayRun {
     const { ending } = summary;
     // The host's own trouble says nothing about the model's calls.
     if (!summary.stop || ending === "provider-error" || ending === "interrupted")
-      return fail("the reply broke off");
+      return fail({ is: "failure", cause: "the reply broke off" });
 
     const model = boundedName(request.model ?? UNKNOWN);
     const worker = this.workerFor(boundedName(provider), model);
@@ -124,6 +127,8 @@ export class ReplayRun {
       log.addCall(worker, { ...entryOf(judged, tools, settings), model, origin }, turn);
     const fates = new Set(calls.map(({ fate }) => fate));
     if (!summary.canRewrite || summary.otherCalls.length > 0) fates.add("unchecked");
+    // Without Toolmend, an agent would have got the error.
+    if (attempt.generation) fates.add("repaired");
     if (ending === "malformed") fates.add("refused");
     return END_OF_FATE.find(([fate]) => fates.has(fate))?.[1] ?? "noCall";
   }

@@ -11,6 +11,9 @@ import type { Rejection } from "./rejection";
 
 // An error that says that the model's call could not be read is judged as the reply that it stands for.
 
+/** With any other, the host has trouble of its own. */
+export const GENERATION_STATUSES: readonly unknown[] = [400, 422, 500];
+
 /** Of a reply with status 200, which may end in such an error. */
 export function attemptOf(request: ModelRequest, received: Received, settings: Settings): Attempt {
   const body = received.events.findLast(isError);
@@ -30,7 +33,7 @@ export function attemptOfRejection(
   settings: Settings,
 ): Attempt | undefined {
   const { status } = rejection.reply;
-  const body = [400, 422, 500].includes(status) && parseJson(rejection.bytes.toString());
+  const body = GENERATION_STATUSES.includes(status) && parseJson(rejection.bytes.toString());
   const before = request.isStream ? [] : undefined;
   return isObject(body)
     ? attemptOfError(request, body, rejection.failure, before, settings)

@@ -169,6 +169,18 @@ describe("which requests are sent", () => {
     expect(promptsAt(upstream)).toEqual(["b"]);
   });
 
+  test("a quoted call is not put down to a like request of another log", async () => {
+    const [{ message }] = response(BAD, 1).choices;
+    const first = request("go");
+    const result = { role: "tool", tool_call_id: message.tool_calls[0].id, content: "No." };
+    const later = { ...first, temperature: 1, messages: [...first.messages, message, result] };
+    const folder = logOf({ ...first, temperature: 0 });
+    folder.write("other.jsonl", lines(later));
+    const upstream = await model(() => GOOD);
+    await replay(folder, upstream, "other.jsonl");
+    expect(sentTo(upstream)).toEqual([{ ...first, temperature: 1 }]);
+  });
+
   test("a call that a later request quotes gives the conversation up to that turn", async () => {
     const call = (call_id, sent) => ({
       type: "function_call",
@@ -359,6 +371,18 @@ describe("nothing is sent", () => {
 });
 
 describe("sending", () => {
+  test("a call that the host rejected is no valid reply, and a busy host's error is no reply", async () => {
+    const failed_generation = '<function=read>{"path":"a"}</function>';
+    const body = JSON.stringify({ error: { message: "Bad call", failed_generation } });
+    const upstream = await serve((reply, turn) =>
+      reply.writeHead(turn === 0 ? 503 : 400, { "retry-after": 0 }).end(body),
+    );
+    const folder = failing(1);
+    const { runs } = await replay(folder, upstream);
+    expect([upstream.requests.length, runs[0].ends]).toMatchObject([2, { valid: 0, repaired: 1 }]);
+    expect(folder.json("stats").findings).toMatchObject([{ message: "status 400: Bad call" }]);
+  });
+
   test("a failed request and a reply with no call are never valid calls", async () => {
     const whole = APIS.chat.write(GOOD, 0, true);
     const answers = [
