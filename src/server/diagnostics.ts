@@ -56,6 +56,8 @@ export function publishDiagnostics(session: Session): void {
   const { connection } = session;
   const pending = new Set<string>();
   const published = new Set<string>();
+  /** Diagnostics that come again make VS Code cancel a quick fix that the user has just asked for. */
+  const lastSent = new WeakMap<object, string>();
   let timer: NodeJS.Timeout | undefined;
   let delay = 0;
 
@@ -66,9 +68,11 @@ export function publishDiagnostics(session: Session): void {
     for (const uri of uris) {
       const diagnostics = diagnosticsOrFailure(session, uri);
       const document = session.documents.get(uri);
-      if (document || published.has(uri)) {
-        void connection.sendDiagnostics({ uri, version: document?.version, diagnostics });
-      }
+      const params = { uri, version: document?.version, diagnostics };
+      const text = JSON.stringify(params);
+      if (document ? lastSent.get(document) !== text : published.has(uri))
+        void connection.sendDiagnostics(params);
+      if (document) lastSent.set(document, text);
       if (diagnostics.length > 0) {
         published.add(uri);
       } else {

@@ -78,6 +78,22 @@ test("diagnostics are capped, errors first, and say how many were left out", asy
   ]);
 });
 
+test("a change that alters no diagnostic sends none, since that would cancel a quick fix", async () => {
+  const tools = (required) => JSON.stringify([{ name: "t", inputSchema: { required } }]);
+  const folder = scratch({
+    "tools.json": tools(["a"]),
+    "a.toolcall.json": { tool: "t", arguments: "{}" },
+  });
+  const client = await startClient(folder.root);
+  const fixture = await client.open(folder.path("a.toolcall.json"));
+  const before = fixture.diagnostics();
+  const toolsFile = await client.open(folder.path("tools.json"));
+  await fixture.ask("hover", { line: 0, character: 0 });
+  expect(fixture.diagnostics()).toBe(before);
+  await toolsFile.change(tools([]));
+  await expect.poll(fixture.diagnostics).toEqual([]);
+});
+
 test("hostile names and values stay text in a hover", async () => {
   const cases = HOSTILE.flatMap((text) => {
     const tool = { name: text, inputSchema: { properties: { [text]: { type: "array" } } } };
