@@ -76,6 +76,8 @@ export async function openWorkbench(
     appendFileSync(opens.workspace, "\n");
     await page.locator(".explorer-folders-view .monaco-list-row").first().waitFor();
   }
+  // The banner comes late, moves every row down, and closes a menu that is open.
+  if (!trusted) await page.locator(".part.banner", { hasText: "Restricted Mode" }).waitFor();
 
   const visible = (selector, hasText) =>
     page.locator(selector, { hasText }).filter({ visible: true }).first();
