@@ -44,6 +44,7 @@ export const EDITOR_SETTINGS = {
   "workbench.reduceMotion": "on",
   "editor.cursorBlinking": "solid",
   "git.enabled": false,
+  "remote.autoForwardPorts": false,
   "extensions.ignoreRecommendations": true,
   "typescript.disableAutomaticTypeAcquisition": true,
   "json.schemaDownload.enable": false,

@@ -124,6 +124,8 @@ test("an agent is repaired from a terminal, then watched, and the proxy ends wit
   await ui.visible(".xterm-rows", 'got {"globs":["a"]}').waitFor();
   await ui.row("1 × bare-string-wrap").waitFor();
   await runAgent();
+  // Steps are written after events, and the tree is drawn again for them.
+  await ui.row(/Conversations\s*2/).waitFor();
   await ui.openRow("2 × bare-string-wrap", /1 of 2$/);
   await ui.hoverRow(/1 of 2$/, "went through with these repairs");
   await ui.screenshot("recording");
