@@ -1,6 +1,6 @@
 import { groupBy } from "../../../core/collections";
 import { isBlank, isObject } from "../../../core/json";
-import type { Exchange } from "../../../formats/exchange";
+import { type Exchange, holdsReply } from "../../../formats/exchange";
 import { below, type FoundCall, type Site } from "../../../formats/format";
 import { systemPromptOf } from "../../../formats/messages";
 import { offerOf } from "../../../formats/replyText";
@@ -47,7 +47,7 @@ export class LoggedRequests {
     const mayCall = definitions.length > 0 && !(body && offerOf(body).choice === "none");
     const request = { asked, mayCall };
     thread.hasTools ||= mayCall;
-    this.requests.set(exchange, request);
+    if (!holdsReply(exchange)) this.requests.set(exchange, request);
     return this.addReply(exchange, request) ?? thread;
   }
 
