@@ -155,7 +155,9 @@ test.each([
   ],
 ])("a reply keeps its request's model, schema and prompt, though %s", (_name, ...records) => {
   const log = lines(...records);
-  expect(checked(log).calls).toMatchObject([{ model: "glm", outcome: "valid" }]);
+  const { calls } = scratch({ "list.json": records }).json("check", "list.json");
+  for (const found of [checked(log).calls, calls])
+    expect(found).toMatchObject([{ model: "glm", outcome: "valid" }]);
   const own = conversationsOf(log).find((said) => said.includes("a"));
   expect(own[0]).toBe("go");
 });

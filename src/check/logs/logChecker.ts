@@ -213,7 +213,8 @@ export class LogChecker implements Log {
     const missing = own ? undefined : notOffered(exchange.definitions);
     if (missing) return missing;
     // Later requests may have given the name another schema.
-    if (own && own.site.origin !== call.site.origin) return this.offeredIn(exchange).lookUp(call);
+    if (own && (exchange.answers || own.site.origin !== call.site.origin))
+      return this.offeredIn(exchange).lookUp(call);
     return this.lookUpEarlier(call, qualifiedName(own?.definition ?? call));
   }
 
