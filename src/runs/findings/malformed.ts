@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections";
 import type { CutOff } from "../../core/types";
 import type { CountedRuns } from "../countOnce";
 import type { EventGroup, IndexedEvent } from "../eventGroup";
-import { causeKeyOf, costliestCauses } from "../follow/summary";
+import { causeKeyOf, costliestCauses, isRefusal, wasRefused } from "../follow/summary";
 import { describeFault } from "../follow/words";
 import type { Run } from "../run";
 import { CUT_OFF_CAUSES } from "./endings";
@@ -19,12 +19,12 @@ interface Refusals {
 export function malformedCalls({ runs, includes }: CountedRuns): FailureGroup[] {
   const refusals = runs.flatMap((run) =>
     run.log.groups
-      .filter(({ detail, agentId }) => detail.outcome === "invalid" && includes(run, agentId))
+      .filter((group) => isRefusal(group) && includes(run, group.agentId))
       .flatMap((group) => byEnding(run, group))
       .filter(({ ending }) => !ending || !run.hasSteps),
   );
   const keyOf = ({ group, ending }: Refusals): string => causeKeyOf(group) + ending?.message;
-  return [...groupBy(refusals, keyOf).values()].flatMap(findingOf);
+  return [...groupBy(refusals, keyOf).values()].flatMap((own) => findingOf(own) ?? []);
 }
 
 function byEnding(run: Run, group: EventGroup): Refusals[] {
@@ -35,33 +35,21 @@ function byEnding(run: Run, group: EventGroup): Refusals[] {
   return [...parts].map(([ending, events]) => ({ run, group: { ...group, events }, ending }));
 }
 
-function findingOf(own: readonly Refusals[]): FailureGroup[] {
+function findingOf(own: readonly Refusals[]): FailureGroup | undefined {
   const [cause] = costliestCauses(own.map(({ group }) => group));
-  if (!cause) return [];
-  const {
-    tool,
-    reason = "",
-    fields,
-    refusals: count,
-    costed,
-    recovered,
-    abandoned,
-    unknown,
-  } = cause;
+  if (!cause) return undefined;
+  const { tool, reason = "", fields, refusals: count, costed, turns, tokens } = cause;
   const { cause: kind = "malformed", message = describeFault(cause) } = own[0]?.ending ?? {};
   const examples = (): Example[] =>
     own.flatMap(({ run, group }) =>
-      group.events
-        .filter(({ sequel }) => sequel?.result?.is !== "succeeded")
-        .map((place) => exampleOf(run, { group, place })),
+      group.events.filter(wasRefused).map((place) => exampleOf(run, { group, place })),
     );
   const touched = own.flatMap(({ run, group }): unknown[] =>
     run.hasSteps
       ? group.events.map((place) => exampleOf(run, { group, place }).conversation)
       : [JSON.stringify([run.path, group.step, group.agentId, group.workerRun])],
   );
-  const { turns, tokens } = cause;
-  const finding = {
+  return {
     cause: kind,
     tool,
     message,
@@ -71,17 +59,12 @@ function findingOf(own: readonly Refusals[]): FailureGroup[] {
     turns,
     tokens,
     examples,
+    conversations: new Set(touched).size,
+    recovered: cause.unknown < count ? cause.recovered : undefined,
+    neverRecovered: cause.abandoned,
+    weight: kind === "aborted" ? 0 : (turns ?? 0) + count - (turns ? costed : 0),
+    selection: { outcome: "invalid", tool, reason, fields: fields.join(", ") },
   };
-  return [
-    {
-      ...finding,
-      conversations: new Set(touched).size,
-      recovered: unknown < count ? recovered : undefined,
-      neverRecovered: abandoned,
-      weight: kind === "aborted" ? 0 : (turns ?? 0) + count - (turns ? costed : 0),
-      selection: { outcome: "invalid", tool, reason, fields: fields.join(", ") },
-    },
-  ];
 }
 
 export function exampleOf(run: Run, event: IndexedEvent): Example {

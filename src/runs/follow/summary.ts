@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections";
 import type { Result } from "../../formats/results";
 import { type CountedRuns, countedGroups, countedSlices } from "../countOnce";
 import { fieldsOf } from "../detailLine";
-import type { EventGroup } from "../eventGroup";
+import type { EventGroup, EventPlace } from "../eventGroup";
 import type { Run } from "../run";
 import type { ResultCount } from "../runFile";
 import { cellKey, cellsOf } from "../tally";
@@ -62,6 +62,11 @@ export function causeKeyOf({ detail }: EventGroup): string {
   return JSON.stringify([detail.tool, detail.reason, fieldsOf(detail)]);
 }
 
+/** An agent may run what Toolmend would have refused, which then cost nothing. */
+export function wasRefused({ sequel }: EventPlace): boolean {
+  return sequel?.result?.is !== "succeeded";
+}
+
 /** Most turns first. A refusal whose turns are not known counts as one, and one that the agent ran not at all. */
 export function costliestCauses(groups: readonly EventGroup[]): CostlyCause[] {
   const byCause = groupBy(groups.filter(isRefusal), causeKeyOf);
@@ -112,8 +117,7 @@ const KEYS = {
 /** Of the refusals among these groups. */
 export function endingsIn(groups: readonly EventGroup[]): Endings {
   const endings = noEndings();
-  for (const { detail, events } of groups) {
-    if (detail.outcome !== "invalid") continue;
+  for (const { events } of groups.filter(isRefusal)) {
     for (const place of events) endings[KEYS[refusalEndingOf(place)]]++;
   }
   return endings;
@@ -134,8 +138,8 @@ function sumsOf(groups: readonly EventGroup[]): Sums {
   let seconds: number | undefined;
   for (const { events } of groups) {
     for (const place of events) {
+      if (!wasRefused(place)) continue;
       const { sequel } = place;
-      if (sequel?.result?.is === "succeeded") continue;
       refusals++;
       endings[KEYS[refusalEndingOf(place)]]++;
       if (loopOf(sequel)) loops.add(sequel?.streak);
