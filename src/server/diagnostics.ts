@@ -2,7 +2,7 @@ import { CodeLensRefreshRequest, type Diagnostic, DiagnosticSeverity } from "vsc
 import { faultFinding } from "../check/call";
 import { CODES_PAGE, docsLink } from "../check/docs";
 import { type CallFinding, findingsOf } from "../check/findings";
-import { plural } from "../core/json";
+import { equalJson, plural } from "../core/json";
 import { printable } from "../io/printable";
 import { lineRange } from "../json/record";
 import { ChangedNotification } from "../protocol";
@@ -57,7 +57,7 @@ export function publishDiagnostics(session: Session): void {
   const pending = new Set<string>();
   const published = new Set<string>();
   /** Diagnostics that come again make VS Code cancel a quick fix that the user has just asked for. */
-  const lastSent = new WeakMap<object, string>();
+  const lastSent = new WeakMap<object, object>();
   let timer: NodeJS.Timeout | undefined;
   let delay = 0;
 
@@ -69,10 +69,9 @@ export function publishDiagnostics(session: Session): void {
       const diagnostics = diagnosticsOrFailure(session, uri);
       const document = session.documents.get(uri);
       const params = { uri, version: document?.version, diagnostics };
-      const text = JSON.stringify(params);
-      if (document ? lastSent.get(document) !== text : published.has(uri))
+      if (document ? !equalJson(lastSent.get(document), params) : published.has(uri))
         void connection.sendDiagnostics(params);
-      if (document) lastSent.set(document, text);
+      if (document) lastSent.set(document, params);
       if (diagnostics.length > 0) {
         published.add(uri);
       } else {
