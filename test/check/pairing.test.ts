@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { lines, runNames, scratch } from "../support/scratch";
+import { lines, scratch } from "../support/scratch";
+import { imported, stepsOf } from "../support/steps";
 
 // `check`, `import` and `replay` take a logged reply for the answer to the same request.
 
@@ -68,13 +68,7 @@ test("a rejection is put down to its own request once, though another was sent s
 });
 
 function conversationsOf(log) {
-  const folder = scratch({ "log.jsonl": log });
-  folder.json("import", "log.jsonl");
-  const [run] = runNames(folder.path(".local/runs"));
-  const steps = readFileSync(folder.path(`.local/runs/${run}/steps.jsonl`), "utf8")
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
+  const steps = stepsOf(imported({ "log.jsonl": log }).run);
   const shown = [];
   for (const { conversation, type, text, id } of steps) {
     shown[conversation - 1] ??= [];

@@ -7,16 +7,17 @@ import { condaPrefix, installed } from "../../scripts/cache.mjs";
 const PIP = ["--quiet", "--no-deps", "--only-binary=:all:"];
 const python3 = (...args) => execFileSync("python3", ["-m", ...args]);
 
+export const pythonIn = (folder) =>
+  join(folder, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
+
 /** The Python of an environment that has just the packages of a requirements file. */
 export function pythonWith(name, requirements) {
-  const python = (folder) =>
-    join(folder, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
   const install = (folder) => {
     python3("venv", "--without-pip", folder);
     python3(
       "pip",
       "--python",
-      python(folder),
+      pythonIn(folder),
       "install",
       ...PIP,
       "--no-compile",
@@ -24,7 +25,7 @@ export function pythonWith(name, requirements) {
       requirements,
     );
   };
-  return python(installed(name, [requirements], install));
+  return pythonIn(installed(name, [requirements], install));
 }
 
 /** The `node_modules` of the package in `source`. */

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { installed } from "../../../scripts/cache.mjs";
+import { pythonIn } from "../../support/installs.mjs";
 import { asReplyCase, fitsSchema, responseTo } from "./replies.mjs";
 
 const VERSION = "0.10.0";
@@ -38,13 +39,11 @@ function validated(result, tools) {
 }
 
 function forgePython() {
-  const python = (folder) =>
-    join(folder, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
   const install = (folder) => {
     execFileSync(recentPython(), ["-m", "venv", folder]);
-    execFileSync(python(folder), ["-m", "pip", "install", "-q", `forge-guardrails==${VERSION}`]);
+    execFileSync(pythonIn(folder), ["-m", "pip", "install", "-q", `forge-guardrails==${VERSION}`]);
   };
-  return python(installed(`forge-guardrails-${VERSION}`, [], install));
+  return pythonIn(installed(`forge-guardrails-${VERSION}`, [], install));
 }
 
 function recentPython() {
