@@ -171,8 +171,10 @@ export async function openWorkbench(
       await atText(text, "click");
       // The light bulb says that the editor has this place's fixes.
       await visible(".lightBulbWidget, .codicon-gutter-lightbulb").waitFor();
-      // 250 ms after a click, VS Code asks for fixes itself, and cancels a request that is under way.
-      await page.waitForTimeout(600);
+      // VS Code asks for fixes itself 250 ms after a click or an edit, and acts on that 500 ms later if
+      // the user asked last. That cancels a request under way. Timers of the page run after its own.
+      for (const delay of [250, 500])
+        await page.evaluate((ms) => new Promise((resolve) => setTimeout(resolve, ms)), delay);
       await page.keyboard.press("Control+.");
       await visible(".action-widget .monaco-list-row", title).waitFor();
       while (
