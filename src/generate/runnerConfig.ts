@@ -1,8 +1,9 @@
 import { join, posix } from "node:path";
+import picomatch from "picomatch";
 import { addTo } from "../core/collections";
 import { isObject, parseJson, valueAt } from "../core/json";
+import { readPattern } from "../core/schema/patterns";
 import type { Workspace } from "../project/workspace";
-import { globBase, globPattern, toPattern } from "./glob";
 import type { TestProject } from "./testProject";
 
 /** Which files a project's test runner takes for tests. Paths are from the project's root. */
@@ -46,17 +47,19 @@ export function testScopeOf(workspace: Workspace, { root, framework }: TestProje
 function vitestScope(settings: RunnerSettings, script: string): TestScope {
   const folder =
     /--(?:dir|root)[= ](\S+)/.exec(script)?.[1] ?? settings("dir")[0] ?? settings("root")[0] ?? "";
-  return globScope(
-    orElse(settings("include"), USUAL_NAMES).map((glob) => posix.join(folder, glob)),
-  );
+  const globs = [
+    ...orElse(settings("include"), USUAL_NAMES),
+    ...settings("exclude").map((glob) => `!${glob}`),
+  ];
+  return globScope(globs, (glob) => posix.join(folder, glob));
 }
 
 function jestScope(settings: RunnerSettings): TestScope {
   const inRoot = (path: string): string =>
     posix.join(settings("rootDir")[0] ?? "", path.replace("<rootDir>", "."));
   const roots = globScope(orElse(settings("roots"), ".").map((root) => inRoot(`${root}/**`)));
-  const globs = globScope(orElse(settings("testMatch"), USUAL_NAMES).map(inRoot));
-  const patterns = settings("testRegex").flatMap((source) => toPattern(source) ?? []);
+  const globs = globScope(orElse(settings("testMatch"), USUAL_NAMES), inRoot);
+  const patterns = settings("testRegex").flatMap((source) => readPattern(source) ?? []);
   return {
     includes: (path) =>
       roots.includes(path) &&
@@ -75,12 +78,19 @@ function nodeScope(script: string): TestScope {
   return globScope(orElse(globs, USUAL_NAMES));
 }
 
-function globScope(globs: readonly string[]): TestScope {
-  const patterns = globs.flatMap((glob) => globPattern(glob) ?? []);
-  return {
-    includes: (path) => patterns.some((pattern) => pattern.test(path)),
-    folders: globs.map(globBase),
-  };
+/** `place` gives a glob from the project's root. One that starts with "!" leaves files out. */
+function globScope(globs: readonly string[], place = (glob: string) => glob): TestScope {
+  const taken = globs.filter((glob) => !NEGATION.test(glob)).map(place);
+  const ignore = globs.filter((glob) => NEGATION.test(glob)).map((glob) => place(glob.slice(1)));
+  return { includes: picomatch(taken, { dot: true, ignore }), folders: taken.map(folderOf) };
+}
+
+const NEGATION = /^!(?!\()/;
+
+/** Where a glob's matches are. Of several folders in braces, the first. */
+function folderOf(glob: string): string {
+  const { base, isGlob } = picomatch.scan(glob.replace(/\{([^,{}]*)[^{}]*\}(?=\/)/g, "$1"));
+  return isGlob ? base : posix.dirname(base);
 }
 
 function orElse(texts: string[], fallback: string): string[] {

@@ -138,6 +138,16 @@ test.each([
   ["src/toolmend/a.test.js", vitest('include: ["src/**"]'), "vitest"],
   ["src/toolmend/a.spec.ts", vitest("include: ['./{src,lib}/**/*.spec.{ts,tsx}']"), "vitest"],
   ["unit/toolmend-a.test.js", vitest('dir: "unit", include: ["*.test.js"]'), "vitest"],
+  [
+    "src/toolmend/a.test.js",
+    vitest('include: ["test/**/*.test.js", "src/**/*.test.js"], exclude: ["test/**"]'),
+    "vitest",
+  ],
+  [
+    "test/toolmend/a.spec.js",
+    jest({ testMatch: ["**/*.(test|spec).js", "!**/*.test.js"] }),
+    "jest",
+  ],
   ["src/toolmend/a.spec.js", jest({ rootDir: "src", testRegex: ".*\\.spec\\.js$" }), "jest"],
   ["__tests__/toolmend/a.test.js", jest({ testMatch: ["**/__tests__/**/*.js"] }), "jest"],
 ])("a test goes to %s, where the project's runner finds it", async (path, files, runner) => {
