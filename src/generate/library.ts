@@ -11,6 +11,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join, sep } from "node:path";
+import { gzipSync } from "node:zlib";
+import { createTar } from "nanotar";
 import {
   bin,
   engines,
@@ -26,7 +28,6 @@ import { prettyJson } from "../json/print";
 import { foldersUp, pathFrom, type Workspace } from "../project/workspace";
 import { changeConfig, type FileChange } from "./configEdits";
 import { lockDependency, withEntry } from "./lockFile";
-import { tarballOf } from "./tarball";
 import type { TestProject } from "./testProject";
 
 interface AddedLibrary {
@@ -96,6 +97,14 @@ function libraryFiles(): Map<string, Buffer> {
     .filter((path) => existsSync(path))
     .map((path): [string, Buffer] => ["LICENSE", readFileSync(path)]);
   return new Map([["package.json", Buffer.from(prettyJson(manifest))], ...licence, ...built]);
+}
+
+/** The same files give the same bytes. */
+function tarballOf(files: ReadonlyMap<string, Buffer>): Buffer {
+  const entries = [...files].map(([path, data]) => ({ name: `package/${path}`, data }));
+  const archive = createTar(entries, { attrs: { mode: "644", mtime: 0 } });
+  // nanotar leaves out the two empty blocks that end an archive where the files fill its last record.
+  return gzipSync(Buffer.concat([archive, Buffer.alloc(1024)]), { level: 9 });
 }
 
 /** Where `npx` looks for it. */
