@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, nonEmpty, parseJson } from "../core/json";
+import { isObject, type JsonObject, nonEmpty, parseJson, valueAt } from "../core/json";
 import { errorWordsIn, roleOf, type Words } from "./messages";
 import { dataOfEvents } from "./serverSentEvents";
 
@@ -93,6 +93,12 @@ export function isPlainRequest(node: JsonObject, key: string): boolean {
   return hasPrompt && (key === "request" || Array.isArray(node.tools));
 }
 
+/** Such a prompt, as the one message that it stands for. */
+export function promptIn(request: JsonObject | undefined): JsonObject[] | undefined {
+  const content = nonEmpty(request?.input) ?? nonEmpty(request?.contents);
+  return content === undefined ? undefined : [{ role: "user", content }];
+}
+
 const REQUEST_TEXT = /"(?:messages|input|contents)"\s*:\s*\[/;
 
 /** Whether `value` is a request, or an envelope a few levels around one. */
@@ -106,19 +112,48 @@ export function holdsRequest(value: unknown, levels = 3): boolean {
 }
 
 const ERROR_KEYS = new Set(["error", "type", "request_id"]);
+/** With one of these, an object is a reply or an event of one. */
+const REPLY_KEYS = ["choices", "sequence_number", "incomplete_details"];
 const ERROR_TEXT = /^\s*\{[^{]*"error"\s*:\s*["{]/;
+const MAY_HOLD_ERROR = /"error"\s*:\s*["{]|"type"\s*:\s*"error"/;
+/** The last is an HTTP archive's. */
+const BODY_PATHS = [
+  ["response"],
+  ["response_body"],
+  ["body"],
+  ["stream"],
+  ["chunk"],
+  ["content", "text"],
+];
+
+/** Of an event of a stream, or a router's whole reply. */
+export function isError(event: unknown): boolean {
+  if (!isObject(event)) return false;
+  return Boolean(event.error || valueAt(event, ["response", "error"]) || event.type === "error");
+}
 
 /** The API's error that a record is, or has as its response. A program's own errors have more keys. */
 export function errorIn(value: unknown): Words | undefined {
-  if (typeof value === "string")
-    return ERROR_TEXT.test(value) ? errorOf(parseJson(value) ?? value) : undefined;
+  if (typeof value === "string") {
+    if (ERROR_TEXT.test(value)) return errorOf(parseJson(value) ?? value);
+    return MAY_HOLD_ERROR.test(value) ? errorIn(decodeBody(value)) : undefined;
+  }
+  if (Array.isArray(value)) return value.filter(isError).map(errorOf).at(-1);
   if (!isObject(value)) return undefined;
-  if (value.error && Object.keys(value).every((key) => ERROR_KEYS.has(key))) return errorOf(value);
+  if (isError(value) && isOfApi(value)) return errorOf(value);
   const body =
-    value.response ?? value.response_body ?? value.body ?? (value.request && value.error);
+    BODY_PATHS.map((path) => valueAt(value, path)).find(
+      (part) => part != null && typeof part !== "boolean",
+    ) ??
+    (value.request && value.error);
   const status = value.status ?? value.status_code ?? value.statusCode;
   if (typeof status !== "number" || status < 400 || status > 599) return errorIn(body);
   return body === undefined ? undefined : { ...errorOf(decoded(body) ?? body), status };
+}
+
+function isOfApi(value: JsonObject): boolean {
+  if (value.type === "response.failed" || REPLY_KEYS.some((key) => key in value)) return true;
+  return Boolean(value.error) && Object.keys(value).every((key) => ERROR_KEYS.has(key));
 }
 
 function errorOf(body: unknown): Words {

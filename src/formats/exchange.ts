@@ -1,4 +1,5 @@
 import type { JsonObject } from "../core/json";
+import type { Ending } from "./endings";
 import type { FoundCall, LoggedTurn, ReplyText, Site, Streamed, WrittenDefinition } from "./format";
 import type { Message, Words } from "./messages";
 import type { Task } from "./task";
@@ -33,6 +34,10 @@ export interface Exchange {
   texts: FoundText[];
   /** The streams that end here. */
   streamed?: Streamed[];
+  /** How the last of them did. */
+  streamEnding?: Ending;
+  /** Its reply, or the events of it that it has. */
+  replyParts?: JsonObject[];
   /** Where a reply that it holds as a string first cannot be read. */
   lostEvent?: Site;
   /** Of its reply, where the log has them apart from that. */

@@ -16,13 +16,15 @@ export interface Words {
   detail?: string;
 }
 
+export const BROKE_OFF: Words = { is: "aborted", text: "The reply broke off." };
+
 type Role = "system" | "user" | "model" | "tool";
 
 /** With the names of LangChain's types and classes. */
 const ROLES: readonly [Role, RegExp][] = [
   ["system", /^(system|developer|SystemMessage)$/],
   ["user", /^(user|human|HumanMessage)$/],
-  ["model", /^(assistant|model|ai|AIMessage(Chunk)?|reasoning|\w+_call)$/],
+  ["model", /^(assistant|model|ai|AIMessage(Chunk)?|reasoning|item_reference|\w+_call)$/],
   ["tool", /^(tool|function|toolResult|ToolMessage|\w+_(call_output|call_result))$/],
 ];
 

@@ -42,7 +42,7 @@ const MAX_PATH = 600;
 /** Finds calls and definitions by their shape, at any depth, in the records of one log. */
 export class Scanner {
   private readonly streams = new Streams();
-  private readonly path: Key[] = [];
+  private path: Key[] = [];
   private origin: unknown;
   private exchanges: Exchange[] = [];
 
@@ -50,19 +50,24 @@ export class Scanner {
 
   /** A stream may go on in the next record. Its calls are reported with the record that ends it. */
   scan(record: unknown, origin: unknown): Exchange[] {
+    return [...this.scanItems(record, origin)].flat();
+  }
+
+  /** The same, but a list is read an item at a time. */
+  *scanItems(record: unknown, origin: unknown): Generator<Exchange[]> {
     this.origin = origin;
-    this.exchanges = [];
-    if (!Array.isArray(record)) {
-      this.scanExchange(record, "", undefined);
-    } else {
-      for (const [index, item] of record.entries()) {
-        this.path.push(index);
-        this.scanExchange(item, "", undefined).item = index;
-        this.path.pop();
-      }
+    const isList = Array.isArray(record);
+    for (const [index, item] of (isList ? record : [record]).entries()) {
+      [this.exchanges, this.path] = [[], isList ? [index] : []];
+      const exchange = this.scanExchange(item, "", undefined);
+      if (isList) exchange.item = index;
+      yield [...this.exchanges, ...this.streams.closeOldest().map(exchangeOf)];
     }
-    for (const closed of this.streams.closeOldest()) this.exchanges.push(exchangeOf(closed));
-    return this.exchanges;
+  }
+
+  /** What the streams of one request have so far. They go no further. */
+  close(requestId: string | undefined): Exchange {
+    return exchangeOf({ requestId, joined: this.streams.close(requestId) });
   }
 
   /** The calls of streams that never ended. */
@@ -138,6 +143,10 @@ export class Scanner {
     if (requestId !== undefined) {
       context.exchange.requestId = requestId;
       context.exchange.outerId ??= requestId;
+    }
+    if ((match?.is === "reply" || match?.is === "event") && context.message === undefined) {
+      context.exchange.replyParts ??= [];
+      context.exchange.replyParts.push(node);
     }
     if (match?.is === "reply") {
       context = { ...enterResponse(context), inMessage: true };
@@ -289,11 +298,15 @@ function enterResponse(context: ScanContext): ScanContext {
 function keepJoined(joined: Joined[], context: ScanContext): void {
   const { calls } = context.exchange;
   const before = calls.length;
-  for (const { match, site } of joined) if (match) keep(match, site, context);
+  for (const { match, site } of joined) {
+    if (match) keep(match, site, context);
+    if (match?.is === "text" && !match.text.alternative)
+      context.exchange.streamEnding = match.text.ending;
+  }
   dropRepeats(calls, before);
 }
 
-/** So does a reply that has ended with nothing at all, where a call was due. */
+/** So does a reply that has ended with nothing at all. */
 function saysSomething(text: ReplyText): boolean {
   const { answer, reasoning, hasCalls, announcesCall, isRejected = false } = text;
   return (

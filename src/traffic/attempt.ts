@@ -7,7 +7,8 @@ import { type JsonObject, nonEmpty, valueAt } from "../core/json";
 import { type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
 import { UNNAMED } from "../core/names";
 import type { Settings, ToolCall } from "../core/types";
-import { errorWordsIn, type Words } from "../formats/messages";
+import { isError } from "../formats/envelope";
+import { BROKE_OFF, errorWordsIn, type Words } from "../formats/messages";
 import { notRun } from "../live/admit";
 
 export interface JudgedCall extends Judged<OfferedTool> {
@@ -110,7 +111,7 @@ export class Attempt {
     if (this.generation) return this.generation.error;
     const error = this.received.events.findLast(isError);
     if (error) return { is: "error", text: errorWordsIn(error) ?? "" };
-    return this.summary.stop ? undefined : { is: "aborted", text: "The reply broke off." };
+    return this.summary.stop ? undefined : BROKE_OFF;
   }
 
   /** Its first call that the model would be asked again about. */
@@ -186,9 +187,4 @@ function fateOf(
   if (offered.length === 0) return "unchecked";
   // Some agents run tools that the request does not list, but none with a name that APIs reject.
   return /^[\w-]{1,128}$/.test(call.name) && call.name !== UNNAMED ? "not-offered" : "refused";
-}
-
-/** An event of a stream, or a router's whole reply. */
-export function isError(event: JsonObject): boolean {
-  return Boolean(event.error || valueAt(event, ["response", "error"]) || event.type === "error");
 }

@@ -4,9 +4,10 @@ import type { ModelRequest } from "../apis/request";
 import { isObject, type JsonObject, parseJson } from "../core/json";
 import { UNNAMED } from "../core/names";
 import type { Settings } from "../core/types";
+import { isError } from "../formats/envelope";
 import { errorWordsIn, type Words } from "../formats/messages";
 import { newCallId } from "../formats/replyText";
-import { Attempt, isError } from "./attempt";
+import { Attempt } from "./attempt";
 import type { Rejection } from "./rejection";
 
 // An error that says that the model's call could not be read is judged as the reply that it stands for.

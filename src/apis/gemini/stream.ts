@@ -39,6 +39,7 @@ export function joinGeminiStream(): StreamJoiner {
     const text = {
       ...textOfBlocks(reply.parts, undefined, ending),
       hasCalls: calls.length > 0,
+      announcesCall: ending === "unfinished" ? undefined : false,
       alternative: index > 0,
     };
     return [

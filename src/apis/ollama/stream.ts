@@ -14,7 +14,8 @@ export function joinOllamaStream(): StreamJoiner {
     const joined = calls;
     endCalls(callsAmong(joined), ending);
     if (said) {
-      const text = { ...said.text, hasCalls: joined.length > 0, ending };
+      const announcesCall = ending === "unfinished" ? undefined : false;
+      const text = { ...said.text, hasCalls: joined.length > 0, ending, announcesCall };
       joined.push({ match: { is: "text", text }, site: said.site });
     }
     [calls, said] = [[], undefined];
@@ -23,11 +24,13 @@ export function joinOllamaStream(): StreamJoiner {
 
   function addWords(message: JsonObject, model: string | undefined, site: Site): void {
     const { answer, reasoning } = wordsOf(message);
-    if (!answer && !reasoning) return;
-    const text = said
-      ? { answer: said.text.answer + answer, reasoning: said.text.reasoning + reasoning }
-      : { answer, answerAt: ["content"], reasoning, reasoningAt: ["thinking"] };
-    said = { text: { model, ...text }, site: said?.site ?? site };
+    if (!said?.text.answer && !said?.text.reasoning) {
+      const text = { model, answer, answerAt: ["content"], reasoning, reasoningAt: ["thinking"] };
+      said = { text, site };
+    } else if (answer || reasoning) {
+      const { text } = said;
+      said.text = { model, answer: text.answer + answer, reasoning: text.reasoning + reasoning };
+    }
   }
 
   return {

@@ -94,7 +94,7 @@ function readItem(item: JsonObject, located = true): Match | undefined {
 function join(): StreamJoiner {
   const items = new Map<unknown, { item: JsonObject; site: Site; joined: boolean }>();
 
-  function finish(ending: Ending): Joined[] {
+  function finish(ending: Ending, end?: Site): Joined[] {
     const all = [...items.values()];
     items.clear();
     const joined = all
@@ -112,10 +112,13 @@ function join(): StreamJoiner {
     if (isCallItem(last) && !wasDone) endCalls(callsAmong(joined), ending);
     const blocks = all.map(({ item }) => item);
     const matches: Match[] = [
-      { is: "text", text: textOfBlocks(blocks, undefined, ending) },
+      {
+        is: "text",
+        text: { ...textOfBlocks(blocks, undefined, ending), announcesCall: end && false },
+      },
       { is: "streamed", blocks },
     ];
-    const site = all[0]?.site;
+    const site = all[0]?.site ?? end;
     return site ? [...joined, ...matches.map((match) => ({ match, site }))] : [];
   }
 
@@ -140,7 +143,10 @@ function join(): StreamJoiner {
             keep(at, done, () => below(site(), "response", "output", at));
         }
         const ending = endingOfResponse(response);
-        return finish(ending === "finished" ? endingOf(type.replace("response.", "")) : ending);
+        return finish(
+          ending === "finished" ? endingOf(type.replace("response.", "")) : ending,
+          site(),
+        );
       }
       const key =
         event.output_index ?? event.item_id ?? valueAt(item, ["id"]) ?? valueAt(item, ["call_id"]);
