@@ -162,3 +162,59 @@ test("an error that has only the provider's id is of the request under way", () 
     ["go", "Overloaded"],
   ]);
 });
+
+const result = (id) => ({ role: "tool", tool_call_id: id, content: `result ${id}` });
+
+/** The requests and the replies of a task with these calls, by turns. */
+function task(opening, ...ids) {
+  const messages = [{ role: "user", content: opening }];
+  return ids.flatMap((id) => {
+    const [request, response] = [ask("", { messages: [...messages] }), call(id, `{"at":"${id}"}`)];
+    messages.push(response.choices[0].message, result(id));
+    return [{ request }, { response }];
+  });
+}
+
+test("with no ids, a request that never got a reply does not stop later ones from having theirs", () => {
+  const log = lines(
+    { request: ask("crashed") },
+    ...task("go", "a", "b", "c"),
+    ...task("next", "d"),
+  );
+  expect(conversationsOf(log)).toEqual([
+    ["go", "a", "b", "c"],
+    ["next", "d"],
+  ]);
+});
+
+test("nor is a slow reply given to another conversation, once the log has shown mixed replies", () => {
+  const [slow, quick] = [task("slow", "s1", "s2"), task("quick", "q1", "q2", "q3", "q4")];
+  const log = lines(
+    ...[slow[0], quick[0], slow[1], quick[1]],
+    ...[slow[2], ...quick.slice(2, 7), slow[3], quick[7]],
+  );
+  expect(conversationsOf(log)).toEqual([
+    ["q4"],
+    ["quick", "q1", "q2", "q3"],
+    ["s2"],
+    ["slow", "s1"],
+  ]);
+});
+
+test("with no ids, a request for a title takes no call from the one beside it", () => {
+  const requests = [{ request: ask("go") }, { request: ask("title", { tools: undefined }) }];
+  const title = { response: reply({ content: "A title" }) };
+  expect(checked(lines(...requests, { response: IN_TEXT }, title)).calls).toMatchObject([
+    { tool: "look", outcome: "repaired" },
+  ]);
+  expect(conversationsOf(lines(...requests, { response: GOOD }, title))).toEqual([
+    ["go", "a"],
+    ["title"],
+  ]);
+});
+
+test("a call that only a request quotes is history, wherever the log has that request's reply", () => {
+  const [request, response] = task("go", "a", "b").slice(2);
+  for (const log of [lines({ ...request, ...response }), lines(request, response)])
+    expect(checked(log).calls.map(({ history }) => history)).toEqual([true, false]);
+});

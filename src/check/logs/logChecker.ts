@@ -46,6 +46,8 @@ export class LogChecker implements Log {
   private latestRequest: Exchange | undefined;
   private earlierModel: string | undefined;
   private readonly requests = new RequestPairing();
+  private readonly answered = new WeakSet<Exchange>();
+  private readonly quotes = new WeakMap<Exchange, CheckedCall[]>();
   private readonly saved: SavedRequests;
   private readonly lookups = new Map<string, Lookup>();
 
@@ -67,9 +69,14 @@ export class LogChecker implements Log {
   }
 
   read(record: JsonRecord, into: Checked): void {
-    const found = this.scanner.scan(record.value, record);
-    for (const exchange of this.session.follow(record.value, record, found))
-      this.add(exchange, into);
+    for (const found of this.scanner.scanItems(record.value, record)) {
+      // With more in the item, the scanner has already gone past this point.
+      const [only, more] = found;
+      const asked = only && !more && this.requests.brokenOffBy(only);
+      if (asked) this.add(this.scanner.close(asked.requestId), into);
+      for (const exchange of this.session.follow(record.value, record, found))
+        this.add(exchange, into);
+    }
   }
 
   loseEvent(): void {
@@ -101,25 +108,41 @@ export class LogChecker implements Log {
 
   check(found: FoundCall, exchange: Exchange, tools: ToolFinder): CheckedCall {
     const { site, message, captured } = found;
-    const history = message !== undefined && exchange.hasResponse;
+    const isQuote = message !== undefined;
+    const history = isQuote && (exchange.hasResponse || this.answered.has(exchange));
     const own = captured && readSettings(captured);
     // A recorder writes settings on a call in full, in place of the run's.
     const settings = own && !("cause" in own) && own.profile ? own : this.context.settings;
     const masked = valueAt(captured ?? recordOf(site).value, ["masked"]) === true;
     const isObserved = !captured || isObservedEvent(valueAt(recordOf(site).value, site.path));
     if (masked) found.masked = holdsMask(found.arguments);
-    return checkCall(
+    const checked = checkCall(
       found,
       { path: site.path, history, isObserved, spanId: exchange.spanId, case: undefined },
       tools,
       settings,
     );
+    if (isQuote && !history) {
+      const quotes = this.quotes.get(exchange) ?? [];
+      this.quotes.set(exchange, quotes);
+      quotes.push(checked);
+    }
+    return checked;
+  }
+
+  /** What a request quotes is history once the log shows its response, in whichever record. */
+  private markAnswered(request: Exchange): void {
+    this.answered.add(request);
+    for (const call of this.quotes.get(request) ?? []) call.history = true;
+    this.quotes.delete(request);
   }
 
   private add(exchange: Exchange, into: Checked): void {
     for (const found of exchange.definitions) this.remember(found, exchange);
     if (exchange.lostEvent) into.findings.push(lostEventProblem(exchange.lostEvent));
     this.requests.pair(exchange);
+    if (exchange.answers && (exchange.hasResponse || exchange.error))
+      this.markAnswered(exchange.answers);
     this.saved.add(exchange, into);
     if (exchange.request) this.latestRequest = exchange;
     for (const text of exchange.texts) this.readText(text, exchange, into);
@@ -133,7 +156,7 @@ export class LogChecker implements Log {
   }
 
   private readText(text: FoundText, exchange: Exchange, into: Checked): void {
-    const asked = exchange.answers ?? this.latestRequest;
+    const asked = exchange.answers ?? this.requests.lastWithTools ?? this.latestRequest;
     // Some agents offer no tools, and read calls from the text themselves.
     if (asked?.definitions.length === 0) return;
     // A model drafts in its reasoning the very call that it then makes.
