@@ -105,11 +105,6 @@ export class ModelRequest {
     return systemPromptOf(this.body);
   }
 
-  /** The reply that it goes on from, where the server keeps that. */
-  get previousReply(): string | undefined {
-    return nonEmpty(this.offer.previous_response_id);
-  }
-
   /** The calls in one item of its history. */
   callsAt(index: number): ToolCall[] {
     return quotedCalls(this.api, this.history[index]);

@@ -90,7 +90,7 @@ export class ReplayRun {
   private record(request: ModelRequest, answer: Answer, host: string, origin: string): End {
     const { settings, writer } = this;
     const log = new ConversationLog(writer, { name: origin });
-    const history = new History({ items: request.history, system: "", callsAt: () => [] });
+    const history = new History({ items: request.history, request: undefined, callsAt: () => [] });
     log.addMessages([{ is: "user", text: history.opening, history: true }]);
     const addError = ({ cause, words = cause, status }: Failure): void => {
       const text = writer.keepsText ? words : withoutQuotes(words, request);

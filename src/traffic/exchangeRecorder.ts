@@ -2,9 +2,9 @@ import type { CutPrompt } from "../apis/api";
 import { isOnlyText } from "../apis/history";
 import type { ModelRequest } from "../apis/request";
 import { withoutKeys } from "../apis/withoutKeys";
-import { nonEmpty } from "../core/json";
 import type { Settings } from "../core/types";
 import type { Words } from "../formats/messages";
+import { storedIdsOf } from "../formats/stored";
 import { outputTokensOf, tokensOf } from "../formats/usage";
 import type { Action } from "../runs/eventFormat";
 import type { Retry } from "../runs/follow/followUp";
@@ -60,10 +60,10 @@ export class ExchangeRecorder {
       get items() {
         return request.history;
       },
-      system: request.system,
+      request: request.offer,
       callsAt: (index) => request.callsAt(index),
     });
-    this.asked = this.run.threads.follow(history, session, request.previousReply);
+    this.asked = this.run.threads.follow(history, session);
     this.conversation();
   }
 
@@ -138,11 +138,15 @@ export class ExchangeRecorder {
     }
     if (!delivered) return void this.run.threads.fail(this.asked);
     const { shown, last } = delivered;
-    const calls = delivered.calls.map((judged) => judged.delivered ?? judged.sent);
+    // To the agent, a call that stayed in the text is words.
+    const calls = delivered.calls.flatMap(
+      ({ delivered, sent }) => delivered ?? (sent.inText ? [] : sent),
+    );
     const ending = last.summary.stop ? last.summary.ending : "unfinished";
     const isFinished = ending === "finished";
     const turn = { is: "reply", answer: shown.reply.answer, ending, isFinished } as const;
-    this.run.threads.answer(this.asked, turn, calls, nonEmpty(shown.summary.id));
+    const ids = storedIdsOf(delivered.attempts.flatMap(({ received }) => received.events));
+    this.run.threads.answer(this.asked, turn, calls, ids);
     // The attempts stand for it.
     this.asked.point.thread.entries = [];
   }

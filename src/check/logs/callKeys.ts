@@ -51,7 +51,7 @@ export class CallKeys {
 
   /** For a call whose arguments an agent may replace before it quotes them, as it does broken JSON. */
   ofAltered({ id, name }: FoundCall, nth: number): number {
-    return this.atPlace(`${id} ${name}`, nth, 0);
+    return this.atPlace(`${id} ${name.toLowerCase()}`, nth, 0);
   }
 
   /** The same where the response shows no conversation: only `{}` is taken for broken JSON. */
@@ -119,7 +119,7 @@ export class CallKeys {
 }
 
 function byId({ id, name }: FoundCall): number {
-  return hashJson(id, name, "id");
+  return hashJson(id, name.toLowerCase(), "id");
 }
 
 function withId({ id = "" }: FoundCall, content: number): number {

@@ -147,8 +147,10 @@ export class Ledger {
     }
     let checked = log.check(call, exchange, tools);
     if (checked.verdict.outcome !== "valid" && !hasOwnId) {
+      const asked = exchange.answers?.conversation && new CallKeys(exchange.answers, log.path);
       if (exchange.conversation) links.push(keys.ofAltered(call, nth));
-      else if (isBroken(call.arguments)) links.push(keys.ofEmptied(call));
+      else if (asked) links.push(asked.ofAltered(call, asked.quoted.length + nth));
+      if (!exchange.conversation && isBroken(call.arguments)) links.push(keys.ofEmptied(call));
     }
     for (const key of links) this.responseKeys.set(key, true);
 

@@ -1,7 +1,15 @@
-import { isObject, nonEmpty, valueAt } from "../../core/json";
+import { isObject, type JsonObject, nonEmpty, valueAt } from "../../core/json";
 import type { ToolCall } from "../../core/types";
 import type { LoggedTurn } from "../../formats/format";
-import { type Message, messagesIn, roleOf, wordsIn } from "../../formats/messages";
+import {
+  type Message,
+  messagesIn,
+  roleOf,
+  systemPromptOf,
+  type Words,
+  wordsIn,
+} from "../../formats/messages";
+import { referencesIn, storedNamesIn } from "../../formats/stored";
 import { tokensOf, usageOf } from "../../formats/usage";
 import type { StepPlace } from "./conversationLog";
 
@@ -10,12 +18,18 @@ export interface PlacedTurn extends LoggedTurn, StepPlace {
   /** Its calls, or their digests, where it was read from a later request. */
   quotedCalls?: readonly ToolCall[];
   quotedDigests?: number[];
+  /** The ids of its items, where that request only refers to them. */
+  references?: readonly string[];
+  /** The error that it ended in. */
+  failure?: Words;
+  /** The entry that it belongs after, where a log has shown it late. */
+  follows?: Message | PlacedTurn;
 }
 
 export interface HistorySource {
   items: readonly unknown[];
-  /** The system prompt, where it stands outside the items. */
-  system: string;
+  /** For what stands outside the items, such as a system prompt. */
+  request: JsonObject | undefined;
   callsAt(index: number): readonly ToolCall[];
   placeOf?(index: number): StepPlace;
 }
@@ -25,6 +39,8 @@ export class History {
   readonly system: string;
   /** What the user said before the first reply. */
   readonly opening: string;
+  /** What the server keeps of it. */
+  readonly stored: ReturnType<typeof storedNamesIn>;
   /** The items of each reply. */
   private readonly spans: [start: number, end: number][] = [];
   private readonly replies = new Map<number, PlacedTurn>();
@@ -32,7 +48,8 @@ export class History {
   private tail: (Message & StepPlace)[] | undefined;
 
   constructor(private readonly source: HistorySource) {
-    const { items } = source;
+    const { items, request } = source;
+    this.stored = storedNamesIn(request);
     for (const [at, item] of items.entries()) {
       if (roleOf(item) !== "model") continue;
       const last = this.spans.at(-1);
@@ -42,7 +59,7 @@ export class History {
     const first = items.slice(0, this.spans[0]?.[0]).flatMap(messagesIn);
     const said = (by: Message["is"]): string[] =>
       first.filter(({ is }) => is === by).map(({ text }) => text);
-    this.system = [source.system, ...said("system")].filter(Boolean).join("\n\n");
+    this.system = [systemPromptOf(request), ...said("system")].filter(Boolean).join("\n\n");
     this.opening = said("user").join("\n");
   }
 
@@ -93,6 +110,7 @@ export class History {
       tokens: isObject(first) ? tokensOf(usageOf(first)) : undefined,
       isFinished: true,
       quotedCalls,
+      references: referencesIn(own),
     };
   }
 }

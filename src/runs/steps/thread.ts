@@ -65,6 +65,14 @@ export class Thread {
     this.system = lastPrompt;
   }
 
+  /** Moves a last entry that `follows` an earlier one, unless that is written already. */
+  placeLateReply(): void {
+    const { entries } = this;
+    const last = entries.at(-1);
+    const at = last?.is === "reply" && last.follows ? entries.indexOf(last.follows) : -1;
+    if (at >= 0) entries.splice(at + 1, 0, ...entries.splice(-1));
+  }
+
   addReply(reply: PlacedTurn, calls: readonly ToolCall[]): void {
     this.entries.push(reply);
     const texts = calls.length > 0 ? calls.flatMap(textArguments) : [reply.answer ?? ""];

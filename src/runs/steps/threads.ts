@@ -47,11 +47,11 @@ export class Threads {
   private readonly points = new Recent<string, Point[]>(MAX_KEYS);
   private readonly recent: Thread[] = [];
 
-  /** Requests of two scopes are never one conversation. `after` names a reply that the server keeps. */
-  follow(history: History, scope = "", after?: string): Asked {
+  /** Requests of two scopes are never one conversation. */
+  follow(history: History, scope = ""): Asked {
     const opening = hashJson(scope, history.opening);
-    const stored =
-      after === undefined ? undefined : this.points.get(`stored ${scope} ${after}`)?.[0];
+    const after = history.stored.reply ?? history.stored.conversation;
+    const stored = after ? this.points.get(storedKey(scope, after))?.at(-1) : undefined;
     let [point, known] = stored ? [stored, 0] : this.lastKnown(history, scope, opening);
     if (!stored && (point.opening !== opening || point.replies !== known))
       point = this.rewrite(point, history, known, opening);
@@ -67,10 +67,15 @@ export class Threads {
   }
 
   /**
-   * Adds the reply that the agent got, with the `calls` that its next request will quote. It gives the
-   * turn that stands for it, which a later request may have quoted already.
+   * Adds the reply that the agent got, with the `calls` that its next request will quote and the `ids`
+   * that it may refer to. It gives the turn that stands for it, which a later request may have quoted already.
    */
-  answer(asked: Asked, reply: PlacedTurn, calls: readonly ToolCall[], id?: string): PlacedTurn {
+  answer(
+    asked: Asked,
+    reply: PlacedTurn,
+    calls: readonly ToolCall[],
+    ids: readonly string[],
+  ): PlacedTurn {
     const { next } = asked.point;
     const { scope } = asked;
     const keys = next?.quoted && keysOf(scope, next, reply, calls).sure;
@@ -81,11 +86,18 @@ export class Threads {
     }
     this.threadOf(asked);
     const end = this.extend(asked.point, reply, calls, scope);
-    end.mayBeDropped = calls.length === 0 || (reply.ending ?? "finished") !== "finished";
+    const isWhole = (reply.ending ?? "finished") === "finished" && !reply.failure;
+    end.mayBeDropped = calls.length === 0 || !isWhole;
     // Many conversations open alike, and each may well begin with mere words.
     if (end.replies === 1 && reply.isFinished) end.mayBeDropped = false;
-    if (id !== undefined) this.index(`stored ${scope} ${id}`, end);
+    for (const id of new Set([...ids, asked.history.stored.conversation]))
+      if (id) this.index(storedKey(scope, id), end);
     return reply;
+  }
+
+  /** Whether the conversation has gone on from the request with another reply. */
+  isOvertaken({ point: { next } }: Asked): boolean {
+    return next !== undefined && !next.quoted;
   }
 
   /** The thread that the request's reply will be in. */
@@ -107,8 +119,14 @@ export class Threads {
   private lastKnown(history: History, scope: string, opening: number): [Point, number] {
     for (let replies = history.replyCount; replies > 0; replies--) {
       const reply = history.reply(replies);
-      const { sure, likely } = keysOf(scope, { opening, replies }, reply, reply.quotedCalls ?? []);
-      const point = this.best(sure, () => true) ?? this.best(likely, isAwaited);
+      const keys = keysOf(scope, { opening, replies }, reply, reply.quotedCalls ?? []);
+      const { sure, likely, anywhere } = keys;
+      const found = this.best(sure, () => true);
+      // Under a window that slides, a call that is made again comes to stand in an earlier one's place.
+      const point = found?.next
+        ? (this.best(anywhere, (other) => isAwaited(other) && other.thread === found.thread) ??
+          found)
+        : (found ?? this.best(likely, isAwaited));
       if (point) return [point, replies];
     }
     const key = `start ${opening}`;
@@ -210,26 +228,32 @@ function isDropped(point: Point | undefined): point is Point {
 }
 
 /**
- * How a reply is known when a request quotes it. An agent may alter its arguments or its words, a
+ * How a reply is known when a request quotes it. An agent may alter its arguments, its words or a name's case, a
  * gateway its ids, and a compaction its place. The `likely` keys hold only for a reply that waits to be quoted.
  */
 function keysOf(
   scope: string,
   { opening, replies }: Pick<Point, "opening" | "replies">,
-  { answer = "" }: PlacedTurn,
+  { answer = "", references = [] }: PlacedTurn,
   calls: readonly ToolCall[],
-): Record<"sure" | "likely", string[]> {
+): Record<"sure" | "likely" | "anywhere", string[]> {
   const place = `${opening} ${replies}`;
-  const names = calls.map(({ name }) => name).join();
+  const names = calls.map(({ name }) => name.toLowerCase()).join();
   const ids = calls.map(({ id }) => id).join();
   const content = calls.length > 0 ? calls.map(digestAsQuoted).join() : hashJson(answer.trim());
   const byIds =
     calls.length > 0 && calls.every(hasRandomId) ? [`ids ${scope} ${ids} ${names}`] : [];
   const anywhere = calls.length > 0 ? [`calls ${scope} ${ids} ${content}`] : [];
+  const stored = references.map((id) => storedKey(scope, id));
   return {
-    sure: [`all ${place} ${ids} ${content}`, ...byIds, `content ${place} ${content}`],
+    sure: [...stored, `all ${place} ${ids} ${content}`, ...byIds, `content ${place} ${content}`],
     likely: [`names ${place} ${names}`, ...anywhere],
+    anywhere,
   };
+}
+
+function storedKey(scope: string, id: string): string {
+  return `stored ${scope} ${id}`;
 }
 
 /** Agents quote no broken JSON, and most put an empty object in its place. */

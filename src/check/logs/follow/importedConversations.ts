@@ -1,5 +1,5 @@
 import { merged } from "../../../core/collections";
-import type { Message } from "../../../formats/messages";
+import { BROKE_OFF, type Message } from "../../../formats/messages";
 import type { RunWriter } from "../../../runs/runWriter";
 import {
   ConversationLog,
@@ -37,13 +37,18 @@ export class ImportedConversations {
     const log = this.logOf(part, entries.length < part.entries.length);
     const written: [HeldCall, PendingCall][] = [];
     let messages: (Message & StepPlace)[] = [];
-    for (const entry of entries) {
+    // Some servers never say that a stream has ended.
+    const hasEndings = entries.some((entry) => entry.is === "reply" && entry.ending === "finished");
+    for (const [at, entry] of entries.entries()) {
       if (entry.is !== "reply") {
         messages.push(entry);
         continue;
       }
       log.addMessages(messages);
-      messages = [];
+      const brokeOff =
+        hasEndings && entry.ending === "unfinished" && entries[at + 1]?.is !== "result";
+      const failure = entry.failure ?? (brokeOff && BROKE_OFF);
+      messages = failure ? [{ ...failure, origin: entry.origin, time: entry.time }] : [];
       written.push(...writeReply(log, entry, part.callsOf(entry)));
       yield;
     }

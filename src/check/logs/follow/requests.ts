@@ -1,13 +1,15 @@
 import { groupBy } from "../../../core/collections";
-import { isBlank, isObject } from "../../../core/json";
+import { isBlank, isObject, type JsonObject } from "../../../core/json";
+import { promptIn } from "../../../formats/envelope";
 import { type Exchange, holdsReply } from "../../../formats/exchange";
 import { below, type FoundCall, type Site } from "../../../formats/format";
-import { systemPromptOf } from "../../../formats/messages";
 import { offerOf } from "../../../formats/replyText";
+import { storedIdsOf } from "../../../formats/stored";
+import { tokensOf, usageOf } from "../../../formats/usage";
 import { recordOf } from "../../../project/definition";
 import type { StepPlace } from "../../../runs/steps/conversationLog";
 import { History, type PlacedTurn } from "../../../runs/steps/history";
-import { Thread } from "../../../runs/steps/thread";
+import { Thread, type ThreadEntry } from "../../../runs/steps/thread";
 import type { Asked, Threads } from "../../../runs/steps/threads";
 import { CallKeys } from "../callKeys";
 import { type RecordPlace, timeIn, timeOf } from "../callTime";
@@ -17,6 +19,11 @@ interface Request {
   asked: Asked;
   /** It offers tools, and lets the model call them. */
   mayCall: boolean;
+  /** The last entry of its thread when it was sent. */
+  after: ThreadEntry | undefined;
+  /** Of the parts of its reply so far. */
+  usage?: JsonObject;
+  storedIds: string[];
   /** Once some of it has come. */
   reply?: PlacedTurn;
 }
@@ -32,7 +39,8 @@ export class LoggedRequests {
 
   /** Gives the exchange's calls their turns. It returns a thread that it may have added to. */
   read(exchange: Exchange): Thread | undefined {
-    const { conversation, answers, request: body, definitions } = exchange;
+    const { answers, request: body, definitions } = exchange;
+    const conversation = exchange.conversation ?? promptIn(body);
     if (!conversation) return this.addReply(exchange, answers && this.requests.get(answers));
     const { quoted, isTranscript } = new CallKeys(exchange, "");
     const history = this.historyOf(exchange, conversation, quoted);
@@ -45,7 +53,7 @@ export class LoggedRequests {
     }
     if (!asked) return thread;
     const mayCall = definitions.length > 0 && !(body && offerOf(body).choice === "none");
-    const request = { asked, mayCall };
+    const request = { asked, mayCall, after: thread.entries.at(-1), storedIds: [] };
     thread.hasTools ||= mayCall;
     if (!holdsReply(exchange)) this.requests.set(exchange, request);
     return this.addReply(exchange, request) ?? thread;
@@ -56,7 +64,7 @@ export class LoggedRequests {
     const calls = groupBy(quoted, ({ message }) => message);
     return new History({
       items,
-      system: systemPromptOf(request),
+      request,
       callsAt: (index) => calls.get(index) ?? [],
       placeOf: (index) => {
         const item = items[index];
@@ -69,30 +77,61 @@ export class LoggedRequests {
 
   private addReply(exchange: Exchange, request: Request | undefined): Thread | undefined {
     if (!request) return undefined;
-    const { error, texts, calls, tokens } = exchange;
+    const { error, calls, replyParts = [] } = exchange;
+    const { asked } = request;
+    request.usage = usageOf([{ usage: request.usage }, ...replyParts]);
+    if (!request.reply) request.storedIds.push(...storedIdsOf(replyParts));
     const made = calls.filter(
       (call) => call.message === undefined && !call.alternative && !call.turn,
     );
-    const [text] = texts.filter(({ turn }) => !turn);
+    const reply = this.replyIn(exchange, made, request);
+    if (request.reply) {
+      // A stream's usage, or its error, may come after its last words.
+      request.reply.tokens ??= tokensOf(request.usage);
+      if (request.reply.ending === "unfinished") request.reply.failure ??= error;
+    } else if (!reply) {
+      return error && this.threads.fail(asked, error);
+    } else if (
+      reply.ending === "unfinished" &&
+      this.threads.isOvertaken(asked) &&
+      made.every(({ cutOff }) => cutOff)
+    ) {
+      // Only the end of the log has shown that this stream broke off.
+      request.reply = Object.assign(reply, { follows: request.after });
+      asked.point.thread.entries.push(reply);
+    } else {
+      const quotable = made.filter(({ inText }) => !inText);
+      request.reply = this.threads.answer(asked, reply, quotable, request.storedIds);
+    }
+    for (const call of made) call.turn = request.reply;
+    return asked.point.thread;
+  }
+
+  private replyIn(
+    exchange: Exchange,
+    made: readonly FoundCall[],
+    { asked, mayCall, usage }: Request,
+  ): PlacedTurn | undefined {
+    const { error, texts, tokens, streamEnding } = exchange;
+    const text = texts.find(
+      ({ turn, answer, reasoning }) => !turn && (answer || reasoning || !error),
+    );
     const { site } = made[0] ?? text ?? {};
-    if (!site) return error && !request.reply ? this.threads.fail(request.asked, error) : undefined;
-    const ending = text?.ending ?? made.at(-1)?.cutOff;
+    if (!site) return undefined;
+    const ending = text?.ending ?? streamEnding ?? made.at(-1)?.cutOff;
     // An agent takes the tools away to get a summary or a title, which ends no conversation.
-    const mayEnd = request.mayCall || !request.asked.point.thread.hasTools;
-    const reply: PlacedTurn = {
+    const mayEnd = !error && (mayCall || !asked.point.thread.hasTools);
+    return {
       is: "reply",
       answer: text?.answer,
       reasoning: text?.reasoning,
       ending,
+      failure: error,
       ...this.placed(site),
       model: exchange.requestModel ?? text?.model,
-      tokens: tokens ?? tokensNear(placeOf(site)),
+      tokens: tokens ?? tokensOf(usage) ?? tokensNear(placeOf(site)),
       isFinished: mayEnd && ending === "finished" && !text?.hasCalls && !isBlank(text?.answer),
     };
-    const quotable = made.filter(({ inText }) => !inText);
-    request.reply ??= this.threads.answer(request.asked, reply, quotable);
-    for (const call of made) call.turn = request.reply;
-    return request.asked.point.thread;
   }
 
   private placed(site: Site): StepPlace {

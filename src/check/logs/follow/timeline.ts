@@ -123,6 +123,7 @@ export class Timeline {
       entry.quotedCalls = undefined;
     }
     kept.counted = thread.entries.length;
+    thread.placeLateReply();
   }
 
   /** A quoted reply takes the loose calls that it quotes, since those are the copies that count. */
