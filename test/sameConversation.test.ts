@@ -87,6 +87,11 @@ const CASES = {
     }),
     is: "user read read:failed read read:ok assistant user assistant",
   },
+  "a whole history beside a conversation's name": {
+    steps: [BAD, reads("a"), DONE],
+    shape: (request) => ({ ...request, conversation: "ours" }),
+    is: "user read read:failed read read:ok assistant",
+  },
   "references to items that the server keeps": {
     when: isResponses,
     steps: [{ text: "Sure?" }, "Yes.", BAD, { text: "Again?" }, "Yes.", reads("a"), DONE],
@@ -104,7 +109,7 @@ function summaryOf(run) {
   const replies = stepsOf(run).filter(({ type }) => type === "assistant");
   return {
     outline: outlineOf(run).map((line) => line.replace(/succeeded|answered/g, "ok")),
-    cutOffs: replies.filter(({ cutOff }) => cutOff === "token-limit").length,
+    cutOffs: replies.map(({ cutOff }) => cutOff),
     tokens: replies.map(({ tokens }) => tokens),
   };
 }

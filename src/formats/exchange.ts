@@ -34,7 +34,7 @@ export interface Exchange {
   texts: FoundText[];
   /** The streams that end here. */
   streamed?: Streamed[];
-  /** How the last of them did. */
+  /** How the first of them did. */
   streamEnding?: Ending;
   /** Its reply, or the events of it that it has. */
   replyParts?: JsonObject[];

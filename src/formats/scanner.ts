@@ -301,7 +301,7 @@ function keepJoined(joined: Joined[], context: ScanContext): void {
   for (const { match, site } of joined) {
     if (match) keep(match, site, context);
     if (match?.is === "text" && !match.text.alternative)
-      context.exchange.streamEnding = match.text.ending;
+      context.exchange.streamEnding ??= match.text.ending;
   }
   dropRepeats(calls, before);
 }

@@ -6,7 +6,7 @@ import { isObject, type JsonObject, listOf, nonEmpty, valueAt } from "../core/js
 export function storedNamesIn(
   request: JsonObject | undefined,
 ): Record<"reply" | "conversation", string | undefined> {
-  const { previous_response_id: reply, conversation } = request ?? {};
+  const { previous_response_id: reply, conversation } = request?.input ? request : {};
   return {
     reply: nonEmpty(reply),
     conversation: nonEmpty(valueAt(conversation, ["id"]) ?? conversation),

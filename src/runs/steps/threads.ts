@@ -50,7 +50,9 @@ export class Threads {
   /** Requests of two scopes are never one conversation. */
   follow(history: History, scope = ""): Asked {
     const opening = hashJson(scope, history.opening);
-    const after = history.stored.reply ?? history.stored.conversation;
+    const { reply: previous, conversation } = history.stored;
+    // A request that quotes replies itself does not leave them to the server.
+    const after = previous ?? (history.replyCount === 0 && conversation);
     const stored = after ? this.points.get(storedKey(scope, after))?.at(-1) : undefined;
     let [point, known] = stored ? [stored, 0] : this.lastKnown(history, scope, opening);
     if (!stored && (point.opening !== opening || point.replies !== known))

@@ -91,11 +91,7 @@ export class LoggedRequests {
       if (request.reply.ending === "unfinished") request.reply.failure ??= error;
     } else if (!reply) {
       return error && this.threads.fail(asked, error);
-    } else if (
-      reply.ending === "unfinished" &&
-      this.threads.isOvertaken(asked) &&
-      made.every(({ cutOff }) => cutOff)
-    ) {
+    } else if (reply.ending === "unfinished" && this.threads.isOvertaken(asked)) {
       // Only the end of the log has shown that this stream broke off.
       request.reply = Object.assign(reply, { follows: request.after });
       asked.point.thread.entries.push(reply);
