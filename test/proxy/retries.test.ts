@@ -325,6 +325,24 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
     expect(proxy.folder.json("stats").followUps).toMatchObject([{ recovered: 0 }]);
   });
 
+  test.each([
+    ["is repaired", [[PWD, bash("ls", { timeout_ms: "5" })]], ["f00", "f01"]],
+    ["gets a stand-in", [[PWD, ["run_bash", '{"comm']]], ["f00", "f01"]],
+    ...(stream ? [] : [["was refused before it", [[REFUSED], [PWD]], ["f10"]]]),
+  ])("keeps a free-text call where another %s", async (_name, replies, expected) => {
+    const asFreeText = (body) =>
+      body.replace(
+        new RegExp(
+          `"function_call"(,"id":"f${replies.length - 1}0".*?)"run_bash","arguments"`,
+          "g",
+        ),
+        '"custom_tool_call"$1"apply_patch","input"',
+      );
+    const steps = replies.map((calls) => ({ calls }));
+    const { reply, ids } = await ask(steps, { store: false }, asFreeText);
+    expect([ids, reply.output[0].input]).toEqual([expected, PWD[1]]);
+  });
+
   test("is not retried in a conversation that the server adds to", async () => {
     const { ids } = await ask([{ calls: [REFUSED] }], { store: true, conversation: "c" });
     expect(ids).toEqual(["f00"]);

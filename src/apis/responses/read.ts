@@ -168,6 +168,6 @@ function join(): StreamJoiner {
   };
 }
 
-function isCallItem(item: unknown): item is JsonObject {
+export function isCallItem(item: unknown): item is JsonObject {
   return isObject(item) && item.type === "function_call";
 }

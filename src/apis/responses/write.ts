@@ -5,11 +5,11 @@ import type { Rewrite } from "../api";
 import { textFor, withCalls, withProse } from "../history";
 import type { Reply } from "../reply";
 import { cutter, fillPlaces } from "../rewrite";
-import { ENDINGS } from "./read";
+import { ENDINGS, isCallItem } from "./read";
 
 export const LAST = new Set<unknown>([...ENDINGS, "error"]);
 export const TEXT_DELTA = "response.output_text.delta";
-const PIECE_OF_CALL = /^response\.(function_call_arguments|custom_tool_call_input)\./;
+const PIECE_OF_CALL = /^response\.function_call_arguments\./;
 
 export type ResponsesTurn =
   | { role: "assistant"; content: string }
@@ -70,7 +70,7 @@ function withOutput(response: JsonObject, plan: Rewrite, more: JsonObject[]): Js
   // Some servers leave a stream's last copy of the output empty.
   const output =
     listOf(response.output).length > 0
-      ? fillPlaces(items, isCall, more, plan.callBlocks)
+      ? fillPlaces(items, isCallItem, more, plan.callBlocks)
       : response.output;
   return { ...response, output, ...plan.stop, usage: plan.usage ?? response.usage };
 }
@@ -140,13 +140,13 @@ export function rewriteTail(
   for (const [at, event] of shortened.entries()) {
     const { type, item, output_index: index, response } = event;
     // Some gateways give a call the number of another item, so its events are known by their kind.
-    if (isCall(item) && !calls.has(index)) {
+    if (isCallItem(item) && !calls.has(index)) {
       calls.add(index);
       add(pending.splice(0, 1));
-    } else if (item && !isCall(item) && !numbers.has(index)) {
+    } else if (item && !isCallItem(item) && !numbers.has(index)) {
       numbers.set(index, at >= passed && emptied.has(index) ? undefined : count++);
     }
-    if (at < passed || isCall(item) || PIECE_OF_CALL.test(String(type))) continue;
+    if (at < passed || isCallItem(item) || PIECE_OF_CALL.test(String(type))) continue;
     if (LAST.has(type) && isObject(response)) {
       add(pending.splice(0));
       const rewritten = withOutput(response, plan, more);
@@ -188,21 +188,20 @@ function eventsFor(item: JsonObject, index: number): JsonObject[] {
       inPart("content_part.done", { part }),
     ]);
   }
-  const key = item.type === "function_call" ? "arguments" : "input";
-  return around({ [key]: "" }, [
-    inside(`${item.type}_${key}.delta`, { delta: item[key] }),
-    inside(`${item.type}_${key}.done`, { name: item.name, [key]: item[key] }),
+  return around({ arguments: "" }, [
+    inside("function_call_arguments.delta", { delta: item.arguments }),
+    inside("function_call_arguments.done", { name: item.name, arguments: item.arguments }),
   ]);
 }
 
-/** Undefined while an item other than a call is open, since its end would have to spell it out. */
+/** Undefined while an item other than a function's call is open, since its end would have to spell it out. */
 export function closingEvents(
   events: readonly JsonObject[],
   empty: JsonObject,
 ): JsonObject[] | undefined {
   const itemsOf = (state: string): unknown[] =>
     events.flatMap(({ type, item }) =>
-      type === `response.output_item.${state}` && !isCall(item) ? [item] : [],
+      type === `response.output_item.${state}` && !isCallItem(item) ? [item] : [],
     );
   const done = itemsOf("done");
   if (itemsOf("added").length > done.length) return undefined;
