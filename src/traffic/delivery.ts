@@ -1,4 +1,5 @@
 import { isOnlyText } from "../apis/history";
+import { parseKeepingDigits } from "../apis/rawJson";
 import type { ModelRequest } from "../apis/request";
 import {
   cut,
@@ -48,7 +49,7 @@ export function deliveryOf(all: readonly Attempt[], last: Attempt): Delivery {
 /** The only one of a retry's calls that can be meant for a refused call. */
 function correctionOf(refused: JudgedCall, retry: readonly JudgedCall[]): JudgedCall | undefined {
   if (refused.fate !== "refused" || !refused.sent.id) return undefined;
-  const toItsTool = retry.filter((call) => !refused.tool || isSameTool(refused, call));
+  const toItsTool = retry.filter((call) => mayCorrect(refused, call));
   const [correction, rival] =
     toItsTool.length > 1 ? toItsTool.filter((call) => hasSameSubject(refused, call)) : toItsTool;
   return rival ? undefined : correction;
@@ -59,29 +60,65 @@ function callsToDeliver(attempts: readonly Attempt[]): JudgedCall[] {
   return attempts
     .map(({ calls }) => calls.filter(({ sent }) => !isOnlyText(sent)))
     .reduce((earlier, retry) => {
-      const kept = notSentAgain(earlier, retry);
-      const firstRefused = earlier.findIndex(({ fate }) => fate === "refused");
-      const stoodBefore = (call: JudgedCall): boolean =>
-        firstRefused < 0 || earlier.indexOf(call) < firstRefused;
-      return [...kept.filter(stoodBefore), ...retry, ...kept.filter((call) => !stoodBefore(call))];
+      const successors = successorsOf(earlier, retry);
+      const merged = [...retry];
+      // One that is kept follows all that stood before it.
+      let place = 0;
+      for (const call of earlier) {
+        const successor = successors.get(call);
+        if (successor) place = Math.max(place, merged.indexOf(successor) + 1);
+        else if (call.fate !== "refused") merged.splice(place++, 0, call);
+      }
+      return merged;
     });
 }
 
 /**
- * The model was told that these will run, so one is dropped only for its own repeat. That may be
- * worded anew, which shows where the retry has more calls than were to be corrected.
+ * The call of a retry that repeats each valid call, or corrects each refused one. The model was told
+ * that the valid ones will run, so one that is worded anew is a repeat only if no correction needs it.
  */
-function notSentAgain(earlier: readonly JudgedCall[], retry: readonly JudgedCall[]): JudgedCall[] {
+function successorsOf(
+  earlier: readonly JudgedCall[],
+  retry: readonly JudgedCall[],
+): Map<JudgedCall, JudgedCall> {
+  const successors = new Map<JudgedCall, JudgedCall>();
   const fresh = [...retry];
-  const takes = (isRepeat: (again: JudgedCall) => boolean): boolean => {
-    const at = fresh.findIndex(isRepeat);
-    return at >= 0 && fresh.splice(at, 1).length > 0;
+  const pair = (calls: JudgedCall[], fits: typeof isSameTool): void => {
+    for (const call of calls) {
+      const at = successors.has(call) ? -1 : fresh.findIndex((again) => fits(call, again));
+      for (const again of at < 0 ? [] : fresh.splice(at, 1)) successors.set(call, again);
+    }
   };
-  const held = earlier.filter(({ fate }) => fate !== "refused");
-  const refused = earlier.length - held.length;
-  return held
-    .filter((call) => !takes((again) => isSameCall(call, again)))
-    .filter((call) => fresh.length <= refused || !takes((again) => hasSameSubject(call, again)));
+  const valid = earlier.filter(({ fate }) => fate !== "refused");
+  const refused = earlier.filter(({ fate }) => fate === "refused");
+  const isSpare = (again: JudgedCall): boolean =>
+    fresh.filter((other) => isSameTool(again, other)).length >
+    refused.filter((call) => mayCorrect(call, again)).length;
+  pair(valid, isSameCall);
+  pair(valid, (call, again) => isReworded(call, again) && isSpare(again));
+  for (const fits of [hasSameSubject, mayCorrect, () => true]) pair(refused, fits);
+  return successors;
+}
+
+function mayCorrect(refused: JudgedCall, again: JudgedCall): boolean {
+  return !refused.tool || isSameTool(refused, again);
+}
+
+/** Such a field is for people to read, and a model seldom words it alike twice. */
+const NOTE = /^(?:description|explanation|justification)$/;
+
+/** It has more fields or fewer, and no other value. */
+function isReworded(first: JudgedCall, again: JudgedCall): boolean {
+  const input = inputOf(again);
+  const agrees = ([key, value]: [string, unknown]): boolean =>
+    NOTE.test(key) ||
+    valueAt(input, [key]) === undefined ||
+    equalJson(value, valueAt(input, [key]));
+  return (
+    again.fate !== "refused" &&
+    hasSameSubject(first, again) &&
+    Object.entries(inputOf(first) ?? {}).every(agrees)
+  );
 }
 
 function isSameCall(first: JudgedCall, second: JudgedCall): boolean {
@@ -100,7 +137,7 @@ function isSameTool(first: JudgedCall, second: JudgedCall): boolean {
 }
 
 function inputOf(judged: JudgedCall): unknown {
-  return parseJson(textOf(judged));
+  return parseKeepingDigits(textOf(judged));
 }
 
 /** As sent, it would run though it is refused, or be stored and get every later request rejected. */

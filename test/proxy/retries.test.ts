@@ -131,6 +131,66 @@ test.each([
   expect(inputs.map(({ command }) => command).join(" ")).toBe(commands);
 });
 
+describe("after a retry, the agent gets each call once and in its place", () => {
+  const tool = (name, ...required) => chatTool({ name, inputSchema: { required } });
+  const tools = [tool("edit", "path", "old", "new"), tool("drop", "id", "why"), chatTool(RUN_BASH)];
+  const edit = (old, to?) => ["edit", JSON.stringify({ path: "a.ts", old, new: to })];
+  const drop = (id, more = "") => ["drop", `{"id":${id}${more}}`];
+  const WHY = ',"why":"old"';
+  const [FIRST, NEXT] = ["1234567890123456789", "1234567890123456790"];
+
+  test.each([
+    [
+      "the correction is of the same file, beside another tool's call",
+      [edit("A", "1"), edit("B")],
+      [edit("B", "2"), LS],
+      [edit("A", "1"), edit("B", "2"), LS],
+    ],
+    [
+      "the model adds a third edit of that file",
+      [edit("A", "1"), edit("B")],
+      [edit("B", "2"), edit("C", "3")],
+      [edit("A", "1"), edit("B", "2"), edit("C", "3")],
+    ],
+    [
+      "two long ids differ in their last digits",
+      [drop(FIRST, WHY), drop(NEXT)],
+      [drop(NEXT, WHY)],
+      [drop(FIRST, WHY), drop(NEXT, WHY)],
+    ],
+    [
+      "a repeat is worded anew, and one of two is corrected",
+      [bash("commit", { description: "Save" }), edit("A"), drop(1)],
+      [bash("commit", { description: "Commit it" }), edit("A", "1")],
+      [bash("commit", { description: "Commit it" }), edit("A", "1")],
+    ],
+    [
+      "a valid call stood between two refused ones",
+      [edit("A"), LS, drop(1)],
+      [edit("A", "1"), drop(1, WHY)],
+      [edit("A", "1"), LS, drop(1, WHY)],
+    ],
+    [
+      "the first of two valid calls comes again",
+      [PWD, LS, edit("A")],
+      [PWD, edit("A", "1")],
+      [PWD, LS, edit("A", "1")],
+    ],
+    [
+      "the model puts a new call before its correction",
+      [edit("A"), LS],
+      [PWD, edit("A", "1")],
+      [PWD, edit("A", "1"), LS],
+    ],
+  ])("where %s", async (_name, first, retry, delivered) => {
+    const { client } = await proxied(chat({ calls: first }, { calls: retry }));
+    const { choices } = await client.chat.completions.create({ ...chatRequest(), tools });
+    expect(choices[0].message.tool_calls.map((call) => Object.values(call.function))).toEqual(
+      delivered,
+    );
+  });
+});
+
 describe("a Chat stream gives the official client one call", () => {
   const tools = [chatTool({ name: "list", inputSchema: { properties: { dir: {} } } })];
   const chunk = (delta, finish_reason) => ({
