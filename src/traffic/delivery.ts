@@ -34,21 +34,33 @@ export function deliveryOf(all: readonly Attempt[], last: Attempt): Delivery {
   const attempts = all.slice(0, all.indexOf(last) + 1);
   const [first = last] = attempts;
   const calls = callsToDeliver(attempts);
-  if (!last.isStored || calls.every((call) => last.calls.includes(call)))
-    return { attempts, last, shown: last, calls };
+  const asLast = { attempts, last, shown: last, calls };
+  const areOfLast = calls.every((call) => last.calls.includes(call));
+  // A stream has already named its reply, and some clients go by that.
+  if (!last.isStored || last === first || (areOfLast && !first.isStream)) return asLast;
   // An agent that goes on from the server's copy can answer only the ids of one reply.
-  const replaced = first.calls.filter((call) => !calls.includes(call));
-  const corrected = calls.filter((call) => !first.calls.includes(call));
-  const corrections = replaced.flatMap((call) => correctionOf(call, corrected) ?? []);
-  if (corrected.length !== replaced.length || new Set(corrections).size !== replaced.length)
-    return { attempts: [first], last: first, shown: first, calls: callsToDeliver([first]) };
-  for (const [at, call] of corrections.entries()) call.inPlaceOf = replaced[at];
-  return { attempts, last, shown: first, calls };
+  if (takePlaces(first.calls, calls)) return { attempts, last, shown: first, calls };
+  if (areOfLast) return asLast;
+  return { attempts: [first], last: first, shown: first, calls: callsToDeliver([first]) };
+}
+
+/** Puts each later call in the place of one of the `first`. False if they do not pair up. */
+function takePlaces(first: readonly JudgedCall[], calls: readonly JudgedCall[]): boolean {
+  const replaced = first.filter((call) => !calls.includes(call));
+  const later = calls.filter((call) => !first.includes(call));
+  const repeats = replaced.map((call) => later.find((again) => isSameCall(call, again)));
+  const others = later.filter((call) => !repeats.includes(call));
+  const takers = replaced.flatMap((call, at) =>
+    call.sent.id ? (repeats[at] ?? correctionOf(call, others) ?? []) : [],
+  );
+  if (later.length !== replaced.length || new Set(takers).size !== replaced.length) return false;
+  for (const [at, call] of takers.entries()) call.inPlaceOf = replaced[at];
+  return true;
 }
 
 /** The only one of a retry's calls that can be meant for a refused call. */
 function correctionOf(refused: JudgedCall, retry: readonly JudgedCall[]): JudgedCall | undefined {
-  if (refused.fate !== "refused" || !refused.sent.id) return undefined;
+  if (refused.fate !== "refused") return undefined;
   const toItsTool = retry.filter((call) => mayCorrect(refused, call));
   const [correction, rival] =
     toItsTool.length > 1 ? toItsTool.filter((call) => hasSameSubject(refused, call)) : toItsTool;

@@ -322,10 +322,27 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
     expect(ids.slice(-2)).toEqual(["rs1", "f10"]);
   });
 
-  test("is retried where it is stored, and the agent goes on from the retry", async () => {
-    const more = { store: true, previous_response_id: "before" };
-    const { reply, ids, sent } = await ask([{ calls: [REFUSED] }, { calls: [LS] }], more);
-    expect([reply.id, ids, sent(1).previous_response_id]).toEqual(["r1", ["f10"], "before"]);
+  test.each([
+    ["a correction", [REFUSED], [LS]],
+    ["a correction and a repeat", [PWD, REFUSED], [PWD, LS]],
+  ])(
+    "where it is stored, %s come under the id that the reply opens with",
+    async (_name, ...all) => {
+      const more = { store: true, previous_response_id: "before" };
+      const { reply, ids, sent } = await ask(
+        all.map((calls) => ({ calls })),
+        more,
+      );
+      const turn = stream ? 0 : 1;
+      expect([reply.id, ids]).toEqual([`r${turn}`, all[1].map((_call, at) => `f${turn}${at}`)]);
+      expect(reply.output.map((call) => [call.name, call.arguments])).toEqual(all[1]);
+      expect(sent(1).previous_response_id).toBe("before");
+    },
+  );
+
+  test("where it is stored, the agent goes on from a retry that has more calls", async () => {
+    const { reply, ids } = await ask([{ calls: [REFUSED] }, { calls: [LS, PWD] }], { store: true });
+    expect([reply.id, ids]).toEqual(["r1", ["f10", "f11"]]);
   });
 
   test("keeps the reasoning of a valid call that the model did not send again", async () => {
