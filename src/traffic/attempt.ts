@@ -3,7 +3,7 @@ import { conversationIn } from "../apis/conversation";
 import { forHistory, isOnlyText } from "../apis/history";
 import { type Reply, readReply } from "../apis/reply";
 import type { ModelRequest, OfferedTool } from "../apis/request";
-import { type JsonObject, nonEmpty, valueAt } from "../core/json";
+import { isBlank, type JsonObject, nonEmpty, valueAt } from "../core/json";
 import { type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
 import { UNNAMED } from "../core/names";
 import type { Settings, ToolCall } from "../core/types";
@@ -122,6 +122,14 @@ export class Attempt {
   /** It has no call, and that is what is wrong with it. */
   get isOnlyText(): boolean {
     return this.calls.some(({ sent }) => isOnlyText(sent));
+  }
+
+  /** It holds a call or an answer, and so can take the place of an earlier reply that held calls. */
+  get isUsable(): boolean {
+    const { calls, summary, reply } = this;
+    if (this.isOnlyText) return false;
+    if (calls.length > 0 || summary.otherCalls.length > 0) return true;
+    return summary.ending === "finished" && !isBlank(reply.answer);
   }
 
   get canBeRetried(): boolean {

@@ -133,6 +133,8 @@ export class ExchangeRecorder {
       const isRescued = attempt.generation && attempt === delivered?.shown;
       if (isRescued && attempt.failure) this.recordError(attempt.failure);
       this.recordAttempt(conversation, attempt, actionOn, retries[at], at > 0);
+      if (attempt === delivered?.last && endsConversation(attempt))
+        this.run.within(conversation, (log) => log.follower.end());
       for (const failure of [!isRescued && attempt.failure, retries[at]?.failure])
         if (failure) this.recordError(failure);
     }
@@ -192,12 +194,8 @@ export class ExchangeRecorder {
     const turn = turnOf(attempt);
     const isEmpty = calls.length === 0 && !turn.answer && !turn.reasoning;
     if (!isEmpty || !attempt.failure) run.within(conversation, (log) => log.addReply(turn));
-    if (calls.length === 0 && request.mayOfferTools) {
-      const hasFinished = summary.stop !== undefined && summary.ending === "finished";
-      if (hasFinished && summary.canRewrite && summary.otherCalls.length === 0)
-        run.within(conversation, (log) => log.follower.end());
-      if (!summary.canRewrite) recorder.recordUnchecked();
-    }
+    if (calls.length === 0 && request.mayOfferTools && !summary.canRewrite)
+      recorder.recordUnchecked();
     const { settings } = this.options;
     for (const call of calls) {
       const retry = sent && call === attempt.refusal ? sent : undefined;
@@ -229,6 +227,13 @@ export class ExchangeRecorder {
     const text = withoutKey(failure.text, connection);
     return { ...failure, text: run.settings.prompts ? text : withoutQuotes(text, request) };
   }
+}
+
+/** The model had tools, and has finished without them. */
+function endsConversation({ calls, summary, request }: Attempt): boolean {
+  const { stop, ending, canRewrite, otherCalls } = summary;
+  const hasFinished = stop !== undefined && ending === "finished" && canRewrite;
+  return hasFinished && request.mayOfferTools && calls.length + otherCalls.length === 0;
 }
 
 export function turnOf({ calls, reply, summary, request, receivedAt }: Attempt): ModelTurn {

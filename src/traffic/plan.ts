@@ -34,6 +34,7 @@ export function planFor(
   // What looked like a call may have been an example, and is then a part of the answer.
   if (
     first.isOnlyText &&
+    !(first.refusal?.sent.inText === "announced" && last.isUsable) &&
     !first.generation &&
     calls.length === 0 &&
     first.reply.answer.trim() !== ""

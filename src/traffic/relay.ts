@@ -142,9 +142,10 @@ class Relay {
       recorder.record(attempts, retries, undefined);
       return "";
     }
-    const last = attempts.findLast(
+    const replies = attempts.filter(
       ({ generation, refusal }) => !generation || !(refusal || options.watch),
     );
+    const last = replies.findLast(({ isUsable }) => isUsable) ?? replies.at(-1);
     if (!last) return void recorder.record(attempts, retries, undefined);
     const delivery = deliveryOf(attempts, last);
     if (delivery.last !== last) {

@@ -6,7 +6,7 @@ import { readJson, readJsonLines } from "../support/cases";
 import { serve, startProxy } from "../support/proxy";
 import { lines, runNames, scratch } from "../support/scratch";
 import { chatChunk, chatRequest, chatTool, RUN_BASH } from "../support/shapes";
-import { APIS } from "./apis";
+import { ALL_APIS, APIS } from "./apis";
 
 const LS = ["run_bash", '{"command":"ls"}'];
 const PWD = ["run_bash", '{"command":"pwd"}'];
@@ -109,6 +109,40 @@ describe.each(Object.entries(APIS))("%s", (name, api) => {
     });
   });
 });
+
+describe.each(Object.entries(ALL_APIS))("%s, after a retry that brings nothing", (_name, api) => {
+  const BROKEN = { text: '<tool_call>{"name":"run_bash","arguments":{"command":' };
+  const NOTHING = [[{}], [{ cutOff: true }], [BROKEN, BROKEN]];
+
+  test.each([false, true])("gives the first reply's calls, streamed: %s", async (stream) => {
+    const steps = NOTHING.flatMap((retries) => [{ calls: [PWD, REFUSED] }, ...retries]);
+    const { proxy } = await proxied(steps.map((step, turn) => api.write(step, turn, stream)));
+    for (const _retries of NOTHING) {
+      expect(await api.ask({ baseURL: proxy.url }, [RUN_BASH], stream)).toMatchObject({
+        text: "",
+        calls: [
+          ["run_bash", { command: "pwd" }],
+          ["run_bash", {}],
+        ],
+        ending: "calls",
+      });
+    }
+  });
+});
+
+test.each([false, true])(
+  "an answer follows a reply that announced a call and had none, streamed: %s",
+  async (stream) => {
+    const [first, answer] = ["Let me see.", "It is 42."].map((text, turn) =>
+      APIS.chat.write({ text }, turn, stream),
+    );
+    const { proxy } = await proxied([first.replace('"stop"', '"tool_calls"'), answer]);
+    expect(await APIS.chat.ask({ baseURL: proxy.url }, [RUN_BASH], stream)).toMatchObject({
+      text: expect.stringMatching(/It is 42\.$/),
+      ending: "stop",
+    });
+  },
+);
 
 test("a reply that announces a call and is empty leaves no empty message in the history", async () => {
   const [empty, good] = chat({}, { calls: [LS] });
