@@ -17,7 +17,7 @@ export interface HistoryFormat<Turn, Answer> {
 /** What one API must say for itself. */
 export interface Dialect<Turn, Answer> extends Reader {
   /** `calls` are those that a result will answer, under names that the API takes. */
-  turn(reply: Reply, calls: readonly ToolCall[]): Turn[];
+  turn(reply: Reply, calls: readonly ToolCall[], request: object): Turn[];
   /** `notices` are for the model to read as the user's words. */
   answers(results: readonly ToolResult[], notices: readonly string[]): Answer[];
 }
@@ -31,7 +31,10 @@ export function conversationIn<Turn, Answer>(
       const reply = readReply(dialect, received, request, settings);
       const offered = (): string[] =>
         definitionsOf(dialect.format, request).map(({ definition }) => definition.name);
-      return { calls: reply.calls, turn: dialect.turn(reply, forHistory(reply.calls, offered)) };
+      return {
+        calls: reply.calls,
+        turn: dialect.turn(reply, forHistory(reply.calls, offered), request),
+      };
     },
     answers: (results) =>
       results.length === 0

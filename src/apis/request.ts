@@ -6,6 +6,7 @@ import type { ToolCall } from "../core/types";
 import { roleOf, systemPromptOf } from "../formats/messages";
 import type { Api } from "./api";
 import type { MendedTools } from "./mendedTools";
+import { stringify } from "./rawJson";
 import { definitionsOf, quotedCalls } from "./reply";
 
 export interface OfferedTool extends JudgedTool, Named {}
@@ -115,7 +116,7 @@ export class ModelRequest {
     const { text, api } = this;
     const [start, end] = spanOf(text, [api.history]);
     const earlier = text[start] === "[" ? text.slice(start, end) : JSON.stringify(this.history);
-    const items = [earlier.slice(1, -1).trim(), ...turns.map((turn) => JSON.stringify(turn))];
+    const items = [earlier.slice(1, -1).trim(), ...turns.map(stringify)];
     const history = `[${items.filter(Boolean).join()}]`;
     const longer = text.slice(0, start) + history + text.slice(end);
     return new ModelRequest(api, longer, this.url, this.mended);

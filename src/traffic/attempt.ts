@@ -1,9 +1,10 @@
 import type { Received, Summary } from "../apis/api";
 import { conversationIn } from "../apis/conversation";
 import { forHistory, isOnlyText } from "../apis/history";
+import { parseKeepingDigits } from "../apis/rawJson";
 import { type Reply, readReply } from "../apis/reply";
 import type { ModelRequest, OfferedTool } from "../apis/request";
-import { isBlank, type JsonObject, nonEmpty, valueAt } from "../core/json";
+import { isBlank, isObject, type JsonObject, nonEmpty, valueAt } from "../core/json";
 import { type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
 import { UNNAMED } from "../core/names";
 import type { Settings, ToolCall } from "../core/types";
@@ -153,8 +154,14 @@ export class Attempt {
     const { request, calls, tools } = this;
     const sentName = (name: string): string => request.mended?.sentName(name) ?? name;
     const offered = (): string[] => tools.map(({ name }) => sentName(name));
+    // A model copies an id from its own call, which parsing would have rounded.
+    const asSent = ({ arguments: sent }: ToolCall): unknown => {
+      const isParsed = typeof sent === "string" && !request.api.stored.hasTextArguments;
+      const input = isParsed && parseKeepingDigits(sent);
+      return isObject(input) ? input : sent;
+    };
     const named = calls.map(({ call }) =>
-      forHistory([{ ...call, name: sentName(call.name) }], offered),
+      forHistory([{ ...call, name: sentName(call.name), arguments: asSent(call) }], offered),
     );
     const results = calls.map(({ sent, verdict, fate }, at) => {
       const answer = { id: sent.id, name: named[at]?.[0]?.name ?? sent.name, isError: true };
@@ -174,7 +181,7 @@ export class Attempt {
     const reply = this.isOnlyText ? { ...this.reply, prose } : this.reply;
     const { api } = request;
     return request.followedBy([
-      ...api.turn(reply, named.flat()),
+      ...api.turn(reply, named.flat(), request.offer),
       ...conversationIn(api).answers(results),
     ]);
   }

@@ -23,7 +23,7 @@ async function proxied(bodies, args = []) {
   });
   const proxy = await startProxy(upstream.url, args);
   const client = new OpenAI({ apiKey: "none", baseURL: proxy.url, maxRetries: 0 });
-  return { proxy, client, sent: (turn) => JSON.parse(upstream.requests[turn].body) };
+  return { proxy, client, upstream, sent: (turn) => JSON.parse(upstream.requests[turn].body) };
 }
 const chat = (...steps) => steps.map((step, turn) => APIS.chat.write(step, turn, false));
 
@@ -110,24 +110,34 @@ describe.each(Object.entries(APIS))("%s", (name, api) => {
   });
 });
 
-describe.each(Object.entries(ALL_APIS))("%s, after a retry that brings nothing", (_name, api) => {
+describe.each(Object.entries(ALL_APIS))("a retry in %s", (_name, api) => {
   const BROKEN = { text: '<tool_call>{"name":"run_bash","arguments":{"command":' };
   const NOTHING = [[{}], [{ cutOff: true }], [BROKEN, BROKEN]];
 
-  test.each([false, true])("gives the first reply's calls, streamed: %s", async (stream) => {
-    const steps = NOTHING.flatMap((retries) => [{ calls: [PWD, REFUSED] }, ...retries]);
-    const { proxy } = await proxied(steps.map((step, turn) => api.write(step, turn, stream)));
-    for (const _retries of NOTHING) {
-      expect(await api.ask({ baseURL: proxy.url }, [RUN_BASH], stream)).toMatchObject({
-        text: "",
-        calls: [
-          ["run_bash", { command: "pwd" }],
-          ["run_bash", {}],
-        ],
-        ending: "calls",
-      });
-    }
+  test.each([false, true])("shows the model its long id whole, streamed: %s", async (stream) => {
+    const steps = [{ calls: [["run_bash", '{"id":1234567890123456789}']] }, { calls: [LS] }];
+    const { proxy, upstream } = await proxied(steps.map((step, at) => api.write(step, at, stream)));
+    await api.ask({ baseURL: proxy.url }, [RUN_BASH], stream);
+    expect(upstream.requests[1].body).toMatch(/"id\\?":1234567890123456789\}/);
   });
+
+  test.each([false, true])(
+    "that brings nothing leaves the first reply's calls, streamed: %s",
+    async (stream) => {
+      const steps = NOTHING.flatMap((retries) => [{ calls: [PWD, REFUSED] }, ...retries]);
+      const { proxy } = await proxied(steps.map((step, turn) => api.write(step, turn, stream)));
+      for (const _retries of NOTHING) {
+        expect(await api.ask({ baseURL: proxy.url }, [RUN_BASH], stream)).toMatchObject({
+          text: "",
+          calls: [
+            ["run_bash", { command: "pwd" }],
+            ["run_bash", {}],
+          ],
+          ending: "calls",
+        });
+      }
+    },
+  );
 });
 
 test.each([false, true])(
@@ -377,6 +387,19 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
   test("where it is stored, the agent goes on from a retry that has more calls", async () => {
     const { reply, ids } = await ask([{ calls: [REFUSED] }, { calls: [LS, PWD] }], { store: true });
     expect([reply.id, ids]).toEqual(["r1", ["f10", "f11"]]);
+  });
+
+  test.each([
+    [
+      "that the server cannot look up",
+      { calls: [REFUSED] },
+      (body) => body.replaceAll(',"encrypted_content":"s"', ""),
+    ],
+    ["that nothing follows", {}, undefined],
+  ])("sends back no reasoning %s", async (_name, first, edit) => {
+    const steps = [{ signed: true, ...first }, { calls: [LS] }];
+    const { sent } = await ask(steps, { store: false, tool_choice: "required" }, edit);
+    expect(sent(1).input.filter(({ type }) => type === "reasoning")).toEqual([]);
   });
 
   test("keeps the reasoning of a valid call that the model did not send again", async () => {

@@ -15,8 +15,12 @@ export type ResponsesTurn =
   | { role: "assistant"; content: string }
   | { type: "function_call"; call_id: string; name: string; arguments: string };
 
-export function responsesTurn(reply: Reply, calls: readonly ToolCall[]): ResponsesTurn[] {
-  return withCalls(
+export function responsesTurn(
+  reply: Reply,
+  calls: readonly ToolCall[],
+  request: object,
+): ResponsesTurn[] {
+  const items = withCalls(
     withProse(reply, (content) => ({ role: "assistant", content })),
     calls,
     idOf,
@@ -27,7 +31,13 @@ export function responsesTurn(reply: Reply, calls: readonly ToolCall[]): Respons
       name: call.name,
       arguments: textFor(call),
     }),
-  ) as ResponsesTurn[];
+  );
+  // OpenAI rejects reasoning that nothing follows, and a bare id of some that it has not stored.
+  const end = items.findLastIndex(({ type }) => type !== "reasoning") + 1;
+  const isLost = ({ type, encrypted_content: encrypted, content }: JsonObject): boolean =>
+    type === "reasoning" && !encrypted && listOf(content).length === 0;
+  const isStored = valueAt(request, ["store"]) !== false;
+  return items.slice(0, end).filter((item) => isStored || !isLost(item)) as ResponsesTurn[];
 }
 
 export function idOf({ type, call_id: id }: JsonObject): { id: unknown } | undefined {
