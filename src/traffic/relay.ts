@@ -151,7 +151,8 @@ class Relay {
     if (delivery.last !== last) {
       // What the retries brought is dropped, and so is no recovery.
       const tokens = retries.reduce((sum, retry) => sum + (retry.tokens ?? 0), 0) || undefined;
-      [attempts, retries] = [[first], [{ tokens }]];
+      const count = retries.filter(({ rejected }) => rejected === undefined).length;
+      [attempts, retries] = [[first], [{ ...retries.at(-1), tokens, count }]];
     }
     const planned = options.watch ? undefined : planFor(delivery, outlet.passed.text);
     const { api } = request;

@@ -451,6 +451,14 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
     });
   });
 
+  test("where it is stored, counts the retries whose calls it cannot use", async () => {
+    const steps = [[PWD, REFUSED], [LS, REFUSED], [bash("date")]].map((calls) => ({ calls }));
+    const { proxy, ids } = await ask(steps, { store: true });
+    expect(ids).toEqual(["f00", "f01"]);
+    await proxy.stop();
+    expect(proxy.folder.json("stats").retries).toMatchObject({ count: 2, tokens: 30 });
+  });
+
   test("where it is stored, never adds the ids of another reply", async () => {
     const steps = [{ calls: [PWD, REFUSED] }, { calls: [LS, bash("date")] }];
     const { proxy, reply, ids } = await ask(steps, { store: true });

@@ -23,6 +23,8 @@ export interface Cost {
 export interface Retry extends Pick<Cost, "tokens"> {
   /** The status with which the endpoint rejected it. */
   rejected?: number;
+  /** Where it stands for all the retries of one reply: how many of them were not rejected. */
+  count?: number;
 }
 
 /** Toolmend numbers its events. Another harness may name them. */
@@ -58,7 +60,11 @@ export function readFollowUp(line: unknown): FollowUp | undefined {
     result: RESULTS.find((result) => result === line.result),
     nextResult: RESULTS.find((result) => result === line.nextResult),
     retry: isObject(line.retry)
-      ? { tokens: amount(line.retry.tokens), rejected: amount(line.retry.rejected) }
+      ? {
+          tokens: amount(line.retry.tokens),
+          rejected: amount(line.retry.rejected),
+          count: amount(line.retry.count),
+        }
       : undefined,
   };
 }

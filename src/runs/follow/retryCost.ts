@@ -13,13 +13,13 @@ export interface RetryCost {
 
 export const NO_RETRIES: RetryCost = { count: 0, costed: 0, tokens: 0, rejected: 0 };
 
-export function plusRetry(sum: RetryCost, { tokens, rejected }: Retry): RetryCost {
-  if (rejected !== undefined) return { ...sum, rejected: sum.rejected + 1 };
+export function plusRetry(sum: RetryCost, retry: Retry): RetryCost {
+  const { tokens, rejected, count = rejected === undefined ? 1 : 0 } = retry;
   return {
-    ...sum,
-    count: sum.count + 1,
-    costed: sum.costed + Number(tokens !== undefined),
+    count: sum.count + count,
+    costed: sum.costed + (tokens === undefined ? 0 : count),
     tokens: sum.tokens + (tokens ?? 0),
+    rejected: sum.rejected + Number(rejected !== undefined),
   };
 }
 
