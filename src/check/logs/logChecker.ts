@@ -156,7 +156,9 @@ export class LogChecker implements Log {
   }
 
   private readText(text: FoundText, exchange: Exchange, into: Checked): void {
-    const asked = exchange.answers ?? this.requests.lastWithTools ?? this.latestRequest;
+    const asked = exchange.request
+      ? exchange
+      : (exchange.answers ?? this.requests.lastWithTools ?? this.latestRequest);
     // Some agents offer no tools, and read calls from the text themselves.
     if (asked?.definitions.length === 0) return;
     // A model drafts in its reasoning the very call that it then makes.
