@@ -74,12 +74,20 @@ function callsToDeliver(attempts: readonly Attempt[]): JudgedCall[] {
     .reduce((earlier, retry) => {
       const successors = successorsOf(earlier, retry);
       const merged = [...retry];
-      // One that is kept follows all that stood before it.
+      const paired = new Set(successors.values());
+      // One that is kept follows all that stood before it, and each part of a correction.
       let place = 0;
       for (const call of earlier) {
         const successor = successors.get(call);
-        if (successor) place = Math.max(place, merged.indexOf(successor) + 1);
-        else if (call.fate !== "refused") merged.splice(place++, 0, call);
+        if (successor) {
+          const isPart = (next: JudgedCall): boolean =>
+            !paired.has(next) && isSameTool(next, successor);
+          const from = merged.indexOf(successor);
+          const end = merged.findIndex(
+            (next, at) => at > from && !(call.fate === "refused" && isPart(next)),
+          );
+          place = Math.max(place, end < 0 ? merged.length : end);
+        } else if (call.fate !== "refused") merged.splice(place++, 0, call);
       }
       return merged;
     });
@@ -116,21 +124,13 @@ function mayCorrect(refused: JudgedCall, again: JudgedCall): boolean {
   return !refused.tool || isSameTool(refused, again);
 }
 
-/** Such a field is for people to read, and a model seldom words it alike twice. */
-const NOTE = /^(?:description|explanation|justification)$/;
-
-/** It has more fields or fewer, and no other value. */
+/** It acts on the same thing, and has another value in one field at most. */
 function isReworded(first: JudgedCall, again: JudgedCall): boolean {
   const input = inputOf(again);
-  const agrees = ([key, value]: [string, unknown]): boolean =>
-    NOTE.test(key) ||
-    valueAt(input, [key]) === undefined ||
-    equalJson(value, valueAt(input, [key]));
-  return (
-    again.fate !== "refused" &&
-    hasSameSubject(first, again) &&
-    Object.entries(inputOf(first) ?? {}).every(agrees)
+  const changed = Object.entries(inputOf(first) ?? {}).filter(
+    ([key, value]) => !equalJson(value, valueAt(input, [key]) ?? value),
   );
+  return again.fate !== "refused" && hasSameSubject(first, again) && changed.length <= 1;
 }
 
 function isSameCall(first: JudgedCall, second: JudgedCall): boolean {
