@@ -77,6 +77,15 @@ const CASES = {
     }),
     is: "user read read:failed error read read:ok assistant",
   },
+  "a loop of calls that all go on from one reply that the server keeps": {
+    when: isResponses,
+    steps: [DONE, "Now read.", BAD, reads("a"), DONE],
+    shape: (request, previous) =>
+      previous
+        ? { ...request, input: request.input.slice(2), previous_response_id: "r0" }
+        : request,
+    is: "user assistant user read read:failed read read:ok assistant",
+  },
   "a conversation that the server keeps": {
     when: isResponses,
     steps: [BAD, reads("a"), DONE, "Thanks.", DONE],

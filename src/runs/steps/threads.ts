@@ -54,7 +54,10 @@ export class Threads {
     // A request that quotes replies itself does not leave them to the server.
     const after = previous ?? (history.replyCount === 0 && conversation);
     const stored = after ? this.points.get(storedKey(scope, after))?.at(-1) : undefined;
-    let [point, known] = stored ? [stored, 0] : this.lastKnown(history, scope, opening);
+    let [point, known] = this.lastQuoted(history, scope, opening) ?? [
+      stored ?? this.startFor(history, opening),
+      0,
+    ];
     if (!stored && (point.opening !== opening || point.replies !== known))
       point = this.rewrite(point, history, known, opening);
     for (; known < history.replyCount; known++) {
@@ -118,7 +121,11 @@ export class Threads {
   }
 
   /** The point after the history's last reply that is known, and the number of that reply. */
-  private lastKnown(history: History, scope: string, opening: number): [Point, number] {
+  private lastQuoted(
+    history: History,
+    scope: string,
+    opening: number,
+  ): [Point, number] | undefined {
     for (let replies = history.replyCount; replies > 0; replies--) {
       const reply = history.reply(replies);
       const keys = keysOf(scope, { opening, replies }, reply, reply.quotedCalls ?? []);
@@ -131,15 +138,19 @@ export class Threads {
         : (found ?? this.best(likely, isAwaited));
       if (point) return [point, replies];
     }
+    return undefined;
+  }
+
+  private startFor(history: History, opening: number): Point {
     const key = `start ${opening}`;
     const isFree = (start: Point): boolean =>
       history.replyCount > 0
         ? !start.next
         : isAwaited(start) || start.next?.quoted !== undefined || isDropped(start.next);
     const known = this.best([key], isFree);
-    if (known) return [known, 0];
+    if (known) return known;
     const thread = this.start(new Thread(history.opening, this.recent));
-    return [this.index(key, { thread, replies: 0, opening }), 0];
+    return this.index(key, { thread, replies: 0, opening });
   }
 
   /** Of conversations that have gone alike so far, one that waits for this very request. */
