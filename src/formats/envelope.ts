@@ -93,10 +93,18 @@ export function isPlainRequest(node: JsonObject, key: string): boolean {
   return hasPrompt && (key === "request" || Array.isArray(node.tools));
 }
 
-/** Such a prompt, as the one message that it stands for. */
-export function promptIn(request: JsonObject | undefined): JsonObject[] | undefined {
-  const content = nonEmpty(request?.input) ?? nonEmpty(request?.contents);
-  return content === undefined ? undefined : [{ role: "user", content }];
+/** Such a prompt, as the one message that it stands for. Alone, it may be an embedding's or a tool's input. */
+export function promptIn(request: JsonObject = {}): JsonObject[] | undefined {
+  const content = nonEmpty(request.input) ?? nonEmpty(request.contents);
+  const isForModel = [
+    "tools",
+    "instructions",
+    "previous_response_id",
+    "store",
+    "stream",
+    "config",
+  ].some((key) => key in request);
+  return content && isForModel ? [{ role: "user", content }] : undefined;
 }
 
 const REQUEST_TEXT = /"(?:messages|input|contents)"\s*:\s*\[/;
@@ -112,24 +120,17 @@ export function holdsRequest(value: unknown, levels = 3): boolean {
 }
 
 const ERROR_KEYS = new Set(["error", "type", "request_id"]);
-/** With one of these, an object is a reply or an event of one. */
-const REPLY_KEYS = ["choices", "sequence_number", "incomplete_details"];
 const ERROR_TEXT = /^\s*\{[^{]*"error"\s*:\s*["{]/;
 const MAY_HOLD_ERROR = /"error"\s*:\s*["{]|"type"\s*:\s*"error"/;
-/** The last is an HTTP archive's. */
-const BODY_PATHS = [
-  ["response"],
-  ["response_body"],
-  ["body"],
-  ["stream"],
-  ["chunk"],
-  ["content", "text"],
-];
+const BODY_KEYS = ["response", "response_body", "body", "stream", "chunk"];
 
 /** Of an event of a stream, or a router's whole reply. */
 export function isError(event: unknown): boolean {
   if (!isObject(event)) return false;
-  return Boolean(event.error || valueAt(event, ["response", "error"]) || event.type === "error");
+  const error = event.error || valueAt(event, ["response", "error"]);
+  // Go writes an error that is not set with all its fields empty.
+  const isSet = isObject(error) ? Object.values(error).some(Boolean) : Boolean(error);
+  return isSet || event.type === "error";
 }
 
 /** The API's error that a record is, or has as its response. A program's own errors have more keys. */
@@ -138,22 +139,26 @@ export function errorIn(value: unknown): Words | undefined {
     if (ERROR_TEXT.test(value)) return errorOf(parseJson(value) ?? value);
     return MAY_HOLD_ERROR.test(value) ? errorIn(decodeBody(value)) : undefined;
   }
-  if (Array.isArray(value)) return value.filter(isError).map(errorOf).at(-1);
+  if (Array.isArray(value)) return value.filter(isApiError).map(errorOf).at(-1);
   if (!isObject(value)) return undefined;
-  if (isError(value) && isOfApi(value)) return errorOf(value);
+  if (isApiError(value)) return errorOf(value);
+  const { request, error, content } = value;
   const body =
-    BODY_PATHS.map((path) => valueAt(value, path)).find(
-      (part) => part != null && typeof part !== "boolean",
-    ) ??
-    (value.request && value.error);
+    BODY_KEYS.map((key) => value[key]).find((part) => part != null && typeof part !== "boolean") ??
+    // As an HTTP archive has it.
+    (valueAt(content, ["mimeType"]) === undefined ? request && error : valueAt(content, ["text"]));
   const status = value.status ?? value.status_code ?? value.statusCode;
   if (typeof status !== "number" || status < 400 || status > 599) return errorIn(body);
   return body === undefined ? undefined : { ...errorOf(decoded(body) ?? body), status };
 }
 
-function isOfApi(value: JsonObject): boolean {
-  if (value.type === "response.failed" || REPLY_KEYS.some((key) => key in value)) return true;
-  return Boolean(value.error) && Object.keys(value).every((key) => ERROR_KEYS.has(key));
+/** An error's own body, a reply that has failed, or the event that says so. */
+function isApiError(value: unknown): boolean {
+  if (!isObject(value) || !isError(value)) return false;
+  const { type, error, status } = value;
+  const isEvent = type === "response.failed" || (type === "error" && "sequence_number" in value);
+  if (isEvent || "choices" in value || (status === "failed" && "output" in value)) return true;
+  return Boolean(error) && Object.keys(value).every((key) => ERROR_KEYS.has(key));
 }
 
 function errorOf(body: unknown): Words {

@@ -194,6 +194,8 @@ export interface Site {
 
 /** Joins the events of streamed replies. */
 export interface StreamJoiner {
+  /** Each event says which reply it is of, so several can be open at once. */
+  hasReplyIds?: true;
   /** Returns what this event completes. */
   push(event: JsonObject, site: () => Site): Joined[];
   /** Returns what is still open. */

@@ -1,4 +1,5 @@
 import { merged } from "../core/collections";
+import { isCutOff } from "../core/cutOff";
 import { equalJson, isObject, type JsonObject, type Key, valueAt } from "../core/json";
 import { endCalls } from "./endings";
 import {
@@ -61,18 +62,20 @@ export class Scanner {
       [this.exchanges, this.path] = [[], isList ? [index] : []];
       const exchange = this.scanExchange(item, "", undefined);
       if (isList) exchange.item = index;
-      yield [...this.exchanges, ...this.streams.closeOldest().map(exchangeOf)];
+      yield [...this.exchanges, ...this.streams.closeOldest().flatMap(exchangesOf)];
     }
   }
 
-  /** What the streams of one request have so far. They go no further. */
-  close(requestId: string | undefined): Exchange {
-    return exchangeOf({ requestId, joined: this.streams.close(requestId) });
+  /** What the streams of one request have so far. Unless it has failed, one with ids of its own may go on. */
+  breakOff(requestId: string | undefined, hasFailed: boolean): Exchange {
+    const { streams } = this;
+    const joined = hasFailed ? streams.close(requestId) : streams.closeBeforeNext(requestId);
+    return exchangeOf({ requestId, joined });
   }
 
   /** The calls of streams that never ended. */
   end(): Exchange[] {
-    return this.streams.closeOldest(0).map(exchangeOf);
+    return this.streams.closeOldest(0).flatMap(exchangesOf);
   }
 
   /** A record that cannot be read was an event of a stream. */
@@ -89,7 +92,10 @@ export class Scanner {
     if ((conversation || request) && hasResponse)
       keepJoined(this.streams.close(requestId), context);
     if (context.exchange.lostEvent) this.streams.hasGap = false;
-    context.exchange.error = errorIn(value);
+    // With a request of another kind, such as a browser's for an icon, it is no model's error.
+    const isOther =
+      isObject(value) && isExchange(value) && !request && !holdsReply(context.exchange);
+    context.exchange.error = isOther ? undefined : errorIn(value);
     // Beside a whole conversation, a key such as `outputs` is the task's and holds no response.
     if (context.exchange.isTranscript) context.exchange.hasResponse = holdsReply(context.exchange);
     dropCopies(context.exchange.calls);
@@ -249,6 +255,14 @@ export class Scanner {
   private readonly site = (): Site => ({ origin: this.origin, path: this.path.slice() });
 }
 
+/** One for each reply, since several may have been left open. */
+function exchangesOf({ requestId, joined }: Closed): Exchange[] {
+  const ends = joined.flatMap(({ match }, at) => (match?.is === "streamed" ? at + 1 : []));
+  return [0, ...ends.slice(0, -1)].map((start, at, starts) =>
+    exchangeOf({ requestId, joined: joined.slice(start, starts[at + 1]) }),
+  );
+}
+
 function exchangeOf({ requestId, joined }: Closed): Exchange {
   const exchange = { ...emptyExchange(), requestId };
   keepJoined(joined, contextOf(exchange, undefined));
@@ -308,10 +322,9 @@ function keepJoined(joined: Joined[], context: ScanContext): void {
 
 /** So does a reply that has ended with nothing at all. */
 function saysSomething(text: ReplyText): boolean {
-  const { answer, reasoning, hasCalls, announcesCall, isRejected = false } = text;
-  return (
-    isRejected || answer !== "" || reasoning !== "" || (!hasCalls && announcesCall !== undefined)
-  );
+  const { answer, reasoning, hasCalls, announcesCall, ending, isRejected = false } = text;
+  const hasEnded = announcesCall !== undefined || (isCutOff(ending) && ending !== "unknown");
+  return isRejected || answer !== "" || reasoning !== "" || (!hasCalls && hasEnded);
 }
 
 function keep(match: Match, site: Site, context: ScanContext): void {

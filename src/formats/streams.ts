@@ -30,6 +30,12 @@ export class Streams {
     return joiners ? this.marked([...joiners.values()].flatMap((joiner) => joiner.end())) : [];
   }
 
+  /** Ends those that would take the next reply's events for their own. */
+  closeBeforeNext(requestId: string | undefined): Joined[] {
+    const joiners = [...(this.open.get(requestId)?.values() ?? [])];
+    return this.marked(joiners.flatMap((joiner) => (joiner.hasReplyIds ? [] : joiner.end())));
+  }
+
   /** Notes a gap in the calls that were joined across it. */
   marked(joined: Joined[]): Joined[] {
     if (!this.hasGap) return joined;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { lines, scratch } from "../support/scratch";
-import { imported, stepsOf } from "../support/steps";
+import { imported, outlineOf, stepsOf } from "../support/steps";
 
 // `check`, `import` and `replay` take a logged reply for the answer to the same request.
 
@@ -175,30 +175,62 @@ function task(opening, ...ids) {
   });
 }
 
+const TEN = [..."abcdefghij"];
+
 test("with no ids, a request that never got a reply does not stop later ones from having theirs", () => {
-  const log = lines(
-    { request: ask("crashed") },
-    ...task("go", "a", "b", "c"),
-    ...task("next", "d"),
-  );
+  const log = lines({ request: ask("crashed") }, ...task("go", ...TEN), ...task("next", "z"));
   expect(conversationsOf(log)).toEqual([
-    ["go", "a", "b", "c"],
-    ["next", "d"],
+    ["go", ...TEN],
+    ["next", "z"],
   ]);
 });
 
 test("nor is a slow reply given to another conversation, once the log has shown mixed replies", () => {
-  const [slow, quick] = [task("slow", "s1", "s2"), task("quick", "q1", "q2", "q3", "q4")];
+  const [slow, quick] = [task("slow", "s1", "s2"), task("quick", ...TEN, "y", "z")];
   const log = lines(
     ...[slow[0], quick[0], slow[1], quick[1]],
-    ...[slow[2], ...quick.slice(2, 7), slow[3], quick[7]],
+    ...[slow[2], ...quick.slice(2, -1), slow[3], quick.at(-1)],
   );
-  expect(conversationsOf(log)).toEqual([
-    ["q4"],
-    ["quick", "q1", "q2", "q3"],
-    ["s2"],
-    ["slow", "s1"],
-  ]);
+  expect(conversationsOf(log)).toEqual([["quick", ...TEN, "y"], ["s2"], ["slow", "s1"], ["z"]]);
+});
+
+test("nor any reply, where two requests are under way at all times", () => {
+  const tasks = Array.from({ length: 200 }, (_, at) => task(`task ${at}`, `call ${at}`));
+  const log = lines(
+    tasks[0][0],
+    ...tasks.flatMap(([, response], at) => [tasks[at + 1]?.[0] ?? [], response].flat()),
+  );
+  expect(conversationsOf(log).filter((said) => said.length > 1)).toEqual([]);
+});
+
+test.each([
+  ["the same request", { request: ask("go") }],
+  ["a program's own error", { url: "/health", status: 404, body: "Not found" }],
+])("a Chat stream goes on, though %s is logged in the middle of it", (_name, between) => {
+  const piece = (part, finish_reason) => ({
+    id: "r",
+    choices: [{ index: 0, delta: { tool_calls: [{ index: 0, ...part }] }, finish_reason }],
+  });
+  const log = lines(
+    { request: ask("go") },
+    piece({ id: "a", function: { name: "look", arguments: '{"at":' } }),
+    between,
+    piece({ function: { arguments: '"x"}' } }, "tool_calls"),
+  );
+  expect(checked(log).calls).toMatchObject([{ outcome: "valid" }]);
+});
+
+test.each([
+  ["a list of a tool's results", { response: [{ file: "a", error: "missing" }] }],
+  ["a numbered line", { sequence_number: 3, error: "disk full" }],
+  [
+    "an icon that is missing",
+    { request: { url: "/favicon.ico" }, response: { status: 404, body: "No" } },
+  ],
+  ["an embedding that failed", { request: { model: "e", input: "a" }, ...BUSY }],
+])("%s is no error of the model's provider", (_name, record) => {
+  const log = lines({ request: ask("go") }, record, { response: GOOD });
+  expect(conversationsOf(log)).toEqual([["go", "a"]]);
 });
 
 test("with no ids, a request for a title takes no call from the one beside it", () => {
@@ -217,4 +249,19 @@ test("a call that only a request quotes is history, wherever the log has that re
   const [request, response] = task("go", "a", "b").slice(2);
   for (const log of [lines({ ...request, ...response }), lines(request, response)])
     expect(checked(log).calls.map(({ history }) => history)).toEqual([true, false]);
+});
+
+test("streams that never say that they have ended are each their own request's reply", () => {
+  const asChunk = ({ response }, at) => ({
+    id: `reply ${at}`,
+    choices: [{ delta: response.choices[0].message }],
+  });
+  const log = task("go", "a", "b", "c").map((record, at) =>
+    record.response ? asChunk(record, at) : record,
+  );
+  const { run, findings } = imported({ "log.jsonl": lines(...log) });
+  expect([outlineOf(run), findings]).toEqual([
+    ["user look look:answered look look:answered look"],
+    [],
+  ]);
 });

@@ -215,6 +215,12 @@ describe("after a retry, the agent gets each call once and in its place", () => 
       [edit("A", "1"), LS, drop(1, WHY)],
     ],
     [
+      "a correction comes in two parts",
+      [edit("A"), LS],
+      [edit("A", "1"), edit("B", "2")],
+      [edit("A", "1"), edit("B", "2"), LS],
+    ],
+    [
       "the first of two valid calls comes again",
       [PWD, LS, edit("A")],
       [PWD, edit("A", "1")],
@@ -483,6 +489,13 @@ describe.each([false, true])("the Responses API, streamed: %s", (stream) => {
     const steps = replies.map((calls) => ({ calls }));
     const { reply, ids } = await ask(steps, { store: false }, asFreeText);
     expect([ids, reply.output[0].input]).toEqual([expected, PWD[1]]);
+  });
+
+  test("is retried where an error that is not set is written with empty fields", async () => {
+    const steps = [{ calls: [REFUSED] }, { calls: [LS] }];
+    const withEmptyError = (body) =>
+      body.replaceAll('"store"', '"error":{"code":"","message":""},"store"');
+    expect((await ask(steps, { store: false }, withEmptyError)).ids).toEqual(["f10"]);
   });
 
   test("is not retried in a conversation that the server adds to", async () => {

@@ -85,6 +85,7 @@ export function joinChatStream(): StreamJoiner {
   }
 
   return {
+    hasReplyIds: true,
     push(chunk, site) {
       const joined: Joined[] = [];
       for (const [position, choice] of listOf(chunk.choices).entries()) {

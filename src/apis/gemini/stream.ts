@@ -39,7 +39,6 @@ export function joinGeminiStream(): StreamJoiner {
     const text = {
       ...textOfBlocks(reply.parts, undefined, ending),
       hasCalls: calls.length > 0,
-      announcesCall: ending === "unfinished" ? undefined : false,
       alternative: index > 0,
     };
     return [

@@ -14,8 +14,7 @@ export function joinOllamaStream(): StreamJoiner {
     const joined = calls;
     endCalls(callsAmong(joined), ending);
     if (said) {
-      const announcesCall = ending === "unfinished" ? undefined : false;
-      const text = { ...said.text, hasCalls: joined.length > 0, ending, announcesCall };
+      const text = { ...said.text, hasCalls: joined.length > 0, ending };
       joined.push({ match: { is: "text", text }, site: said.site });
     }
     [calls, said] = [[], undefined];

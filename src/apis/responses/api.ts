@@ -1,4 +1,5 @@
 import { isObject, listOf, nonEmpty, valueAt } from "../../core/json";
+import { isError } from "../../formats/envelope";
 import type { Api, Received, Summary } from "../api";
 import { conversationIn, type Dialect, type HistoryFormat } from "../conversation";
 import { SERVER_SENT_EVENTS } from "../framing";
@@ -119,8 +120,8 @@ function summarize({ blocks }: Reply, { events, text }: Received): Summary {
   const last =
     text === undefined ? events.findLast(({ type }) => LAST.has(type))?.response : events[0];
   const response = isObject(last) ? last : undefined;
-  const { id, status = "completed", incomplete_details, error, store } = response ?? {};
-  const hasEnded = response && status !== "failed" && !error;
+  const { id, status = "completed", incomplete_details, store } = response ?? {};
+  const hasEnded = response && status !== "failed" && !isError(response);
   const reasoning = blocks.filter(({ type }) => type === "reasoning");
   const others = blocks.filter(
     ({ type }) => type !== "function_call" && type !== "message" && type !== "reasoning",

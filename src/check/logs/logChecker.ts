@@ -73,7 +73,10 @@ export class LogChecker implements Log {
       // With more in the item, the scanner has already gone past this point.
       const [only, more] = found;
       const asked = only && !more && this.requests.brokenOffBy(only);
-      if (asked) this.add(this.scanner.close(asked.requestId), into);
+      if (asked) {
+        const soFar = this.scanner.breakOff(asked.requestId, !only.request);
+        this.add({ ...soFar, answers: asked }, into);
+      }
       for (const exchange of this.session.follow(record.value, record, found))
         this.add(exchange, into);
     }

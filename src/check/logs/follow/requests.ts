@@ -87,7 +87,7 @@ export class LoggedRequests {
     const reply = this.replyIn(exchange, made, request);
     if (request.reply) {
       // A stream's usage, or its error, may come after its last words.
-      request.reply.tokens ??= tokensOf(request.usage);
+      if (!reply) request.reply.tokens = tokensOf(request.usage) ?? request.reply.tokens;
       if (request.reply.ending === "unfinished") request.reply.failure ??= error;
     } else if (!reply) {
       return error && this.threads.fail(asked, error);
