@@ -14,6 +14,8 @@ export interface Format {
   unwrap?: Readonly<Record<string, Unwrap>>;
   /** What to scan in a string that no key's rule has taken, outside any message or reply. */
   unwrapText?(text: string, key: string, holder: JsonObject): object | undefined;
+  /** What to scan in place of a list, with its items in their places. */
+  unwrapList?(list: unknown[]): unknown[];
   /** Where two match one object, the earlier wins. */
   read: readonly ObjectReader[];
   /** The model that an object names in a way of this format's own. */

@@ -6,6 +6,7 @@ import type { Format, Match, ObjectReader, Unwrap } from "./format";
 /** Several formats as one, indexed so that a log costs one look-up a key however many there are. */
 export class FormatSet {
   readonly match: Matcher;
+  readonly unwrapList: NonNullable<Format["unwrapList"]>;
   private readonly unwraps: ReadonlyMap<string, Unwrap>;
   private readonly unwrapText: Format["unwrapText"];
   private readonly namingModels: readonly Format[];
@@ -16,6 +17,7 @@ export class FormatSet {
     this.match = indexReaders(formats.flatMap(({ read }) => read));
     this.unwraps = new Map(formats.flatMap(({ unwrap = {} }) => Object.entries(unwrap)));
     this.unwrapText = formats.find(({ unwrapText }) => unwrapText)?.unwrapText;
+    this.unwrapList = formats.find(({ unwrapList }) => unwrapList)?.unwrapList ?? ((list) => list);
     this.namingModels = formats.filter(({ modelOf }) => modelOf);
     const patterns = formats.flatMap(({ detect }) => detect?.source ?? []);
     // In a body that is kept as a string, each quote is escaped.

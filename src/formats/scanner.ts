@@ -53,7 +53,7 @@ export class Scanner {
   *scanItems(record: unknown, origin: unknown): Generator<Exchange[]> {
     this.origin = origin;
     const isList = Array.isArray(record);
-    for (const [index, item] of (isList ? record : [record]).entries()) {
+    for (const [index, item] of (isList ? this.formats.unwrapList(record) : [record]).entries()) {
       [this.exchanges, this.path] = [[], isList ? [index] : []];
       const exchange = this.scanExchange(item, "", undefined);
       if (isList) exchange.item = index;
@@ -103,7 +103,7 @@ export class Scanner {
       context.exchange.lostEvent ??= this.site();
       this.loseEvent();
     } else if (Array.isArray(value)) {
-      this.visitList(value, key, context);
+      this.visitList(this.formats.unwrapList(value), key, context);
     } else if (isObject(value)) {
       this.visitObject(value, key, context);
     }

@@ -9,6 +9,7 @@ const EVENTS = ["content_block_start", "content_block_delta", "message_delta", "
 
 export const anthropicFormat: Format = {
   detect: /"tool_use"/,
+  unwrapList: withEmptyOpening,
   read: [
     { on: ["type=tool_use"], read: readToolUse },
     { on: ["input_schema"], read: (node) => definition(node, node.input_schema, ["input_schema"]) },
@@ -25,6 +26,17 @@ export const anthropicFormat: Format = {
     { on: EVENTS.map((type) => `type=${type}`), read: () => ({ is: "event", join }) },
   ],
 };
+
+/** The SDK's stream helper fills in the first event's message as the later events come. */
+function withEmptyOpening(events: unknown[]): unknown[] {
+  const [first] = events;
+  if (!isObject(first) || first.type !== "message_start" || !isObject(first.message)) return events;
+  if (!events.some((event) => valueAt(event, ["type"]) === "content_block_start")) return events;
+  return events.with(0, {
+    ...first,
+    message: { ...first.message, content: [], stop_reason: null },
+  });
+}
 
 /** `computer_toolset_20260801` offers several built-in tools, and has no name. */
 function readToolset({ type }: JsonObject, key: string): Match | undefined {
