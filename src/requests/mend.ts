@@ -95,7 +95,7 @@ class Draft {
       holder.name = tool.name;
       if (tool.isWrapped) this.wrappedSchemas.set(name, wrapped({ ...inputSchema }));
     }
-    this.rename(body.tool_choice ?? body.toolConfig);
+    this.rename(body.tool_choice ?? body.toolConfig ?? body.tool_config);
   }
 
   mendHistory(rules: ReadonlySet<Rule>): void {
@@ -111,8 +111,8 @@ class Draft {
     const mended = new HistoryMender(form, note, form.keptByServer?.(body) ?? []).mend(parts);
     for (const { role, value, calls } of mended) {
       for (const call of calls) this.mendName(call, note);
-      if (role === "result" && this.names.has(String(value.name)))
-        value.name = this.names.get(String(value.name));
+      for (const key of role === "result" ? ["name", "tool_name"] : [])
+        if (this.names.has(String(value[key]))) value[key] = this.names.get(String(value[key]));
     }
     if (faults.length > before) body[key] = form.join(mended);
   }

@@ -2,6 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { anthropicApi } from "../../src/apis/anthropic/api";
 import { chatApi } from "../../src/apis/chat/api";
+import { geminiApi } from "../../src/apis/gemini/api";
+import { ollamaApi } from "../../src/apis/ollama/api";
 import { ModelRequest } from "../../src/apis/request";
 import { responsesApi } from "../../src/apis/responses/api";
 import { mend, RULES } from "../../src/requests/mend";
@@ -99,4 +101,36 @@ test("a result whose call only the server has is left alone", () => {
   const rules = new Set(RULES.filter(({ providers }) => providers === "any"));
   const text = JSON.stringify({ ...request, previous_response_id: "r1" });
   expect(mend(new ModelRequest(responsesApi, text), rules)).toBeUndefined();
+});
+
+const NAMED = {
+  name: "1 list",
+  parameters: { type: "object", properties: { dir: { type: "string" } } },
+};
+
+test.each([
+  [
+    "Gemini's choice of tools, in snake case",
+    geminiApi,
+    {
+      contents: [{ role: "user", parts: [{ text: "go" }] }],
+      tools: [{ function_declarations: [NAMED] }],
+      tool_config: { function_calling_config: { allowed_function_names: [NAMED.name] } },
+    },
+  ],
+  [
+    "Ollama's result",
+    ollamaApi,
+    {
+      messages: [
+        { role: "user", content: "go" },
+        { role: "assistant", tool_calls: [{ function: { name: NAMED.name, arguments: {} } }] },
+        { role: "tool", tool_name: NAMED.name, content: "a" },
+      ],
+      tools: [{ type: "function", function: NAMED }],
+    },
+  ],
+])("a mended name is changed in %s too", (_name, api, body) => {
+  const { request } = mend(new ModelRequest(api, JSON.stringify(body)), new Set(RULES));
+  expect(request.text).not.toContain(NAMED.name);
 });
