@@ -82,11 +82,17 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
     const writer = writable.getWriter();
     writer.closed.catch(() => hungUp.abort());
     return new Promise<Response>((resolve, reject) => {
+      /** A client's timeout runs until it has the response, so a whole reply's waits for the retries. */
+      let begun: Response | undefined;
+      const respond = (): void => begun && resolve(begun);
       const connection: Connection = {
         host,
         signal,
         header: (name) => headers.get(name) ?? undefined,
-        write: (chunk) => writer.write(chunk),
+        write(chunk) {
+          respond();
+          return writer.write(chunk);
+        },
         get: async (other, limit) => (await send(other, { headers, signal: limit })).text(),
         async send(body) {
           const reply = await (body === undefined
@@ -96,7 +102,10 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
           return {
             status,
             open: stream ? () => chunksOf(stream, signal) : undefined,
-            begin: (type) => resolve(withBody(reply, readable, type)),
+            begin(type) {
+              begun = withBody(reply, readable, type);
+              if (request.isStream) respond();
+            },
             passOn: async () => resolve(reply),
             discard: () => void (stream?.locked || stream?.cancel().catch(() => {})),
           };
@@ -104,7 +113,11 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
       };
       relay(request, connection, relaying, lessons)
         .then(
-          () => (signal.aborted ? writer.abort(signal.reason) : writer.close()),
+          () => {
+            if (signal.aborted) reject(signal.reason);
+            respond();
+            return signal.aborted ? writer.abort(signal.reason) : writer.close();
+          },
           (error) => {
             reject(error);
             return writer.abort(error);

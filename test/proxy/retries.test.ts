@@ -518,6 +518,16 @@ test("createFetch closes its run, and a later call begins another", async () => 
   }
 });
 
+test("a client's timeout covers the retries of createFetch", async () => {
+  const [refused] = chat({ calls: [REFUSED] });
+  const { url } = await serve((response, turn) => turn === 0 && response.end(refused));
+  const client = new OpenAI({
+    ...{ apiKey: "none", baseURL: url, maxRetries: 0, timeout: 500 },
+    fetch: createFetch(),
+  });
+  await expect(client.chat.completions.create(chatRequest())).rejects.toThrow("timed out");
+});
+
 test("streams that are open at once do not cross", async () => {
   const count = 100;
   const open = [];
