@@ -21,8 +21,6 @@ export interface Api extends Dialect<unknown, unknown> {
   /** The request's key for its history. */
   history: string;
   stored: StoredHistory;
-  /** What the server keeps of a request: its reply, or the whole conversation, which no retry can add to. */
-  keeps?(request: JsonObject): "reply" | "conversation" | undefined;
   /**
    * An event that says nothing, if one can stand here. An agent's idle timer may count only events, as
    * Codex's and Qwen Code's do, and so not a comment.

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../core/json";
-import { isObject, listOf, nonEmpty, own, parseJson, writeJson } from "../core/json";
+import { isObject, listOf, own, parseJson, writeJson } from "../core/json";
 import { judge } from "../core/judge";
 import { UNNAMED } from "../core/names";
 import type { ToolCall } from "../core/types";
@@ -84,7 +84,7 @@ export function withCalls(
   const kept = blocks.filter(isObject).flatMap((block) => {
     const found = idOf(block);
     if (!found) return [block];
-    const [call] = pending[0]?.id === nonEmpty(found.id) ? pending.splice(0, 1) : [];
+    const [call] = !found.id || pending[0]?.id === found.id ? pending.splice(0, 1) : [];
     return call ? [written(call, block)] : [];
   });
   return [...kept, ...pending.map((call) => written(call, {}))];

@@ -152,6 +152,8 @@ export interface ToolCall {
   inText?: InText;
   /** The name as the model sent it, where `name` is what that was resolved to. */
   sentName?: string;
+  /** Its name in the `turn` that a provider's `read` gives, where APIs would reject the one that was sent. */
+  nameInHistory?: string;
   model?: string;
   /** One object for all the calls of a reply, which are not each other's retries. */
   reply?: { calls: number; tokens: number | undefined };

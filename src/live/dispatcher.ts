@@ -107,9 +107,9 @@ function failure(call: ToolCall, content: string): ToolResult {
   return { ...resultFor(call, content), isError: true, ...(isOnlyText(call) && { toText: true }) };
 }
 
-/** It answers the call as the history has it, under the name that was sent. */
-function resultFor({ id, name, sentName = name }: ToolCall, content: string): ToolResult {
-  return { id, name: sentName, content, isError: false };
+/** It answers the call as the history has it, and not under a repaired name. */
+function resultFor({ id, name, sentName, nameInHistory }: ToolCall, content: string): ToolResult {
+  return { id, name: nameInHistory ?? sentName ?? name, content, isError: false };
 }
 
 function cancelled(call: ToolCall): ToolResult {

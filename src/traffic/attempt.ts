@@ -1,5 +1,5 @@
 import type { Received, Summary } from "../apis/api";
-import { conversationIn } from "../apis/conversation";
+import { asStored, conversationIn, withId } from "../apis/conversation";
 import { forHistory, isOnlyText } from "../apis/history";
 import { parseKeepingDigits } from "../apis/rawJson";
 import { type Reply, readReply } from "../apis/reply";
@@ -73,9 +73,10 @@ export class Attempt {
       const at = blocks.findIndex((block) => nonEmpty(api.idOf(block)?.id) === read.id);
       const [block = {}] = at < 0 ? [] : blocks.splice(at, 1);
       const [text] = at < 0 ? [] : (texts?.splice(at, 1) ?? []);
-      const sent = { ...read, arguments: text || read.arguments };
-      // The server would not know a call that was taken from the text.
-      if (this.isStored && sent.inText === "recovered") sent.inText = "other-syntax";
+      const sent = {
+        ...(this.isStored ? asStored(read) : read),
+        arguments: text || read.arguments,
+      };
       const keepsText = typeof sent.arguments === "string";
       const judged = judgeCall(sent, toolboxOf(this.tools), { ...settings, keepsText });
       const fate = this.summary.canRewrite ? fateOf(judged, this.tools) : "unchecked";
@@ -161,10 +162,14 @@ export class Attempt {
       return isObject(input) ? input : sent;
     };
     const named = calls.map(({ call }) =>
-      forHistory([{ ...call, name: sentName(call.name), arguments: asSent(call) }], offered),
+      forHistory(
+        [{ ...withId(request.api, call), name: sentName(call.name), arguments: asSent(call) }],
+        offered,
+      ),
     );
     const results = calls.map(({ sent, verdict, fate }, at) => {
-      const answer = { id: sent.id, name: named[at]?.[0]?.name ?? sent.name, isError: true };
+      const { id, name } = named[at]?.[0] ?? sent;
+      const answer = { id, name, isError: true };
       if (fate === "refused" && verdict.outcome === "invalid") {
         return {
           ...answer,

@@ -36,6 +36,7 @@ const dialect: Dialect<ChatTurn, ChatAnswer> = {
     const { tool_calls: calls, ...message } = isObject(inner) ? inner : {};
     return [Object.assign(message, { role: "assistant", done: reply.done }), ...listOf(calls)];
   },
+  needsIds: true,
   turn: chatTurn,
   answers: (results, notices) => [
     ...results.map(result),

@@ -15,7 +15,7 @@ export const NO_SIGNATURE = { thoughtSignature: "skip_thought_signature_validato
 
 export function geminiTurn(reply: Reply, calls: readonly ToolCall[]): GeminiTurn[] {
   const parts = withCalls(
-    withProse(reply, (text) => ({ text })),
+    withProse({ ...reply, blocks: withTextJoined(reply.blocks) }, (text) => ({ text })),
     calls,
     idOf,
     (call, part) => ({
@@ -24,6 +24,17 @@ export function geminiTurn(reply: Reply, calls: readonly ToolCall[]): GeminiTurn
     }),
   );
   return parts.length > 0 ? [{ role: "model", parts } as GeminiTurn] : [];
+}
+
+/** A stream's piece of text may be white space alone, which would be taken for an empty part. */
+function withTextJoined(parts: readonly JsonObject[]): JsonObject[] {
+  const isPlain = (part: JsonObject = {}): boolean => Object.keys(part).join() === "text";
+  const joined: JsonObject[] = [];
+  for (const part of parts) {
+    const before = isPlain(part) && isPlain(joined.at(-1)) ? joined.pop() : undefined;
+    joined.push(before ? { text: `${before.text}${part.text}` } : part);
+  }
+  return joined;
 }
 
 export function idOf({ functionCall }: JsonObject): { id: unknown } | undefined {

@@ -33,6 +33,10 @@ const dialect: Dialect<ResponsesTurn, ResponsesAnswer> = {
   format: responsesFormat,
   blocksOf: ({ output }) => listOf(output),
   turn: responsesTurn,
+  keeps({ conversation, background, store, previous_response_id: previous }) {
+    if (conversation || background) return "conversation";
+    return store || previous ? "reply" : undefined;
+  },
   answers: (results, notices) => [
     ...results.map(result),
     ...notices.map((content) => ({ role: "user" as const, content })),
@@ -79,10 +83,6 @@ export const responsesApi: Api = {
     listOf(tools).some((tool) => valueAt(tool, ["name"]) && valueAt(tool, ["type"])),
   history: "input",
   stored: responsesHistory,
-  keeps({ conversation, background, store, previous_response_id: previous }) {
-    if (conversation || background) return "conversation";
-    return store || previous ? "reply" : undefined;
-  },
   keepAlive: ({ passed }) => passed && { type: "keepalive" },
   flowOf({ type, item, part, delta, error }) {
     if (type === TEXT_DELTA) return { text: nonEmpty(delta) ?? "" };

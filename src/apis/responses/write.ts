@@ -37,7 +37,23 @@ export function responsesTurn(
   const isLost = ({ type, encrypted_content: encrypted, content }: JsonObject): boolean =>
     type === "reasoning" && !encrypted && listOf(content).length === 0;
   const isStored = valueAt(request, ["store"]) !== false;
-  return items.slice(0, end).filter((item) => isStored || !isLost(item)) as ResponsesTurn[];
+  return items
+    .slice(0, end)
+    .filter((item) => isStored || !isLost(item))
+    .map(withoutParsed) as ResponsesTurn[];
+}
+
+/** OpenAI's SDK adds these to a reply, and its API rejects them in a history. */
+function withoutParsed({
+  parsed: _text,
+  parsed_arguments: _input,
+  ...item
+}: JsonObject): JsonObject {
+  if (!Array.isArray(item.content)) return item;
+  return {
+    ...item,
+    content: item.content.map((part) => (isObject(part) ? withoutParsed(part) : part)),
+  };
 }
 
 export function idOf({ type, call_id: id }: JsonObject): { id: unknown } | undefined {
