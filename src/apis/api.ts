@@ -16,8 +16,8 @@ export interface Api extends Dialect<unknown, unknown> {
   /** A request gets a stream unless it says otherwise. */
   streamsByDefault?: true;
   headers(key: string | undefined, version: ApiVersion): Record<string, string>;
-  /** A log seldom says where a request went, but each API writes its tools in its own way. */
-  isRequest(body: JsonObject): boolean;
+  /** A log seldom says where a request went, but each API writes its tools, or its `reply`, in its own way. */
+  isRequest(body: JsonObject, reply?: readonly JsonObject[]): boolean;
   /** The request's key for its history. */
   history: string;
   stored: StoredHistory;

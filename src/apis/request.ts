@@ -1,4 +1,12 @@
-import { isObject, type JsonObject, listOf, nonEmpty, parseJson, valueAt } from "../core/json";
+import {
+  isObject,
+  isWritable,
+  type JsonObject,
+  listOf,
+  nonEmpty,
+  parseJson,
+  valueAt,
+} from "../core/json";
 import { spanOf } from "../core/jsonText";
 import type { JudgedTool } from "../core/judge";
 import { findTool, type Named } from "../core/names";
@@ -6,7 +14,7 @@ import type { ToolCall } from "../core/types";
 import { roleOf, systemPromptOf } from "../formats/messages";
 import type { Api } from "./api";
 import type { MendedTools } from "./mendedTools";
-import { stringify } from "./rawJson";
+import { parseKeepingDigits, stringify } from "./rawJson";
 import { definitionsOf, quotedCalls } from "./reply";
 
 export interface OfferedTool extends JudgedTool, Named {}
@@ -51,12 +59,18 @@ export class ModelRequest {
     return body;
   }
 
+  /** With each number that parsing would round as it was written. */
+  get exactBody(): JsonObject {
+    const body = isWritable(this.body) ? this.body : parseKeepingDigits(this.text);
+    return isObject(body) ? body : {};
+  }
+
   /** A logged request, for a base URL with this path. */
   static under(base: string, api: Api, logged: JsonObject): ModelRequest {
     const { model, ...rest } = logged;
     const url = api.pathUnder(base, nonEmpty(model) ?? "");
     const body = api.path.exec(url)?.groups?.model ? rest : logged;
-    return new ModelRequest(api, JSON.stringify(body), url);
+    return new ModelRequest(api, stringify(body), url);
   }
 
   get model(): string | undefined {

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from "../core/json";
+import { RawJson } from "./rawJson";
 
 /** A gateway takes a provider's key in the body, and a hosted MCP tool takes its server's. */
 const CREDENTIAL =
@@ -22,6 +23,7 @@ function cleaned(key: string, value: unknown): unknown {
   if (typeof value === "string" && /^(server_)?url$/.test(key))
     return URL.canParse(value) ? new URL(value).origin : undefined;
   if (KEPT_WHOLE.test(key)) return value;
-  const inside = (item: unknown): unknown => (isObject(item) ? withoutKeys(item) : item);
+  const inside = (item: unknown): unknown =>
+    isObject(item) && !(item instanceof RawJson) ? withoutKeys(item) : item;
   return Array.isArray(value) ? value.map(inside) : inside(value);
 }

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
+import { parseKeepingDigits, stringify } from "../apis/rawJson";
 import type { CheckedCall } from "../check/call";
 import { checkFile } from "../check/checkFile";
 import { Ledger, type Log } from "../check/logs/ledger";
 import { problemsOf } from "../check/summary";
-import { equalJson, isBlank, parseJson, valueAt } from "../core/json";
+import { equalJson, isBlank, isObject, isWritable, parseJson, valueAt } from "../core/json";
 import type { ToolCall } from "../core/types";
 import type { Exchange } from "../formats/exchange";
 import { type Problem, UserError } from "../io/problem";
@@ -70,6 +71,16 @@ export function callKey({ name, sentName, arguments: sent = "" }: ToolCall): num
   return hashJson(sentName ?? name, parsed ?? sent);
 }
 
+/** From the log's own text where parsing has rounded a number, such as an id or a seed. */
+function requestIn({ request, site }: Exchange, reply: Exchange): WholeRequest | undefined {
+  if (!request || !site || isWritable(request)) return request && wholeRequestOf(request, reply);
+  // The site is that of its history.
+  const [record, path] = recordOf(site).holderOf(site.path);
+  const { offset, length } = record.nodeAt(path.slice(0, -1));
+  const exact = parseKeepingDigits(record.text.slice(offset, offset + length));
+  return wholeRequestOf(isObject(exact) ? exact : request, reply);
+}
+
 /** Takes a log's exchanges in the ledger's place, since it counts requests and not calls. */
 class RequestFinder extends Ledger {
   readonly requests = new Map<string, LoggedRequest>();
@@ -85,10 +96,10 @@ class RequestFinder extends Ledger {
   }
 
   override add(exchange: Exchange, log: Log): void {
-    const { request, calls, hasResponse, answers } = exchange;
+    const { calls, hasResponse, answers } = exchange;
     // The proxy's own retry follows the agent's request, which is the one to send again.
     const isRetry = calls.some(({ site }) => valueAt(recordOf(site).value, ["isRetry"]) === true);
-    const own = isRetry ? this.lastAsked : request && wholeRequestOf(request);
+    const own = isRetry ? this.lastAsked : requestIn(exchange, exchange);
     this.lastAsked = own;
     if (own && !hasResponse && this.recent.push(own) > MAX_RECENT) this.recent.shift();
 
@@ -102,7 +113,7 @@ class RequestFinder extends Ledger {
       const { outcome } = call.verdict;
       if (outcome === "valid" || outcome === "unchecked") continue;
       if (this.search.wants?.(call) === false) continue;
-      const answered = answers?.request ? wholeRequestOf(answers.request) : own;
+      const answered = answers?.request ? requestIn(answers, exchange) : own;
       const cause = message === undefined ? answered : own && this.quotedIn(own, message);
       if (cause) {
         const origin = `${basename(log.path)}:${call.record.lineAt(call.path) + 1}`;
@@ -126,7 +137,7 @@ class RequestFinder extends Ledger {
   }
 
   private keep(request: WholeRequest, origin: string): LoggedRequest {
-    const text = JSON.stringify(request.body);
+    const text = stringify(request.body);
     const digest = createHash("sha256").update(text).digest("base64");
     const known = this.requests.get(digest);
     if (known) return known;

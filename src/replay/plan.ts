@@ -1,3 +1,4 @@
+import { geminiApi } from "../apis/gemini/api";
 import { holdsMask } from "../check/masked";
 import { plural } from "../core/json";
 import { UserError } from "../io/problem";
@@ -28,6 +29,12 @@ export function describePlan(plan: Plan): string[] {
   const retooled = change.tools ? countRetooled(requests, change.tools) : requests.length;
   const changed = describeChange(plan);
   if (baseline && !changed) throw new UserError("Nothing changes, so there is nothing to compare.");
+
+  const isUnnamed = ({ api, body }: LoggedRequest): boolean => api === geminiApi && !body.model;
+  if ((baseline || !change.model) && requests.some(isUnnamed))
+    throw new UserError(
+      "The log does not say which of Gemini's models was asked. Name one, with no comparison.",
+    );
 
   const each = requests.length * samples;
   const sides = baseline ? 2 : 1;

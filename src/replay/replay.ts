@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { rmSync } from "node:fs";
+import { RawJson } from "../apis/rawJson";
 import { groupBy } from "../core/collections";
 import type { Settings } from "../core/types";
 import { causeOf, UserError } from "../io/problem";
@@ -87,6 +88,8 @@ export async function replay(plan: Plan, options: ReplayOptions): Promise<Replay
     const body = changedBody(logged, side.change);
     // With one seed, every sample would be the same reply.
     if (typeof body.seed === "number") body.seed += sample;
+    else if (body.seed instanceof RawJson && /^\d+$/.test(body.seed.text))
+      body.seed = new RawJson(`${BigInt(body.seed.text) + BigInt(sample)}`);
     const request = endpoint.requestFor(logged.api, body);
     const answer = await endpoint
       .ask(request, { signal, waitSignal }, timeoutSeconds)

@@ -1,11 +1,13 @@
 import { APIS } from "../apis";
 import type { Api } from "../apis/api";
 import { declaresFunctions, geminiApi } from "../apis/gemini/api";
+import { copyKeepingDigits } from "../apis/rawJson";
 import { definitionsOf } from "../apis/reply";
 import { withoutKeys } from "../apis/withoutKeys";
 import { isObject, type JsonObject, listOf, valueAt } from "../core/json";
 import { findTool } from "../core/names";
 import type { ToolDefinition } from "../core/types";
+import type { Exchange } from "../formats/exchange";
 import { roleOf } from "../formats/messages";
 
 /** A request that holds all that the model saw, and can be sent as it is. */
@@ -24,15 +26,18 @@ export interface Change {
 
 /** What is kept of a record that has the request's fields among the log's own. */
 const USUAL_FIELDS =
-  /^(model|messages|input|system|instructions|tools|tool_choice|parallel_tool_calls|temperature|top_[pk]|seed|stop(_sequences)?|stream|store|max_\w*tokens|reasoning(_effort)?|think(ing)?|options|contents|systemInstruction|(tool|generation)Config)$/;
+  /^(model|messages|input|system|instructions|tools|tool_choice|parallel_tool_calls|temperature|top_[pk]|\w+_penalty|response_format|chat_template_kwargs|seed|stop(_sequences)?|stream|store|max_\w*tokens|reasoning(_effort)?|think(ing)?|options|contents|system_?instruction|(tool|generation)_?config)$/i;
 
 const REPLY_FIELDS = /^(responses|outputs?|result|reply|completion|choices)$|response$/i;
 const HOSTED_FIELDS = /^(mcp_servers|web_search_options|plugins)$/;
 const FUNCTION_TYPES: readonly unknown[] = [undefined, null, "function", "custom", "namespace"];
 
 /** Undefined for another API's request, for one without tools, and where a server holds a part of it. */
-export function wholeRequestOf(logged: JsonObject): WholeRequest | undefined {
-  const api = APIS.find(({ isRequest }) => isRequest(logged));
+export function wholeRequestOf(
+  logged: JsonObject,
+  reply?: Pick<Exchange, "replyParts" | "calls">,
+): WholeRequest | undefined {
+  const api = APIS.find(({ isRequest }) => isRequest(logged, reply?.replyParts));
   if (!api || logged.previous_response_id || logged.conversation || logged.background)
     return undefined;
   const keys = Object.keys(logged);
@@ -48,6 +53,8 @@ export function wholeRequestOf(logged: JsonObject): WholeRequest | undefined {
   return {
     api,
     body: {
+      // Gemini's body does not name it.
+      ...(api === geminiApi && { model: reply?.calls.at(-1)?.model }),
       ...Object.fromEntries(Object.entries(withoutKeys(logged)).filter(([key]) => isKept(key))),
       tools,
       ...(holdsStream && { stream: true }),
@@ -70,7 +77,7 @@ export function changedBody(
   { api, body }: WholeRequest,
   { model, tools = [] }: Change,
 ): JsonObject {
-  const changed = structuredClone(body);
+  const changed = copyKeepingDigits(body);
   if (model !== undefined) changed.model = model;
   for (const { definition, site } of definitionsOf(api.format, changed)) {
     const tool = definition.inputSchema && findTool(tools, definition);

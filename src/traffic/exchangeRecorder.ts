@@ -215,7 +215,7 @@ export class ExchangeRecorder {
       const { body } = attempt.generation ?? {};
       run.addExchange({
         isRetry: isRetry || undefined,
-        request: { model: request.model, ...withoutKeys(attempt.request.body) },
+        request: { model: request.model, ...withoutKeys(attempt.request.exactBody) },
         response: body ?? (attempt.isStream ? response : response[0]),
       });
     }

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -680,5 +680,67 @@ describe("the comparison", () => {
     expect(folder.toolmend("stats").stdout).toContain(
       "Left out: 1 run of requests that were sent again",
     );
+  });
+});
+
+describe("a request goes out as it was sent", () => {
+  const LONG = "1234567890123456789";
+
+  test.each([
+    [
+      "a log",
+      async (text) =>
+        scratch({
+          "log.jsonl": `{"request":${text},"response":${JSON.stringify(response(BAD))}}\n`,
+        }),
+    ],
+    [
+      "a run",
+      async (body) => {
+        const proxy = await startProxy((await model(() => BAD)).url, ["--prompts", "--retries=0"]);
+        await (await fetch(`${proxy.url}/chat/completions`, { method: "POST", body })).text();
+        await proxy.stop();
+        return scratch({ "log.jsonl": readFileSync(join(proxy.run, "requests.jsonl")) });
+      },
+    ],
+  ])("with every digit of a long number, from %s", async (_name, record) => {
+    const folder = await record(
+      JSON.stringify(request("go", { seed: 0 })).replace(":0", `:${LONG}`),
+    );
+    const upstream = await model(() => GOOD);
+    await replay(folder, upstream, "--samples", "2");
+    const seeds = upstream.requests.map(({ body }) => /"seed":(\d+)/.exec(body)[1]);
+    expect(seeds.sort()).toEqual([LONG, "1234567890123456790"]);
+  });
+
+  test("to Ollama's own API, where only its reply shows that", async () => {
+    const folder = logOf({
+      request: request("go"),
+      response: JSON.parse(ALL_APIS.ollama.write(BAD, 0)),
+    });
+    const upstream = await model(() => GOOD, ALL_APIS.ollama);
+    await replay(folder, upstream);
+    expect(upstream.requests.map(({ url }) => url)).toEqual(["/api/chat"]);
+  });
+
+  test("or not at all, where nothing names Gemini's model", async () => {
+    const tools = [{ functionDeclarations: [{ name: "read", parameters: schema }] }];
+    const folder = logOf({ contents: [{ role: "user", parts: [{ text: "go" }] }], tools });
+    const { status, stderr } = await replay(folder, await model(() => GOOD), "--all");
+    expect([status, stderr]).toEqual([2, expect.stringContaining("which of Gemini's models")]);
+  });
+
+  test("to the model that Gemini's reply names, with the system prompt of a flat record", async () => {
+    const folder = logOf({
+      contents: [{ role: "user", parts: [{ text: "go" }] }],
+      system_instruction: { parts: [{ text: "Be brief." }] },
+      tools: [{ functionDeclarations: [{ name: "read", parameters: schema }] }],
+      response: JSON.parse(ALL_APIS.gemini.write(BAD, 0)),
+    });
+    const upstream = await model(() => GOOD, ALL_APIS.gemini);
+    await replay(folder, upstream);
+    expect(upstream.requests).toMatchObject([
+      { url: "/v1/models/kept:generateContent", body: expect.stringContaining("Be brief.") },
+    ]);
   });
 });

@@ -25,9 +25,10 @@ export const ollamaApi: Api = {
   framing: JSON_LINES,
   streamsByDefault: true,
   headers: chatApi.headers,
-  isRequest: (body) =>
+  isRequest: (body, reply = []) =>
     chatApi.isRequest(body) &&
     (["options", "think", "keep_alive"].some((key) => key in body) ||
+      reply.some(({ done }) => typeof done === "boolean") ||
       listOf(body.messages).some((message) =>
         isObject(valueAt(message, ["tool_calls", 0, "function", "arguments"])),
       )),

@@ -1,3 +1,4 @@
+import { stringify } from "../../apis/rawJson";
 import { addTo } from "../../core/collections";
 import { isObject, type JsonObject } from "../../core/json";
 import { maskSecrets } from "./mask";
@@ -10,7 +11,7 @@ interface StreamedString {
 
 /** A request and its response as a line of JSON, which says `masked` if they held a secret. */
 export function maskedExchange(exchange: object): string {
-  const text = JSON.stringify(exchange);
+  const text = stringify(exchange);
   const copy: JsonObject = JSON.parse(text);
   // A stream brings a secret a few characters at a time.
   const streams = new Map<string, StreamedString[]>();
