@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { isUnsafeNumber, type JsonObject, type Path, parseJson } from "../core/json";
+import { isUnsafeNumber, type JsonObject, type Path, parseJson, stringEnd } from "../core/json";
 import { spanOf } from "../core/jsonText";
 
 /** JSON that is written as it is, since parsing it would round a long number. */
@@ -21,18 +21,34 @@ export function stringify(value: unknown): string {
   ).replace(new RegExp(`"${token}:(\\d+)"`, "g"), (_found, at) => texts[at] ?? "null");
 }
 
+const QUOTE_OR_NUMBER = /"|-?\d[\d.eE+-]*/g;
+
+/** In a text that parses, turns each number that parsing would change into a string that begins with `mark`. */
+export function withNumbersMarked(text: string, mark: string): string {
+  const pieces: string[] = [];
+  const token = new RegExp(QUOTE_OR_NUMBER);
+  let copied = 0;
+  for (let found = token.exec(text); found; found = token.exec(text)) {
+    const [written] = found;
+    const isLong = written.length > 15 && String(Number(written)) !== written;
+    if (written === '"') {
+      token.lastIndex = stringEnd(text, found.index) + 1;
+    } else if (isLong || isUnsafeNumber(Number(written))) {
+      pieces.push(text.slice(copied, found.index), `"${mark}${written}"`);
+      copied = token.lastIndex;
+    }
+  }
+  return pieces.join("") + text.slice(copied);
+}
+
 /** With each number that parsing would round as `RawJson`. */
 export function parseKeepingDigits(text: string): unknown {
-  const keepDigits = (value: unknown, path: Path): unknown => {
-    if (isUnsafeNumber(value)) return new RawJson(text.slice(...spanOf(text, path)));
-    if (typeof value !== "object" || value === null) return value;
-    for (const [key, inner] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-      const kept = keepDigits(inner, [...path, key]);
-      if (kept !== inner) Reflect.set(value, key, kept);
-    }
-    return value;
-  };
-  return keepDigits(parseJson(text), []);
+  const [value, mark] = [parseJson(text), randomUUID()];
+  const marked = value === undefined ? text : withNumbersMarked(text, mark);
+  if (marked === text) return value;
+  return JSON.parse(marked, (_key, part: unknown) =>
+    typeof part === "string" && part.startsWith(mark) ? new RawJson(part.slice(mark.length)) : part,
+  );
 }
 
 export function copyKeepingDigits(value: JsonObject): JsonObject {

@@ -8,6 +8,7 @@ import {
   httpTransport,
   INTERNAL_ERROR,
   markNumbers,
+  unmarkedText,
   unmarkNumbers,
 } from "./httpTransport";
 import { piecesOf } from "./pipe";
@@ -141,7 +142,7 @@ function headersOf(schema: unknown, value: unknown): [name: string, value: strin
       headersOf(inner, valueAt(value, [key])),
     );
   }
-  const text = String(value);
+  const text = unmarkedText(value);
   const isPlain = /^[!-~]([ -~]*[!-~])?$/.test(text) && !text.startsWith("=?base64?");
   return [
     [`Mcp-Param-${name}`, isPlain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`],

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { SdkHttpError, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { parseKeepingDigits, RawJson } from "../apis/rawJson";
+import { withNumbersMarked } from "../apis/rawJson";
 import { parseJson, valueAt } from "../core/json";
 import { errorWordsIn } from "../formats/messages";
 import { codeOf, messageOf } from "../io/problem";
@@ -23,11 +23,13 @@ const MARK = randomUUID();
 const MARKED = new RegExp(`"${MARK}([^"]*)"`, "g");
 
 export function markNumbers(json: string): string {
-  const value = /\d{16}/.test(json) ? parseKeepingDigits(json) : undefined;
-  if (value === undefined) return json;
-  return JSON.stringify(value, (_key, part: unknown) =>
-    part instanceof RawJson ? MARK + part.text : part,
-  );
+  const mayBeRounded = /[\d.]{16}/.test(json) && parseJson(json) !== undefined;
+  return mayBeRounded ? withNumbersMarked(json, MARK) : json;
+}
+
+/** A value of a message as text, with no mark. */
+export function unmarkedText(value: unknown): string {
+  return String(value).replace(MARK, "");
 }
 
 export function unmarkNumbers(json: string): string {

@@ -161,7 +161,7 @@ test.each(["application/json", "text/event-stream"])(
       cwd: scratch().root,
     });
     const request =
-      '{"jsonrpc":"2.0","id":12345678901234567891,"method":"x","params":{"n":12345678901234567892}}';
+      '{"jsonrpc":"2.0","id":12345678901234567891,"method":"x","params":{"n":12345678901234567892,"x":[-1234567890.123456789012,"1e400"]}}';
     child.stdin.write(`${request}\n`);
     expect(
       JSON.parse(String(await once(child.stdout, "data")).replace(/\d{20}/g, '"$&"')),
@@ -174,6 +174,18 @@ test.each(["application/json", "text/event-stream"])(
     expect(await once(child, "close")).toEqual([0, null]);
   },
 );
+
+test("a long number in a header keeps its digits, and nothing more", async () => {
+  const inputSchema = { type: "object", properties: { id: { "x-mcp-header": "Id" } } };
+  const { url, requests } = await listen(async (request) => {
+    const { id } = await request.json();
+    return Response.json({ jsonrpc: "2.0", id, result: { tools: [{ name: "get", inputSchema }] } });
+  });
+  const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28" };
+  const params = { name: "get", arguments: { id: 1e20 }, _meta };
+  await piped(url, { id: 1, method: "tools/call", params });
+  expect(requests.at(-1).headers["mcp-param-id"]).toBe("100000000000000000000");
+});
 
 test("wrong options are named, and no key is quoted", () => {
   const mcp = (...args) => scratch().toolmend("mcp", ...args).stderr;
