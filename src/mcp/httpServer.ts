@@ -25,6 +25,7 @@ export class HttpServer implements Server {
   readonly exited: Promise<number>;
   private readonly transport;
   private isStopped = false;
+  private status = 0;
   private onAnswer = (): void => {};
   /** By their ids. */
   private readonly unanswered = new Map<
@@ -73,7 +74,7 @@ export class HttpServer implements Server {
     this.unanswered.clear();
     await transport.close();
     this.from.end();
-    return 0;
+    return this.status;
   }
 
   /** A subscription never is. */
@@ -108,7 +109,18 @@ export class HttpServer implements Server {
             message: `${this.target.url.host} ended its reply with no answer.`,
           }),
       })
-      .catch((error) => fail(httpFailure(this.target, error)));
+      .catch((error) => {
+        fail(httpFailure(this.target, error));
+        if (this.transport.sessionId && valueAt(error, ["data", "status"]) === 404) this.expire();
+      });
+  }
+
+  /** Only the client can begin a new session, which it does when its server has ended. */
+  private expire(): void {
+    if (this.isStopped) return;
+    this.warn(`${this.target.url.host} has ended the session.`);
+    this.status = 1;
+    this.stop();
   }
 
   /** In the newest revision, a request is cancelled by hanging up. */

@@ -25,6 +25,11 @@ const GREP = {
     required: ["globs"],
   },
 };
+const HANDSHAKE = {
+  protocolVersion: "2025-06-18",
+  capabilities: {},
+  clientInfo: { name: "a", version: "1" },
+};
 const env = { KEY: "private", PATH: process.env.PATH };
 
 /** A call for the glob `wait` lasts until it is cancelled. */
@@ -187,6 +192,30 @@ test("a long number in a header keeps its digits, and nothing more", async () =>
   expect(requests.at(-1).headers["mcp-param-id"]).toBe("100000000000000000000");
 });
 
+test("it ends once the server has forgotten the session, so that its client starts it again", async () => {
+  const { url } = await listen(async (request) => {
+    if (request.headers.has("mcp-session-id")) return new Response("Unknown", { status: 404 });
+    const answer = { jsonrpc: "2.0", id: (await request.json()).id, result: {} };
+    return Response.json(answer, { headers: { "mcp-session-id": "one" } });
+  });
+  const child = spawn(process.execPath, [CLI, "mcp", "--url", url, "--key-env=KEY"], {
+    env,
+    cwd: scratch().root,
+  });
+  child.stdin.write(
+    lines(
+      ...["initialize", "ping"].map((method, id) => ({
+        jsonrpc: "2.0",
+        id,
+        method,
+        params: HANDSHAKE,
+      })),
+    ),
+  );
+  const [said, [status]] = await Promise.all([text(child.stdout), once(child, "close")]);
+  expect([status, said]).toEqual([1, expect.stringContaining("status 404")]);
+});
+
 test("wrong options are named, and no key is quoted", () => {
   const mcp = (...args) => scratch().toolmend("mcp", ...args).stderr;
   expect(mcp("--url=http://127.0.0.1:9", "--", "node")).toContain("not both");
@@ -207,14 +236,9 @@ async function piped(url, ...messages) {
 }
 
 test("a client that sends all at once, and closes its output, gets every answer", async () => {
-  const params = {
-    protocolVersion: "2025-06-18",
-    capabilities: {},
-    clientInfo: { name: "a", version: "1" },
-  };
   const answers = await piped(
     (await withSession([])).url,
-    { id: 1, method: "initialize", params },
+    { id: 1, method: "initialize", params: HANDSHAKE },
     { method: "notifications/initialized" },
     { id: 2, method: "tools/call", params: { name: "grep", arguments: { globs: "a" } } },
   );
