@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { isObject, type JsonObject, nonEmpty, parseJson, valueAt } from "../core/json";
+import { judgeParsed } from "../core/judge";
 import { type Judged, judgeCall, toolboxOf } from "../core/judgeCall";
 import { unknownTool } from "../core/messages/retryMessage";
 import type { Settings, ToolDefinition } from "../core/types";
@@ -57,14 +58,20 @@ export class McpSession {
     return this.guarded(() => this.route(bytes)) ?? { to: "server", bytes };
   }
 
-  /** If this line is a call whose schema is not known yet: asks for the tools, and resolves when it may go on. */
+  /** If this line is a call whose schema is not known for sure: asks for the tools, and resolves when it may go on. */
   askForTools(bytes: Buffer, send: (line: Buffer) => unknown): Promise<void> | undefined {
-    if (this.tools.isSettled) return undefined;
+    const { tools } = this;
+    if (tools.isSettled && !tools.hasExpired) return undefined;
     const { method, id, params } = readMessage(bytes)?.message ?? {};
     if (method !== "tools/call" || id === undefined || !isObject(params)) return undefined;
-    if (typeof params.name !== "string" || !this.tools.shouldAskFor(params.name)) return undefined;
-    return this.query.ask(params._meta, send).then((tools) => {
-      if (tools) this.guarded(() => this.tools.replace(tools));
+    if (typeof params.name !== "string") return undefined;
+    // A call that fits an old schema goes on as it is, so only another needs the new one.
+    const tool = tools.hasExpired ? tools.find(params.name) : undefined;
+    const isInDoubt = tool && judgeParsed(tool, params.arguments).outcome !== "valid";
+    if (!isInDoubt && !tools.shouldAskFor(params.name)) return undefined;
+    const { changes } = tools;
+    return this.query.ask(params._meta, send).then((listed) => {
+      if (listed && tools.changes === changes) this.guarded(() => tools.replace(listed));
     });
   }
 
@@ -74,7 +81,10 @@ export class McpSession {
     const message =
       isAwaited || this.tools.mayLearnFrom(bytes) ? readMessage(bytes)?.message : undefined;
     if (!message) return true;
-    if (this.query.takes(message)) return false;
+    if (this.query.takes(message)) {
+      this.tools.noteLifetime(message.result);
+      return false;
+    }
     this.guarded(() => {
       this.tools.fromServer(message);
       this.recordResult(message);

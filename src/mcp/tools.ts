@@ -7,6 +7,11 @@ export class McpTools {
   /** Those whose schemas can be used. A new list after each change. */
   definitions: readonly ToolDefinition[] = [];
   private readonly listed = new Map<string, ToolDefinition | undefined>();
+  /** How often the server has said that its list has changed. */
+  changes = 0;
+  /** The server has given its list a lifetime, in place of a notice of each change. */
+  private lifetimeMs = Infinity;
+  private listedAt = 0;
   private hasFirstPage = false;
   private hasLastPage = false;
   /** Toolmend has asked for them itself since they last changed. */
@@ -26,6 +31,10 @@ export class McpTools {
   /** There is nothing to ask the server, whatever tool is called. */
   get isSettled(): boolean {
     return this.wasAsked || (this.hasFirstPage && this.hasLastPage);
+  }
+
+  get hasExpired(): boolean {
+    return performance.now() - this.listedAt >= this.lifetimeMs;
   }
 
   /** True only once until the list changes, so a server that gives none delays one call. */
@@ -53,14 +62,27 @@ export class McpTools {
   }
 
   fromServer({ method, id, result }: JsonObject): void {
-    if (method === "notifications/tools/list_changed") this.forget();
+    if (method === "notifications/tools/list_changed") {
+      this.forget();
+      // An answer that is under way may be of the list before.
+      this.asked.clear();
+      this.changes++;
+    }
     // The server's own requests have ids of their own.
     const isFirst = method === undefined ? this.asked.get(id) : undefined;
     if (isFirst === undefined) return;
     this.asked.delete(id);
     if (!isObject(result) || !Array.isArray(result.tools)) return;
+    this.noteLifetime(result);
     // An empty cursor is a cursor.
     this.addPage(result.tools, { isFirst, isLast: typeof result.nextCursor !== "string" });
+  }
+
+  /** Of an answer to `tools/list`. */
+  noteLifetime(result: unknown): void {
+    const ttlMs = valueAt(result, ["ttlMs"]);
+    this.lifetimeMs = typeof ttlMs === "number" ? ttlMs : Infinity;
+    this.listedAt = performance.now();
   }
 
   private addPage(
