@@ -1,13 +1,13 @@
 import { equalJson } from "../core/json";
 import { parseExactly } from "../core/repairs/parseExactly";
-import type { FoundCall } from "./format";
+import type { FoundCall, ReadCall } from "./format";
 
 const MAX_COMPARED = 64;
 
 /** An entry that repeats another's id, name and arguments in one reply is one call. */
-export function dropRepeats(calls: FoundCall[], from: number): void {
+export function dropRepeats(calls: ReadCall[], from: number): void {
   if (calls.length < from + 2) return;
-  const byId = new Map<string | undefined, FoundCall[]>();
+  const byId = new Map<string | undefined, ReadCall[]>();
   for (const call of calls.splice(from)) {
     const namesakes = byId.get(call.id) ?? [];
     const isRepeat = namesakes.some(

@@ -1,4 +1,4 @@
-import { generateText, jsonSchema, streamText, ToolLoopAgent, tool } from "ai";
+import { generateText, jsonSchema, stepCountIs, streamText, ToolLoopAgent, tool } from "ai";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -361,6 +361,127 @@ describe.each([
       results: [],
     });
   });
+});
+
+/** A model that gives these parts and this finish reason, and then an answer. */
+async function afterParts(loop, parts, raw, settings) {
+  const [prompts, ran, recorded] = [[], [], []];
+  const reply = ({ prompt }) => {
+    const isFirst = prompts.push(prompt) === 1;
+    const unified = !isFirst ? "stop" : { tool_calls: "tool-calls", stop: "stop" }[raw];
+    return {
+      content: isFirst ? parts : [],
+      finishReason: {
+        raw: isFirst ? raw : "stop",
+        unified: unified ?? (loop === streamText ? "error" : "other"),
+      },
+      usage: { inputTokens: {}, outputTokens: {} },
+      warnings: [],
+    };
+  };
+  const streamed = (part) =>
+    part.type === "text"
+      ? ["start", "delta", "end"].map((end) => ({ type: `text-${end}`, id: "t", delta: part.text }))
+      : part;
+  const model = {
+    ...{ specificationVersion: "v3", provider: "mock", modelId: "glm" },
+    doGenerate: async (request) => reply(request),
+    async doStream(request) {
+      const { content, ...end } = reply(request);
+      return {
+        stream: ReadableStream.from([...content.flatMap(streamed), { type: "finish", ...end }]),
+      };
+    },
+  };
+  const tools = asToolSet([{ ...toolNamed("run_bash"), run: ({ command }) => ran.push(command) }]);
+  const recorder = { record: (_call, { outcome, reason }) => recorded.push(reason ?? outcome) };
+  const types = [];
+  const result = await withToolmend(loop, { recorder })({
+    ...{ model, tools, prompt: "go", stopWhen: stepCountIs(2), onError() {} },
+    ...settings,
+  });
+  for await (const { type } of result.fullStream ?? []) types.push(type);
+  return { ran, recorded, types, history: prompts[1]?.[1].content };
+}
+
+const part = (toolCallId, input, toolName = "run_bash") => ({
+  ...{ type: "tool-call", toolCallId, toolName },
+  input: JSON.stringify(typeof input === "string" ? { command: input } : input),
+});
+const WRITTEN = {
+  type: "text",
+  text: '<tool_call>{"name":"run_bash","arguments":{"command":"ls"}}</tool_call>',
+};
+
+describe.each([
+  ["generateText", generateText],
+  ["streamText", streamText],
+])("%s judges a reply as the proxy does", (_name, loop) => {
+  test("a repeated entry runs once, and another call under its id gets one of its own", async () => {
+    const parts = [part("1", "ls"), part("1", "ls"), part("1", "pwd")];
+    const { ran, history } = await afterParts(loop, parts, "tool_calls");
+    expect([ran, new Set(history.map(({ toolCallId }) => toolCallId)).size]).toEqual([
+      ["ls", "pwd"],
+      2,
+    ]);
+  });
+
+  test("a refused call goes into the history in a form that hosts take", async () => {
+    const parts = [part("1", "ls", "a.b<|c|> d"), part("2", ["ls"])];
+    expect((await afterParts(loop, parts, "tool_calls")).history).toMatchObject([
+      { toolName: "a_b__c___d" },
+      { toolName: "run_bash", input: expect.toSatisfy((input) => !Array.isArray(input)) },
+    ]);
+  });
+
+  test("a call that is announced and missing is asked for again", async () => {
+    const { recorded, history } = await afterParts(loop, [], "tool_calls");
+    expect([recorded, history.length]).toEqual([["missing-call"], 1]);
+  });
+
+  test("so is one to a tool that the request forces", async () => {
+    const prepareStep = ({ stepNumber }) =>
+      stepNumber === 0 ? { toolChoice: { type: "tool", toolName: "run_bash" } } : {};
+    const parts = [{ type: "text", text: "I would." }];
+    const { recorded, history } = await afterParts(loop, parts, "stop", { prepareStep });
+    expect([recorded, history.at(-1).toolName]).toEqual([["missing-call"], "run_bash"]);
+  });
+});
+
+test("a call that was under way when an event could not be read does not run", async () => {
+  const error = { type: "error", error: new Error("JSON parsing failed") };
+  const parts = [part("1", "ls"), error, part("2", "rm -r /tmp/")];
+  expect(await afterParts(streamText, parts, "tool_calls")).toMatchObject({
+    ran: ["ls"],
+    recorded: ["valid", "truncated"],
+  });
+});
+
+test("a whole call is not cut off because its reply gives no finish reason", async () => {
+  const error = new Error("Response stream ended without a finish reason.");
+  const streamed = await afterParts(streamText, [part("1", "ls"), { type: "error", error }]);
+  expect(streamed.recorded).toEqual(["valid"]);
+  expect((await afterParts(generateText, [WRITTEN])).ran).toEqual(["ls"]);
+});
+
+test("a stream has no block of text where all of that was a call", async () => {
+  const { ran, types } = await afterParts(streamText, [WRITTEN], "stop");
+  expect([ran, types.filter((type) => type.startsWith("text-"))]).toEqual([["ls"], []]);
+});
+
+test("the result of a call that was approved is recorded", async () => {
+  const inputSchema = jsonSchema({ properties: { path: { type: "string" } } });
+  const tools = { remove: tool({ inputSchema, needsApproval: true, execute: () => "gone" }) };
+  const { model } = await endpoint([step("remove", { path: "a" })]);
+  const results = [];
+  const recorder = { record() {}, recordResult: (_call, succeeded) => results.push(succeeded) };
+  const generate = withToolmend(generateText, { recorder });
+  const messages = [{ role: "user", content: "go" }];
+  const [asked] = (await generate({ model, tools, messages })).response.messages;
+  const { approvalId } = asked.content.find(({ type }) => type === "tool-approval-request");
+  const content = [{ type: "tool-approval-response", approvalId, approved: true }];
+  await generate({ model, tools, messages: [...messages, asked, { role: "tool", content }] });
+  expect(results).toEqual([true]);
 });
 
 test("white space after a cut-off call does not make it whole", async () => {

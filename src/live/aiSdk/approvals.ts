@@ -5,6 +5,7 @@ import { Recent } from "../../core/collections";
 import { isObject } from "../../core/json";
 import type { ToolPathOptions } from "../admit";
 import { admit, prepare, withOwnValidator } from "../admit";
+import type { ReportResult } from "../record";
 import type { CallPart } from "./types";
 
 type SdkTool = ToolSet[string];
@@ -12,6 +13,15 @@ type Execute = NonNullable<SdkTool["execute"]>;
 
 /** For each wrapper, the inputs that its hooks have already made. */
 const admitted = new WeakMap<ToolPathOptions, Recent<string, true>>();
+
+const awaiting = new WeakMap<ToolPathOptions, Recent<string, ReportResult>>();
+
+/** By its id, what records the result of each call that a later invocation may run. */
+export function awaitingApproval(options: ToolPathOptions): Recent<string, ReportResult> {
+  const recent = awaiting.get(options) ?? new Recent(1000);
+  awaiting.set(options, recent);
+  return recent;
+}
 
 export function rememberAdmitted(
   options: ToolPathOptions,

@@ -1,3 +1,4 @@
+import { valueAt } from "../../core/json";
 import type { OfferedTools } from "../../formats/templates/template";
 import { CallTextStream } from "../../formats/templates/textCalls";
 import type { StreamPart } from "./types";
@@ -28,13 +29,22 @@ export class HeldText {
   /** Gives the rest. With `prose`, the text after that was calls, and is dropped. */
   end(prose: string | undefined): StreamPart[] {
     const parts = this.takeUpTo((prose ?? this.answer).length);
-    return [...parts, ...this.held.filter(({ type }) => type !== "text-delta")];
+    const idOf = (part: StreamPart): unknown => valueAt(part, ["id"]);
+    // A block that has not begun would go into the history empty.
+    const emptied = this.held
+      .filter(({ type }) => type === "text-start" && prose !== undefined)
+      .map(idOf);
+    const rest = this.held.filter(
+      (part) => part.type !== "text-delta" && !emptied.includes(idOf(part)),
+    );
+    return [...parts, ...rest];
   }
 
   private takeUpTo(offset: number): StreamPart[] {
     const parts: StreamPart[] = [];
     for (let [part] = this.held; part; [part] = this.held) {
       const room = Math.max(0, offset - this.passed);
+      if (part.type === "text-start" && room === 0) break;
       if (part.type === "text-delta" && part.delta.length > room) {
         if (room > 0) parts.push({ ...part, delta: part.delta.slice(0, room) });
         this.held[0] = { ...part, delta: part.delta.slice(room) };

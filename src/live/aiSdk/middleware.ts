@@ -1,8 +1,7 @@
 import type { LanguageModelMiddleware } from "ai";
 import { isBlank, valueAt } from "../../core/json";
 import { textOfBlocks } from "../../formats/blocks";
-import type { Ending } from "../../formats/endings";
-import { endingOf, endingOfError } from "../../formats/endings";
+import { type Ending, endingOf, endingOfError } from "../../formats/endings";
 import type { ReplyText } from "../../formats/format";
 import type { OfferedTools } from "../../formats/templates/template";
 import { tokensOf } from "../../formats/usage";
@@ -13,12 +12,14 @@ import type { CallPart, FinishReason, SdkRequest, StreamPart } from "./types";
 export interface ReplyHandler {
   /** Starts a reply. Gives its tools, if calls are to be looked for in its text. */
   begin(request: SdkRequest): OfferedTools | undefined;
-  /** Gives the calls that the SDK is to get, and what is left of the answer if some came from there. */
+  /**
+   * Gives the calls that the SDK is to get, and what is left of the answer if some came from there.
+   * Those from `damagedFrom` on may lack a piece.
+   */
   pass(
     parts: CallPart[],
     text: ReplyText,
-    endsInCall: boolean,
-    tokens: number | undefined,
+    reply: { endsInCall: boolean; tokens: number | undefined; damagedFrom?: number },
   ): Promise<{ parts: CallPart[]; anyRuns: boolean; prose?: string }>;
 }
 
@@ -29,12 +30,13 @@ export function callMiddleware(handler: ReplyHandler): LanguageModelMiddleware {
     async wrapGenerate({ doGenerate, params, model }) {
       const reply = await doGenerate();
       handler.begin({ params, model });
-      const text = textOfBlocks(reply.content, undefined, endingFor(reply.finishReason));
+      const { finishReason } = reply;
+      const text = textOfBlocks(reply.content, undefined, endingFor(finishReason));
+      const announcesCall = lacksCall(finishReason, reply.content.some(isCall));
       const { parts, anyRuns, prose } = await handler.pass(
         reply.content.filter(isOurs),
-        text,
-        reply.content.reduce(endsInCallAfter, false),
-        tokensOf(reply.usage),
+        { ...text, announcesCall },
+        { endsInCall: reply.content.reduce(endsInCallAfter, false), tokens: tokensOf(reply.usage) },
       );
       const kept = reply.content.flatMap((part): typeof reply.content => {
         if (isOurs(part)) return parts.splice(0, 1);
@@ -45,7 +47,7 @@ export function callMiddleware(handler: ReplyHandler): LanguageModelMiddleware {
         ...(prose ? [{ type: "text" as const, text: prose }] : []),
         ...parts,
       ];
-      return { ...reply, content, finishReason: reasonFor(reply.finishReason, anyRuns) };
+      return { ...reply, content, finishReason: reasonFor(finishReason, anyRuns) };
     },
     async wrapStream({ doStream, params, model }) {
       const reply = await doStream();
@@ -53,18 +55,25 @@ export function callMiddleware(handler: ReplyHandler): LanguageModelMiddleware {
       let text = tools && new HeldText(tools);
       const held: CallPart[] = [];
       let endsInCall = false;
+      let hasCalls = false;
       let error: unknown;
+      /** How many calls were whole when an error came. It may stand for an event that could not be read. */
+      let wholeCalls: number | undefined;
       const release = async (
         output: TransformStreamDefaultController<StreamPart>,
-        ending: Ending,
+        reason?: FinishReason,
         tokens?: number,
       ): Promise<boolean> => {
         const { answer = "", reasoning = "" } = text ?? {};
+        const damagedFrom = reason?.raw ? wholeCalls : undefined;
+        const isDamaged =
+          damagedFrom !== undefined && (held.length === 0 || damagedFrom < held.length);
+        const ending = isDamaged ? "provider-error" : endingOfStream(reason, error);
+        const announcesCall = reason && lacksCall(reason, hasCalls);
         const { parts, anyRuns, prose } = await handler.pass(
           held.splice(0),
-          { answer, reasoning, hasCalls: false, ending },
-          endsInCall,
-          tokens,
+          { answer, reasoning, hasCalls: false, announcesCall, ending },
+          { endsInCall, tokens, damagedFrom },
         );
         for (const part of [...(text?.end(prose) ?? []), ...parts]) output.enqueue(part);
         text = undefined;
@@ -73,21 +82,24 @@ export function callMiddleware(handler: ReplyHandler): LanguageModelMiddleware {
       const transform = new TransformStream<StreamPart, StreamPart>({
         async transform(part, output) {
           endsInCall = endsInCallAfter(endsInCall, part);
-          if (part.type === "error") error ??= part.error;
+          hasCalls ||= isCall(part);
+          if (part.type === "error") {
+            error ??= part.error;
+            wholeCalls ??= held.length;
+          }
           if (isOurs(part)) {
             held.push(part);
           } else if (part.type === "finish") {
-            const anyRuns = await release(
-              output,
-              endingOfStream(part.finishReason, error),
-              tokensOf(part.usage),
-            );
-            output.enqueue({ ...part, finishReason: reasonFor(part.finishReason, anyRuns) });
+            const { finishReason, usage } = part;
+            const anyRuns = await release(output, finishReason, tokensOf(usage));
+            // Without the provider's word, the stream may have broken off.
+            const mayRun = anyRuns && Boolean(finishReason.raw);
+            output.enqueue({ ...part, finishReason: reasonFor(finishReason, mayRun) });
           } else {
             for (const released of text?.push(part) ?? [part]) output.enqueue(released);
           }
         },
-        flush: async (output) => void (await release(output, "unfinished")),
+        flush: async (output) => void (await release(output)),
       });
       return { ...reply, stream: reply.stream.pipeThrough(transform) };
     },
@@ -109,7 +121,15 @@ function endsInCallAfter(before: boolean, part: { type: string }): boolean {
 }
 
 function isOurs(part: { type: string; providerExecuted?: boolean }): part is CallPart {
-  return part.type === "tool-call" && !part.providerExecuted;
+  return isCall(part) && !part.providerExecuted;
+}
+
+function isCall({ type }: { type: string }): boolean {
+  return type === "tool-call";
+}
+
+function lacksCall({ unified }: FinishReason, hasCalls: boolean): boolean {
+  return unified === "tool-calls" && !hasCalls;
 }
 
 /** The provider's own word is the more exact. */
@@ -118,9 +138,11 @@ function endingFor({ raw, unified }: FinishReason): Ending {
 }
 
 /** The SDK closes a stream that broke off with a reason of its own making. */
-function endingOfStream(reason: FinishReason, error: unknown): Ending {
-  if (reason.raw) return endingFor(reason);
-  if (reason.unified === "error") return endingOfError(valueAt(error, ["message"]));
+function endingOfStream(reason: FinishReason | undefined, error: unknown): Ending {
+  if (reason?.raw) return endingFor(reason);
+  const message = valueAt(error, ["message"]);
+  if (!reason || /without a finish reason/.test(String(message))) return "unfinished";
+  if (reason.unified === "error") return endingOfError(message);
   return reason.unified === "other" ? "unfinished" : endingFor(reason);
 }
 
@@ -129,7 +151,5 @@ function endingOfStream(reason: FinishReason, error: unknown): Ending {
  * Where the provider said why, the call that was cut off is known and refused, so the others may run.
  */
 function reasonFor(reason: FinishReason, anyRuns: boolean): FinishReason {
-  return anyRuns && reason.raw && reason.unified !== "stop"
-    ? { ...reason, unified: "tool-calls" }
-    : reason;
+  return anyRuns && reason.unified !== "stop" ? { ...reason, unified: "tool-calls" } : reason;
 }

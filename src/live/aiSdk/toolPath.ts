@@ -11,19 +11,22 @@ import { toolboxOf } from "../../core/judgeCall";
 import { findTool } from "../../core/names";
 import { profileOf } from "../../core/repairs/profiles";
 import type { ToolCall } from "../../core/types";
-import { endCalls } from "../../formats/endings";
+import { endCall, endCalls } from "../../formats/endings";
 import type { ReadCall, ReplyText } from "../../formats/format";
+import { dropRepeats } from "../../formats/repeats";
 import type { CallsInText } from "../../formats/replyText";
 import { callsInText, newCallId, offerOf, toolsForText } from "../../formats/replyText";
 import type { OfferedTools } from "../../formats/templates/template";
 import type { LiveCall, LiveTool, ToolPathOptions } from "../admit";
 import { admit, notRun, prepare, withOwnValidator } from "../admit";
 import { type ReportResult, record, recordAnswer } from "../record";
-import { guardApprovals, rememberAdmitted } from "./approvals";
+import { awaitingApproval, guardApprovals, rememberAdmitted } from "./approvals";
 import type { ReplyHandler } from "./middleware";
 import { callMiddleware } from "./middleware";
 import { withResults } from "./results";
 import type { CallPart, LoopSettings, RepairHook, SdkRequest } from "./types";
+
+type MadeCall = { part: CallPart; call: ToolCall };
 
 /** A call that the SDK may not run as it is. */
 type Withheld = { sent: CallPart } & (
@@ -57,7 +60,11 @@ export class ToolPath implements ReplyHandler {
     const { given, options } = this;
     const prepareStep = given.prepareStep ?? given.experimental_prepareStep;
     const middleware = callMiddleware(this);
-    const tools = given.tools && withResults(given.tools, (id) => this.resultRecorders.get(id));
+    const tools =
+      given.tools &&
+      withResults(given.tools, (id) =>
+        this.request ? this.resultRecorders.get(id) : awaitingApproval(options).get(id),
+      );
     return {
       ...given,
       tools: tools && guardApprovals(tools, options, () => this.request === undefined),
@@ -82,10 +89,11 @@ export class ToolPath implements ReplyHandler {
   async pass(
     parts: CallPart[],
     text: ReplyText,
-    endsInCall: boolean,
-    tokens: number | undefined,
+    { endsInCall, tokens, damagedFrom }: Parameters<ReplyHandler["pass"]>[2],
   ): ReturnType<ReplyHandler["pass"]> {
-    const made = parts.map((part) => ({ part, call: this.callOf(part) }));
+    const all = parts.map((part) => ({ part, call: this.callOf(part) }));
+    for (const { call } of all.slice(damagedFrom ?? all.length)) endCall(call, "provider-error");
+    const made = withOwnIds(all);
     if (endsInCall)
       endCalls(
         made.map(({ call }) => call),
@@ -105,6 +113,8 @@ export class ToolPath implements ReplyHandler {
         this.ownHook && !call.cutOff && !call.inText && (await this.whySdkRejects(part));
       // What the loop's own hook makes of a call says nothing of Toolmend's repair.
       if (!cause) this.resultRecorders.set(part.toolCallId, recordResult);
+      if (!cause && this.given.tools?.[judged.call.name]?.needsApproval)
+        awaitingApproval(this.options).set(part.toolCallId, recordResult);
       const result = cause
         ? ({ is: "for-own-hook", sent: part, judged, cause } as const)
         : await this.permit(part, judged);
@@ -122,13 +132,13 @@ export class ToolPath implements ReplyHandler {
   }
 
   /** The SDK's loop goes on only after a call, so even the refusal of mere text needs one. */
-  private asPart({ written: _written, ...found }: ReadCall): { part: CallPart; call: ToolCall } {
+  private asPart({ written: _written, ...found }: ReadCall): MadeCall {
     const call = { ...found, id: newCallId() };
     const input = isOnlyText(call) ? "{}" : String(call.arguments);
-    return {
-      call,
-      part: { type: "tool-call", toolCallId: call.id, toolName: nameFor(call), input },
-    };
+    // The SDK throws unless a tool that the request forces was called.
+    const choice = this.request?.params.toolChoice;
+    const toolName = isOnlyText(call) && choice?.type === "tool" ? choice.toolName : nameFor(call);
+    return { call, part: { type: "tool-call", toolCallId: call.id, toolName, input } };
   }
 
   private readonly repair: RepairHook = async (failure) => {
@@ -190,8 +200,20 @@ export class ToolPath implements ReplyHandler {
 
   private withhold(withheld: Withheld): CallPart {
     const token = `withheld by Toolmend (${this.withheld.size})`;
-    this.withheld.set(token, withheld);
-    return { ...withheld.sent, input: token };
+    const sent = withheld.is === "refused" ? this.forHistory(withheld.sent) : withheld.sent;
+    this.withheld.set(token, { ...withheld, sent });
+    return { ...sent, input: token };
+  }
+
+  /** Hosts reject a history with a garbled name, or with arguments that are no object. */
+  private forHistory(part: CallPart): CallPart {
+    const { toolName: name, input } = part;
+    const parsed = parseJson(input);
+    return {
+      ...part,
+      toolName: findTool(this.offered(), { name }) ? name : nameFor({ name }),
+      input: parsed === undefined || isObject(parsed) ? input : "{}",
+    };
   }
 
   /** A provider's built-in tool has no schema here. Input that is no object reaches the gate as `text`. */
@@ -236,6 +258,19 @@ export class ToolPath implements ReplyHandler {
       return error;
     }
   }
+}
+
+/** Without repeats. The SDK knows a call by its id, which some servers give to all the calls of a reply. */
+function withOwnIds(all: readonly MadeCall[]): MadeCall[] {
+  const distinct = all.map(({ call }) => call);
+  dropRepeats(distinct, 0);
+  return all
+    .filter(({ call }) => distinct.includes(call))
+    .map(({ part, call }, at) => {
+      if (distinct.findIndex(({ id }) => id === call.id) === at) return { part, call };
+      const id = newCallId();
+      return { part: { ...part, toolCallId: id }, call: { ...call, id } };
+    });
 }
 
 /** Input that nothing has changed keeps its text. JSON has no way to write every value again. */
