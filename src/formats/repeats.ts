@@ -19,7 +19,7 @@ export function dropRepeats(calls: ReadCall[], from: number): void {
     if (isRepeat) continue;
     calls.push(call);
     // Some servers give every call the same id, so only the latest are compared.
-    if (call.id !== undefined) byId.set(call.id, [...namesakes.slice(-MAX_COMPARED), call]);
+    if (call.id) byId.set(call.id, [...namesakes.slice(-MAX_COMPARED), call]);
   }
 }
 

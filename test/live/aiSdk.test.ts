@@ -457,11 +457,25 @@ test("a call that was under way when an event could not be read does not run", a
   });
 });
 
-test("a whole call is not cut off because its reply gives no finish reason", async () => {
-  const error = new Error("Response stream ended without a finish reason.");
-  const streamed = await afterParts(streamText, [part("1", "ls"), { type: "error", error }]);
-  expect(streamed.recorded).toEqual(["valid"]);
+test("an unknown event that holds nothing stops no call", async () => {
+  const error = Object.assign(new Error("Type validation failed"), { value: { type: "ping" } });
+  const parts = [{ type: "error", error }, part("1", "ls")];
+  expect((await afterParts(streamText, parts, "tool_calls")).ran).toEqual(["ls"]);
+});
+
+test("a whole reply's calls run, though it gives no finish reason or no ids", async () => {
   expect((await afterParts(generateText, [WRITTEN])).ran).toEqual(["ls"]);
+  const twice = [part("", "ls"), part("", "ls")];
+  expect((await afterParts(generateText, twice, "tool_calls")).ran).toEqual(["ls", "ls"]);
+});
+
+test("text that is held keeps its place before a tool that the provider runs", async () => {
+  const search = { ...part("1", "ls"), providerExecuted: true };
+  const { types } = await afterParts(streamText, [{ type: "text", text: "<tool" }, search], "stop");
+  expect(types.filter((type) => /^(text-start|tool-call)/.test(type))).toEqual([
+    "text-start",
+    "tool-call",
+  ]);
 });
 
 test("a stream has no block of text where all of that was a call", async () => {

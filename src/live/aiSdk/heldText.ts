@@ -19,7 +19,9 @@ export class HeldText {
   /** Gives the parts that may be passed on now. */
   push(part: StreamPart): StreamPart[] {
     if (part.type === "reasoning-delta") this.reasoning += part.delta;
-    if (!part.type.startsWith("text-")) return [part];
+    // A block keeps its place before a tool's.
+    const mustBegin = part.type.startsWith("tool-") && this.held[0]?.type === "text-start";
+    if (!part.type.startsWith("text-")) return [...this.held.splice(0, mustBegin ? 1 : 0), part];
     this.held.push(part);
     const piece = part.type === "text-delta" ? part.delta : "";
     this.answer += piece;

@@ -1,5 +1,5 @@
 import type { LanguageModelMiddleware } from "ai";
-import { isBlank, valueAt } from "../../core/json";
+import { isBlank, isObject, valueAt, writeJson } from "../../core/json";
 import { textOfBlocks } from "../../formats/blocks";
 import { type Ending, endingOf, endingOfError } from "../../formats/endings";
 import type { ReplyText } from "../../formats/format";
@@ -83,10 +83,8 @@ export function callMiddleware(handler: ReplyHandler): LanguageModelMiddleware {
         async transform(part, output) {
           endsInCall = endsInCallAfter(endsInCall, part);
           hasCalls ||= isCall(part);
-          if (part.type === "error") {
-            error ??= part.error;
-            wholeCalls ??= held.length;
-          }
+          if (part.type === "error") error ??= part.error;
+          if (part.type === "error" && !isOfEmptyEvent(part.error)) wholeCalls ??= held.length;
           if (isOurs(part)) {
             held.push(part);
           } else if (part.type === "finish") {
@@ -128,6 +126,15 @@ function isCall({ type }: { type: string }): boolean {
   return type === "tool-call";
 }
 
+/** The SDK reports any event that it does not know, such as a host's ping. */
+function isOfEmptyEvent(error: unknown): boolean {
+  const event = valueAt(error, ["value"]);
+  return (
+    isObject(event) &&
+    !/"(choices|candidates|delta|item|content\w*|error)"/.test(writeJson(event) ?? "")
+  );
+}
+
 function lacksCall({ unified }: FinishReason, hasCalls: boolean): boolean {
   return unified === "tool-calls" && !hasCalls;
 }
@@ -139,10 +146,9 @@ function endingFor({ raw, unified }: FinishReason): Ending {
 
 /** The SDK closes a stream that broke off with a reason of its own making. */
 function endingOfStream(reason: FinishReason | undefined, error: unknown): Ending {
-  if (reason?.raw) return endingFor(reason);
-  const message = valueAt(error, ["message"]);
-  if (!reason || /without a finish reason/.test(String(message))) return "unfinished";
-  if (reason.unified === "error") return endingOfError(message);
+  if (!reason) return "unfinished";
+  if (reason.raw) return endingFor(reason);
+  if (reason.unified === "error") return endingOfError(valueAt(error, ["message"]));
   return reason.unified === "other" ? "unfinished" : endingFor(reason);
 }
 
