@@ -17,6 +17,7 @@ import type { McpTools } from "./tools";
 
 /** How long the server has to hear that the session is over. */
 const GOODBYE_MS = 1000;
+const METHOD_NOT_FOUND = -32601;
 
 /** A Streamable HTTP server, as if it spoke in lines over standard input and output. */
 export class HttpServer implements Server {
@@ -110,8 +111,12 @@ export class HttpServer implements Server {
           }),
       })
       .catch((error) => {
-        fail(httpFailure(this.target, error));
-        if (this.transport.sessionId && valueAt(error, ["data", "status"]) === 404) this.expire();
+        const failure = httpFailure(this.target, error);
+        fail(failure);
+        // Some servers answer a method that they lack with that status too.
+        const isUnknown =
+          valueAt(error, ["data", "status"]) === 404 && failure.code !== METHOD_NOT_FOUND;
+        if (isUnknown && this.transport.sessionId) this.expire();
       });
   }
 

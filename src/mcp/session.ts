@@ -70,9 +70,9 @@ export class McpSession {
     const isInDoubt = tool && judgeParsed(tool, params.arguments).outcome !== "valid";
     if (!isInDoubt && !tools.shouldAskFor(params.name)) return undefined;
     const { changes } = tools;
-    return this.query.ask(params._meta, send).then((listed) => {
-      if (listed && tools.changes === changes) this.guarded(() => tools.replace(listed));
-    });
+    return this.query
+      .ask(params._meta, send)
+      .then((listed) => this.guarded(() => tools.replace(listed, changes)));
   }
 
   /** Whether the line is for the client. None is changed. */
@@ -81,10 +81,7 @@ export class McpSession {
     const message =
       isAwaited || this.tools.mayLearnFrom(bytes) ? readMessage(bytes)?.message : undefined;
     if (!message) return true;
-    if (this.query.takes(message)) {
-      this.tools.noteLifetime(message.result);
-      return false;
-    }
+    if (this.query.takes(message)) return false;
     this.guarded(() => {
       this.tools.fromServer(message);
       this.recordResult(message);

@@ -1,6 +1,9 @@
 import { isObject, type JsonObject, nonEmpty, valueAt } from "../core/json";
 import { readInputSchema } from "../core/schema/source";
 import type { ToolDefinition } from "../core/types";
+import type { Listed } from "./toolsQuery";
+
+const ASK_AGAIN_MS = 60_000;
 
 /** A server's tools, learnt from its answers to `tools/list`. */
 export class McpTools {
@@ -9,15 +12,14 @@ export class McpTools {
   private readonly listed = new Map<string, ToolDefinition | undefined>();
   /** How often the server has said that its list has changed. */
   changes = 0;
-  /** The server has given its list a lifetime, in place of a notice of each change. */
-  private lifetimeMs = Infinity;
-  private listedAt = 0;
+  /** From then on the list may be out of date. */
+  private expiresAt = Infinity;
   private hasFirstPage = false;
   private hasLastPage = false;
   /** Toolmend has asked for them itself since they last changed. */
   private wasAsked = false;
   /** The ids of unanswered `tools/list` requests, and whether each asks for the first page. */
-  private readonly asked = new Map<unknown, boolean>();
+  private readonly asked = new Map<unknown, { isFirst: boolean; changes: number }>();
 
   find(name: string): ToolDefinition | undefined {
     return this.listed.get(name);
@@ -34,7 +36,7 @@ export class McpTools {
   }
 
   get hasExpired(): boolean {
-    return performance.now() - this.listedAt >= this.lifetimeMs;
+    return performance.now() >= this.expiresAt;
   }
 
   /** True only once until the list changes, so a server that gives none delays one call. */
@@ -44,13 +46,17 @@ export class McpTools {
     return true;
   }
 
-  replace(tools: readonly unknown[]): void {
-    this.addPage(tools, { isFirst: true, isLast: true });
+  /** Takes the answer to Toolmend's own request. Without one, the old list serves a while longer. */
+  replace(listed: Listed | undefined, changesWhenAsked: number): void {
+    if (listed) this.addPage(listed.tools, { isFirst: true, isLast: true });
+    if (listed) this.setLifetime(listed.ttlMs, changesWhenAsked);
+    else if (this.hasExpired) this.expiresAt = performance.now() + ASK_AGAIN_MS;
   }
 
   fromClient({ method, id, params }: JsonObject): void {
     if (method === "tools/list" && id !== undefined) {
-      this.asked.set(id, typeof valueAt(params, ["cursor"]) !== "string");
+      const isFirst = typeof valueAt(params, ["cursor"]) !== "string";
+      this.asked.set(id, { isFirst, changes: this.changes });
     } else if (method === "notifications/cancelled") {
       this.asked.delete(valueAt(params, ["requestId"]));
     }
@@ -64,25 +70,23 @@ export class McpTools {
   fromServer({ method, id, result }: JsonObject): void {
     if (method === "notifications/tools/list_changed") {
       this.forget();
-      // An answer that is under way may be of the list before.
-      this.asked.clear();
       this.changes++;
     }
     // The server's own requests have ids of their own.
-    const isFirst = method === undefined ? this.asked.get(id) : undefined;
-    if (isFirst === undefined) return;
+    const asked = method === undefined ? this.asked.get(id) : undefined;
+    if (!asked) return;
     this.asked.delete(id);
     if (!isObject(result) || !Array.isArray(result.tools)) return;
-    this.noteLifetime(result);
     // An empty cursor is a cursor.
-    this.addPage(result.tools, { isFirst, isLast: typeof result.nextCursor !== "string" });
+    const isLast = typeof result.nextCursor !== "string";
+    this.addPage(result.tools, { isFirst: asked.isFirst, isLast });
+    this.setLifetime(result.ttlMs, asked.changes);
   }
 
-  /** Of an answer to `tools/list`. */
-  noteLifetime(result: unknown): void {
-    const ttlMs = valueAt(result, ["ttlMs"]);
-    this.lifetimeMs = typeof ttlMs === "number" ? ttlMs : Infinity;
-    this.listedAt = performance.now();
+  /** A list that was asked for before the last change may be the one from before it. */
+  private setLifetime(ttlMs: unknown, changesWhenAsked: number): void {
+    const lifetime = typeof ttlMs === "number" ? ttlMs : Infinity;
+    this.expiresAt = performance.now() + (changesWhenAsked === this.changes ? lifetime : 0);
   }
 
   private addPage(

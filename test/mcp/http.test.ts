@@ -216,6 +216,26 @@ test("it ends once the server has forgotten the session, so that its client star
   expect([status, said]).toEqual([1, expect.stringContaining("status 404")]);
 });
 
+test("it goes on where that status is only for a method that the server lacks", async () => {
+  const { url } = await listen(async (request) => {
+    const { id, method } = await request.json().catch(() => ({}));
+    const lacks = method === "resources/list";
+    const answer = lacks ? { error: { code: -32601, message: "No" } } : { result: {} };
+    const head = { status: lacks ? 404 : 200, headers: { "mcp-session-id": "one" } };
+    return Response.json({ jsonrpc: "2.0", id, ...answer }, head);
+  });
+  const child = spawn(process.execPath, [CLI, "mcp", "--url", url, "--key-env=KEY"], {
+    env,
+    cwd: scratch().root,
+  });
+  for (const [id, method] of ["initialize", "resources/list", "ping"].entries()) {
+    child.stdin.write(lines({ jsonrpc: "2.0", id, method, params: HANDSHAKE }));
+    expect(JSON.parse(await once(child.stdout, "data")).id).toBe(id);
+  }
+  child.stdin.end();
+  expect(await once(child, "close")).toEqual([0, null]);
+});
+
 test("wrong options are named, and no key is quoted", () => {
   const mcp = (...args) => scratch().toolmend("mcp", ...args).stderr;
   expect(mcp("--url=http://127.0.0.1:9", "--", "node")).toContain("not both");

@@ -227,23 +227,29 @@ test("schemas follow pages, changes and new lists, and are asked for where they 
 
 const GREP_FOR_TEXT = { name: "grep", inputSchema: { properties: { globs: { type: "string" } } } };
 
-test("a list that was asked for before a change does not replace one from after it", async () => {
-  const { say } = echoing();
-  await say(lines({ id: 1, method: "tools/list" }, { method: "notifications/tools/list_changed" }));
-  await say(list(2, { tools: [GREP_FOR_TEXT] }) + lines({ id: 1, result: { tools: [GREP] } }));
-  expect(await say(call(3, '{"globs":"a"}'))).toBe(call(3, '{"globs":"a"}'));
-});
-
-test("a list that has expired is asked for again before a call is changed, and only then", async () => {
-  const { say, child } = echoing();
-  await say(list(1, { tools: [GREP], ttlMs: 0 }));
-  expect(await say(call(2, '{"globs":["a"]}'))).toBe(call(2, '{"globs":["a"]}'));
-  child.stdin.write(call(3, '{"globs":"a"}'));
-  const { id, method } = JSON.parse(await once(child.stdout, "data"));
-  child.stdin.write(lines({ id, result: { tools: [GREP_FOR_TEXT] } }));
-  const sent = String(await once(child.stdout, "data"));
-  expect([method, sent]).toEqual(["tools/list", call(3, '{"globs":"a"}')]);
-});
+test.each([
+  ["that has expired", list(1, { tools: [GREP], ttlMs: 0 })],
+  [
+    "from before a change",
+    lines(
+      { id: 1, method: "tools/list" },
+      { method: "notifications/tools/list_changed" },
+      { id: 1, result: { tools: [GREP] } },
+    ),
+  ],
+])(
+  "a list %s is asked for again before a call is changed, and only then",
+  async (_name, listed) => {
+    const { say, child } = echoing();
+    await say(listed);
+    expect(await say(call(2, '{"globs":["a"]}'))).toBe(call(2, '{"globs":["a"]}'));
+    child.stdin.write(call(3, '{"globs":"a"}'));
+    const { id, method } = JSON.parse(await once(child.stdout, "data"));
+    child.stdin.write(lines({ id, result: { tools: [GREP_FOR_TEXT] } }));
+    const sent = String(await once(child.stdout, "data"));
+    expect([method, sent]).toEqual(["tools/list", call(3, '{"globs":"a"}')]);
+  },
+);
 
 test("a call goes on, and what came after it in turn, when the server never lists its tools", async () => {
   const sent = call(2, '{"globs":"a"}') + lines({ method: "notifications/cancelled" });
