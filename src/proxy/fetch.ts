@@ -104,7 +104,7 @@ export function createFetch(options: FetchOptions = {}): ToolmendFetch {
             open: stream ? () => chunksOf(stream, signal) : undefined,
             begin(type) {
               begun = withBody(reply, readable, type);
-              if (request.isStream) respond();
+              if (request.isStream || watch || retries === 0 || !request.mayOfferTools) respond();
             },
             passOn: async () => resolve(reply),
             discard: () => void (stream?.locked || stream?.cancel().catch(() => {})),
