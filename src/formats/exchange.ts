@@ -71,6 +71,12 @@ export function holdsReply({ calls, texts }: Exchange): boolean {
   return texts.length > 0 || calls.some(({ message }) => message === undefined);
 }
 
+/** Of the request's own object, if it offers tools. */
+export function siteOfRequest({ definitions: [first] }: Exchange): Site | undefined {
+  const path = first?.site.path ?? [];
+  return first && { ...first.site, path: path.slice(0, path.lastIndexOf("tools")) };
+}
+
 export function emptyExchange(): Exchange {
   return {
     conversation: undefined,

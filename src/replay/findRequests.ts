@@ -7,7 +7,7 @@ import { Ledger, type Log } from "../check/logs/ledger";
 import { problemsOf } from "../check/summary";
 import { equalJson, isBlank, isObject, isWritable, parseJson, valueAt } from "../core/json";
 import type { ToolCall } from "../core/types";
-import type { Exchange } from "../formats/exchange";
+import { type Exchange, siteOfRequest } from "../formats/exchange";
 import { type Problem, UserError } from "../io/problem";
 import { MIB } from "../io/text";
 import { hashJson } from "../json/hash";
@@ -72,13 +72,16 @@ export function callKey({ name, sentName, arguments: sent = "" }: ToolCall): num
 }
 
 /** From the log's own text where parsing has rounded a number, such as an id or a seed. */
-function requestIn({ request, site }: Exchange, reply: Exchange): WholeRequest | undefined {
+function requestIn(asked: Exchange, reply: Exchange): WholeRequest | undefined {
+  const [{ request }, site] = [asked, siteOfRequest(asked)];
   if (!request || !site || isWritable(request)) return request && wholeRequestOf(request, reply);
-  // The site is that of its history.
-  const [record, path] = recordOf(site).holderOf(site.path);
+  // With a key of its own, the path leads into a request that is kept as a string.
+  const [record, path] = recordOf(site).holderOf([...site.path, "tools"]);
   const { offset, length } = record.nodeAt(path.slice(0, -1));
   const exact = parseKeepingDigits(record.text.slice(offset, offset + length));
-  return wholeRequestOf(isObject(exact) ? exact : request, reply);
+  // The first tools of a record may be those that a response repeats.
+  const isSame = isObject(exact) && equalJson(Object.keys(exact), Object.keys(request));
+  return wholeRequestOf(isSame ? exact : request, reply);
 }
 
 /** Takes a log's exchanges in the ledger's place, since it counts requests and not calls. */

@@ -7,6 +7,7 @@ import { withoutKeys } from "../apis/withoutKeys";
 import { isObject, type JsonObject, listOf, valueAt } from "../core/json";
 import { findTool } from "../core/names";
 import type { ToolDefinition } from "../core/types";
+import { usualModelOf } from "../formats/envelope";
 import type { Exchange } from "../formats/exchange";
 import { roleOf } from "../formats/messages";
 
@@ -35,7 +36,7 @@ const FUNCTION_TYPES: readonly unknown[] = [undefined, null, "function", "custom
 /** Undefined for another API's request, for one without tools, and where a server holds a part of it. */
 export function wholeRequestOf(
   logged: JsonObject,
-  reply?: Pick<Exchange, "replyParts" | "calls">,
+  reply?: Pick<Exchange, "replyParts">,
 ): WholeRequest | undefined {
   const api = APIS.find(({ isRequest }) => isRequest(logged, reply?.replyParts));
   if (!api || logged.previous_response_id || logged.conversation || logged.background)
@@ -54,7 +55,7 @@ export function wholeRequestOf(
     api,
     body: {
       // Gemini's body does not name it.
-      ...(api === geminiApi && { model: reply?.calls.at(-1)?.model }),
+      ...(api === geminiApi && { model: reply?.replyParts?.map(usualModelOf).find(Boolean) }),
       ...Object.fromEntries(Object.entries(withoutKeys(logged)).filter(([key]) => isKept(key))),
       tools,
       ...(holdsStream && { stream: true }),

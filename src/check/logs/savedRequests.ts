@@ -1,8 +1,7 @@
 import { APIS } from "../../apis";
 import { ModelRequest } from "../../apis/request";
-import { equalJson, isObject, type Path, valueAt, writeJson } from "../../core/json";
-import { type Exchange, holdsReply } from "../../formats/exchange";
-import type { Site } from "../../formats/format";
+import { equalJson, isObject, valueAt, writeJson } from "../../core/json";
+import { type Exchange, holdsReply, siteOfRequest } from "../../formats/exchange";
 import { roleOf, type Words } from "../../formats/messages";
 import { recordOf } from "../../project/definition";
 import { diagnose } from "../../requests/diagnose";
@@ -67,7 +66,7 @@ export class SavedRequests {
   }
 
   private report(exchange: Exchange, into: Checked, error?: Words): void {
-    const [request, site] = [requestIn(exchange), siteOf(exchange)];
+    const [request, site] = [requestIn(exchange), siteOfRequest(exchange)];
     if (!request || !site) return;
     const providers = this.providers ?? providersBy({ model: request.model });
     const diagnosis = error && diagnose(request, error);
@@ -118,10 +117,4 @@ function requestIn({ request: body = {} }: Exchange): ModelRequest | undefined {
     (api.history === "messages" && valueAt(item, ["role"]) === undefined) ||
     isObject(valueAt(item, ["tool_calls", 0, "function", "arguments"]));
   return request.history.some(isInOtherForm) ? undefined : request;
-}
-
-/** Of the request's own object. */
-function siteOf({ definitions: [first] }: Exchange): Site | undefined {
-  const path: Path = first?.site.path ?? [];
-  return first && { ...first.site, path: path.slice(0, path.lastIndexOf("tools")) };
 }
