@@ -6,14 +6,13 @@ import {
   wrapLanguageModel,
 } from "ai";
 import { isOnlyText, nameFor } from "../../apis/history";
-import { equalJson, isBlank, isObject, isShallow, parseJson } from "../../core/json";
+import { isBlank, isObject, parseJson } from "../../core/json";
 import { toolboxOf } from "../../core/judgeCall";
 import { findTool } from "../../core/names";
 import { profileOf } from "../../core/repairs/profiles";
 import type { ToolCall } from "../../core/types";
 import { endCall, endCalls } from "../../formats/endings";
 import type { ReadCall, ReplyText } from "../../formats/format";
-import { dropRepeats } from "../../formats/repeats";
 import type { CallsInText } from "../../formats/replyText";
 import { callsInText, newCallId, offerOf, toolsForText } from "../../formats/replyText";
 import type { OfferedTools } from "../../formats/templates/template";
@@ -21,12 +20,11 @@ import type { LiveCall, LiveTool, ToolPathOptions } from "../admit";
 import { admit, notRun, prepare, withOwnValidator } from "../admit";
 import { type ReportResult, record, recordAnswer } from "../record";
 import { awaitingApproval, guardApprovals, rememberAdmitted } from "./approvals";
+import { type MadeCall, textOf, withOwnIds } from "./callParts";
 import type { ReplyHandler } from "./middleware";
 import { callMiddleware } from "./middleware";
 import { withResults } from "./results";
 import type { CallPart, LoopSettings, RepairHook, SdkRequest } from "./types";
-
-type MadeCall = { part: CallPart; call: ToolCall };
 
 /** A call that the SDK may not run as it is. */
 type Withheld = { sent: CallPart } & (
@@ -258,31 +256,6 @@ export class ToolPath implements ReplyHandler {
       return error;
     }
   }
-}
-
-/** Without repeats. The SDK knows a call by its id, which some servers give to all the calls of a reply. */
-function withOwnIds(all: readonly MadeCall[]): MadeCall[] {
-  const distinct = all.map(({ call }) => call);
-  dropRepeats(distinct, 0);
-  return all
-    .filter(({ call }) => distinct.includes(call))
-    .map(({ part, call }, at) => {
-      if (distinct.findIndex(({ id }) => id === call.id) === at) return { part, call };
-      const id = newCallId();
-      return { part: { ...part, toolCallId: id }, call: { ...call, id } };
-    });
-}
-
-/** Input that nothing has changed keeps its text. JSON has no way to write every value again. */
-function textOf(input: object, sent: string): string | undefined {
-  if (equalJson(input, parseJson(sent))) return sent;
-  if (!isShallow(input)) return undefined;
-  let finite = true;
-  const text = JSON.stringify(input, (_key, value: unknown) => {
-    finite &&= typeof value !== "number" || Number.isFinite(value);
-    return value;
-  });
-  return finite ? text : undefined;
 }
 
 function resolveModel(model: LanguageModel, usual: LanguageModel): SdkRequest["model"] {
