@@ -148,7 +148,12 @@ test.each(Object.keys(SERVERS))("`toolmend tools` reads a server %s", async (kin
 
 test("the session is ended with the client", async () => {
   const { url, requests } = await withSession([]);
-  await (await connect(scratch(), url, "--key-env=KEY")).close();
+  const client = await connect(scratch(), url, "--key-env=KEY");
+  // The SDK opens its stream on another socket and does not wait, so that request could arrive last.
+  await expect
+    .poll(() => requests.map(({ method }) => method), { timeout: 30_000 })
+    .toContain("GET");
+  await client.close();
   expect(requests.at(-1)).toMatchObject({ method: "DELETE", headers: { "mcp-session-id": "one" } });
 });
 
