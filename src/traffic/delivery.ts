@@ -71,26 +71,35 @@ function correctionOf(refused: JudgedCall, retry: readonly JudgedCall[]): Judged
 function callsToDeliver(attempts: readonly Attempt[]): JudgedCall[] {
   return attempts
     .map(({ calls }) => calls.filter(({ sent }) => !isOnlyText(sent)))
-    .reduce((earlier, retry) => {
-      const successors = successorsOf(earlier, retry);
-      const merged = [...retry];
-      const paired = new Set(successors.values());
-      // One that is kept follows all that stood before it, and each part of a correction.
-      let place = 0;
-      for (const call of earlier) {
-        const successor = successors.get(call);
-        if (successor) {
-          const isPart = (next: JudgedCall): boolean =>
-            !paired.has(next) && isSameTool(next, successor);
-          const from = merged.indexOf(successor);
-          const end = merged.findIndex(
-            (next, at) => at > from && !(call.fate === "refused" && isPart(next)),
-          );
-          place = Math.max(place, end < 0 ? merged.length : end);
-        } else if (call.fate !== "refused") merged.splice(place++, 0, call);
-      }
-      return merged;
-    });
+    .reduce(mergeWithRetry);
+}
+
+/** A call that is kept follows all that stood before it, and each part of a correction. */
+function mergeWithRetry(earlier: JudgedCall[], retry: JudgedCall[]): JudgedCall[] {
+  const successors = successorsOf(earlier, retry);
+  const paired = new Set(successors.values());
+  const merged = [...retry];
+  let place = 0;
+  for (const call of earlier) {
+    const successor = successors.get(call);
+    const isRefused = call.fate === "refused";
+    if (successor) {
+      const after = merged.indexOf(successor) + 1;
+      const parts = isRefused ? furtherParts(successor, merged.slice(after), paired) : 0;
+      place = Math.max(place, after + parts);
+    } else if (!isRefused) merged.splice(place++, 0, call);
+  }
+  return merged;
+}
+
+/** How many of the calls right after a correction go on with it: to its tool, and for no other call. */
+function furtherParts(
+  correction: JudgedCall,
+  following: readonly JudgedCall[],
+  paired: ReadonlySet<JudgedCall>,
+): number {
+  const end = following.findIndex((call) => paired.has(call) || !isSameTool(call, correction));
+  return end < 0 ? following.length : end;
 }
 
 /**
