@@ -98,7 +98,7 @@ function join(): StreamJoiner {
     const all = [...items.values()];
     items.clear();
     const joined = all
-      .filter(({ item }) => isCallItem(item))
+      .filter(({ item }) => isFunctionCall(item))
       .map(({ item, site, joined }) => {
         // The status of an item that was never done says nothing once the response has ended.
         const stale = item.status === "in_progress" && ending === "finished";
@@ -109,13 +109,12 @@ function join(): StreamJoiner {
       });
     const last = all.findLast(({ item }) => !isEmptyText(item))?.item;
     const wasDone = ending === "unfinished" && last?.status === "completed";
-    if (isCallItem(last) && !wasDone) endCalls(callsAmong(joined), ending);
+    if (isFunctionCall(last) && !wasDone) endCalls(callsAmong(joined), ending);
     const blocks = all.map(({ item }) => item);
+    // This API has no stop reason for calls, so a response that has ended announces none.
+    const announcesCall = end ? false : undefined;
     const matches: Match[] = [
-      {
-        is: "text",
-        text: { ...textOfBlocks(blocks, undefined, ending), announcesCall: end && false },
-      },
+      { is: "text", text: { ...textOfBlocks(blocks, undefined, ending), announcesCall } },
       { is: "streamed", blocks },
     ];
     const site = all[0]?.site ?? end;
@@ -135,8 +134,8 @@ function join(): StreamJoiner {
         const response = isObject(event.response) ? event.response : {};
         const output = listOf(response.output);
         if (
-          output.some(isCallItem) ||
-          (output.length > 0 && ![...items.values()].some(({ item }) => isCallItem(item)))
+          output.some(isFunctionCall) ||
+          (output.length > 0 && ![...items.values()].some(({ item }) => isFunctionCall(item)))
         ) {
           items.clear();
           for (const [at, done] of output.entries())
@@ -168,6 +167,6 @@ function join(): StreamJoiner {
   };
 }
 
-export function isCallItem(item: unknown): item is JsonObject {
+export function isFunctionCall(item: unknown): item is JsonObject {
   return isObject(item) && item.type === "function_call";
 }

@@ -5,7 +5,7 @@ import type { Rewrite } from "../api";
 import { textFor, withCalls, withProse } from "../history";
 import type { Reply } from "../reply";
 import { cutter, fillPlaces } from "../rewrite";
-import { ENDINGS, isCallItem } from "./read";
+import { ENDINGS, isFunctionCall } from "./read";
 
 export const LAST = new Set<unknown>([...ENDINGS, "error"]);
 export const TEXT_DELTA = "response.output_text.delta";
@@ -96,7 +96,7 @@ function withOutput(response: JsonObject, plan: Rewrite, more: JsonObject[]): Js
   // Some servers leave a stream's last copy of the output empty.
   const output =
     listOf(response.output).length > 0
-      ? fillPlaces(items, isCallItem, more, plan.callBlocks)
+      ? fillPlaces(items, isFunctionCall, more, plan.callBlocks)
       : response.output;
   return { ...response, output, ...plan.stop, usage: plan.usage ?? response.usage };
 }
@@ -166,13 +166,13 @@ export function rewriteTail(
   for (const [at, event] of shortened.entries()) {
     const { type, item, output_index: index, response } = event;
     // Some gateways give a call the number of another item, so its events are known by their kind.
-    if (isCallItem(item) && !calls.has(index)) {
+    if (isFunctionCall(item) && !calls.has(index)) {
       calls.add(index);
       add(pending.splice(0, 1));
-    } else if (item && !isCallItem(item) && !numbers.has(index)) {
+    } else if (item && !isFunctionCall(item) && !numbers.has(index)) {
       numbers.set(index, at >= passed && emptied.has(index) ? undefined : count++);
     }
-    if (at < passed || isCallItem(item) || PIECE_OF_CALL.test(String(type))) continue;
+    if (at < passed || isFunctionCall(item) || PIECE_OF_CALL.test(String(type))) continue;
     if (LAST.has(type) && isObject(response)) {
       add(pending.splice(0));
       const rewritten = withOutput(response, plan, more);
@@ -227,7 +227,7 @@ export function closingEvents(
 ): JsonObject[] | undefined {
   const itemsOf = (state: string): unknown[] =>
     events.flatMap(({ type, item }) =>
-      type === `response.output_item.${state}` && !isCallItem(item) ? [item] : [],
+      type === `response.output_item.${state}` && !isFunctionCall(item) ? [item] : [],
     );
   const done = itemsOf("done");
   if (itemsOf("added").length > done.length) return undefined;
