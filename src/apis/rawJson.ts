@@ -21,12 +21,10 @@ export function stringify(value: unknown): string {
   ).replace(new RegExp(`"${token}:(\\d+)"`, "g"), (_found, at) => texts[at] ?? "null");
 }
 
-const QUOTE_OR_NUMBER = /"|-?\d[\d.eE+-]*/g;
-
 /** In a text that parses, turns each number that parsing would change into a string that begins with `mark`. */
 export function withNumbersMarked(text: string, mark: string): string {
   const pieces: string[] = [];
-  const token = new RegExp(QUOTE_OR_NUMBER);
+  const token = /"|-?\d[\d.eE+-]*/g;
   let copied = 0;
   for (let found = token.exec(text); found; found = token.exec(text)) {
     const [written] = found;

@@ -48,9 +48,10 @@ export class McpTools {
 
   /** Takes the answer to Toolmend's own request. Without one, the old list serves a while longer. */
   replace(listed: Listed | undefined, changesWhenAsked: number): void {
-    if (listed) this.addPage(listed.tools, { isFirst: true, isLast: true });
-    if (listed) this.setLifetime(listed.ttlMs, changesWhenAsked);
-    else if (this.hasExpired) this.expiresAt = performance.now() + ASK_AGAIN_MS;
+    if (listed) {
+      this.addPage(listed.tools, { isFirst: true, isLast: true });
+      this.setLifetime(listed.ttlMs, changesWhenAsked);
+    } else if (this.hasExpired) this.expiresAt = performance.now() + ASK_AGAIN_MS;
   }
 
   fromClient({ method, id, params }: JsonObject): void {
